@@ -1,0 +1,55 @@
+"""Folders that a release wrote open whole in every later one.
+
+Each numbered folder holds a sweep and a search as the release with that format version stored them, their
+inputs, and the tables that the release made of them. The sweep ran twice, and its plug-in was edited in
+between. Nothing in these folders may ever change.
+"""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from momab_dist import load
+
+RUN = ["cell", "replicate"]
+
+
+@pytest.fixture(params=["1"])
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).parent / request.param, tmp_path / "stored")
+
+
+def assert_same_table(table, file):
+    expected = pd.read_csv(file)
+    keys = list(expected.select_dtypes("str"))
+    table, expected = (t[expected.columns].sort_values(keys, ignore_index=True) for t in (table, expected))
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=1e-12)
+
+
+def test_every_stored_value_of_a_sweep_loads(stored):
+    plain = pd.read_parquet(stored / "sweep/runs").sort_values(RUN, ignore_index=True)
+    loaded = load(stored / "sweep", superseded=True).read(*plain.columns).sort_values(RUN, ignore_index=True)
+    assert len(plain) == 192
+    assert loaded[plain.columns].to_json(double_precision=15) == plain.to_json(double_precision=15)
+
+
+def test_a_sweep_has_the_summary_that_its_release_gave(stored):
+    summary = load(stored / "sweep", superseded=True).summary("pareto_regret")
+    assert_same_table(summary, stored / "sweep_summary.csv")
+    assert len(load(stored / "sweep").runs) == 128
+
+
+def test_a_search_has_its_trials_and_the_cross_table_that_its_release_gave(stored):
+    searches = load(stored / "search")
+    assert_same_table(searches.cross(), stored / "search_cross.csv")
+    assert len(searches.trials()) == len(pd.read_parquet(stored / "search/trials")) == 240
+
+
+@pytest.mark.parametrize("name", ["sweep", "search"])
+def test_its_report_is_written(stored, name):
+    subprocess.run([Path(sys.executable).with_name("momab"), "report", stored / name], check=True)
+    assert "bold" in (stored / name / "report.html").read_text()
