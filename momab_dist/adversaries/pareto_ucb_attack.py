@@ -10,10 +10,12 @@ from momab_dist.components.player import Problem
 from momab_dist.components.policy import Run
 from momab_dist.lanes import Lanes, Mask, View, is_dominated, mark_front, spread
 from momab_dist.lanes.powers import counted
-from momab_dist.policies.pareto_ucb import radius
+from momab_dist.policies.pareto_ucb import ParetoUCB, radius
 
 
-class ParetoUCBAttack(MarginAttack, name="pareto_ucb_attack", keeps_counterfactuals=True):
+class ParetoUCBAttack(
+    MarginAttack, name="pareto_ucb_attack", keeps_counterfactuals=True, builds_on=(ParetoUCB,)
+):
     """Algorithm 4 of Xu & Klabjan 2023, by an attacker who must fix α before she sees the pull.
 
     After round 2K, once every arm has been pulled, she works out Pareto UCB's front from the rewards

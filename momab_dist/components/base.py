@@ -62,6 +62,8 @@ class Component(BaseModel):
     name: ClassVar[str]
     revision: ClassVar[int] = 1
     """Raised whenever a built-in's results change, so that old rows are never pooled with new ones."""
+    builds_on: ClassVar[tuple[type["Component"], ...]] = ()
+    """Other components whose code this one runs without inheriting it. Their revisions count as its own."""
     always_labelled: ClassVar[tuple[str, ...]] = ()
     """Parameters that the label shows even at their defaults."""
 
@@ -85,6 +87,12 @@ class Component(BaseModel):
     @classmethod
     def is_builtin(cls) -> bool:
         return cls.__module__.startswith("momab_dist.")
+
+    @classmethod
+    def total_revision(cls) -> int:
+        """1, plus every time that the revision of this class, a base class or one it builds on was raised."""
+        classes = {base for used in (cls, *cls.builds_on) for base in used.__mro__}
+        return 1 + sum(vars(base).get("revision", 1) - 1 for base in classes)
 
     def check(self, K: int, D: int, T: int) -> None:
         """Raise `InputError` if the parameters do not fit a cell of this size. Runs before any work."""

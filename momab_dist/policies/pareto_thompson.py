@@ -5,7 +5,7 @@ from momab_dist.components.player import Problem
 from momab_dist.components.policy import BasePolicy, LaneVectorPolicy, Run
 from momab_dist.lanes import Lanes, View, add_at, front_arm, normal
 from momab_dist.lanes.beta import beta
-from momab_dist.policies.thompson import succeeds
+from momab_dist.policies.thompson import Thompson, succeeds
 
 
 class _Samples(LaneVectorPolicy):
@@ -14,7 +14,7 @@ class _Samples(LaneVectorPolicy):
     scratch = State(2, "D")
 
 
-class ParetoThompson(_Samples, name="pareto_thompson"):
+class ParetoThompson(_Samples, name="pareto_thompson", builds_on=(Thompson,)):
     """Pareto Thompson sampling (Yahyaa, Drugan & Manderick 2014).
 
     It draws a sample for each arm and objective, independently, from the posteriors of `thompson`, and

@@ -29,13 +29,12 @@ class Choice:
             timeless = canonical(settings | {name: settings[name]["name"] for name in files})
             exact = canonical(settings | contents)
 
-        cls = kind.cls
-        code = f"{cls.revision} {kind.source}"
+        code = f"{kind.revision} {kind.source}"
         self.family = digest(f"{kind.name} {timeless}")
         self.digest = digest(f"{kind.name} {exact} {code}")
-        engine = REVISION if cls.axis == "algorithm" else 1
-        is_original = cls.revision == engine == 1 and not (kind.source or files)
-        self.version = None if is_original else digest(f"{code} {engine} {list(contents.values())}")
+        engine = REVISION if kind.cls.axis == "algorithm" else 1
+        is_users = kind.source or files
+        self.version = digest(f"{code} {engine} {list(contents.values())}") if is_users else None
         self.label = kind.name
 
     def name_it(self, base: str | None, varied: frozenset[str]) -> None:

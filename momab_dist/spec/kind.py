@@ -110,9 +110,13 @@ class Kind:
         return parameters_of(self.cls)
 
     @cached_property
+    def revision(self) -> int:
+        return self.cls.total_revision()
+
+    @cached_property
     def version(self) -> dict[str, Any]:
         """What a stored cell records of the code."""
-        known = {"revision": self.cls.revision, "source": self.source, "plugin": self.plugin}
+        known = {"revision": self.revision, "source": self.source, "plugin": self.plugin}
         return {key: value for key, value in known.items() if value is not None}
 
     def validate(

@@ -86,9 +86,9 @@ class Restorer:
             kind = Kind(builtins(axis)[name]) if name in builtins(axis) else None
         if kind is None:
             raise InputError(f"this release has no {axis} named {name!r}. {_RERUN}")
-        if kind.cls.revision != stored["revision"]:
+        if kind.revision != stored["revision"]:
             raise InputError(
                 f"this cell was run by revision {stored['revision']} of {name}, "
-                f"and this is revision {kind.cls.revision}, which gives other results. {_RERUN}"
+                f"and this is revision {kind.revision}, which gives other results. {_RERUN}"
             )
         return kind

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from momab_dist.components.base import builtins
 from momab_dist.errors import InputError
 from momab_dist.spec import cell as cell_module
 from momab_dist.spec import choice as choice_module
+from momab_dist.spec.catalogue import AXES
 from momab_dist.spec.digests import digest
 from momab_dist.spec.stored import Restorer
 from momab_dist.spec.sweep import read_sweep
@@ -96,20 +98,34 @@ def test_a_revised_built_in_is_a_new_version_of_the_same_cell(monkeypatch):
     monkeypatch.setattr(Ucb, "revision", Ucb.revision + 1)
     new = cell()
     assert (new.id != old.id, new.family == old.family) == (True, True)
-    assert re.fullmatch("ucb@[0-9a-f]{8}", new.algorithm.label)
+    assert new.algorithm.label == "ucb"
     with pytest.raises(InputError, match=f"revision {Ucb.revision - 1} of ucb, and this is revision"):
         Restorer({}).cell(stored)
 
 
+def test_a_revision_also_renews_the_components_that_run_the_revised_code(monkeypatch):
+    old = cell(algorithm="mo_ks")
+    monkeypatch.setattr(Ucb, "revision", Ucb.revision + 1)
+    assert cell(algorithm="mo_ks").id != old.id
+
+
+@pytest.mark.parametrize("axis", AXES)
+def test_a_built_in_names_the_others_whose_code_it_imports(axis):
+    homes = {cls.__module__: cls for each in AXES for cls in builtins(each).values()}
+    for cls in builtins(axis).values():
+        imported = {
+            getattr(value, "__module__", None) for value in vars(sys.modules[cls.__module__]).values()
+        }
+        assert {homes[module] for module in imported & homes.keys()} <= {*cls.__mro__, *cls.builds_on}
+
+
 def test_so_is_a_cell_of_a_revised_engine(monkeypatch):
     old = cell()
-    old_label = old.algorithm.label
     for module in (cell_module, choice_module):
         monkeypatch.setattr(module, "REVISION", 99)
     new = cell()
     assert (new.id != old.id, new.family == old.family) == (True, True)
-    assert new.algorithm.label.startswith("ucb@")
-    assert new.algorithm.label != old_label
+    assert new.algorithm.label == "ucb"
     with pytest.raises(InputError, match="revision 99 of the engine"):
         Restorer({}).cell(new.spec)
 
