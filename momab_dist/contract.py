@@ -1,22 +1,32 @@
 """What every policy must do, as one call that users can run on their own."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from momab_dist import pareto
+from momab_dist.components.index import Arm
+from momab_dist.engine.block import Block
 from momab_dist.engine.metrics import Columns
+from momab_dist.engine.plan import Plan
+from momab_dist.engine.players import constants
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.errors import InputError, RunError
 from momab_dist.spec.sweep import read_sweep
 from momab_dist.sweep.simulate import File, Written
+from momab_dist.user_code import UserCode, module_name, names_in, references
 
+_AS_IN_PYTHON = "compiled code agrees with plain Python"
+_GAUSSIAN = {"name": "stochastic", "noise": "gaussian"}
 _LONG = 10**8
 _EASY_ROUNDS = 5000
 _EASY_SHARE = 0.6  # of all pulls, on the best of three arms
 _MAY_BE_NULL = ("stochastic_pareto_regret", "curve_stochastic_pareto_regret")
+_ROUNDING = 1e-9  # indices that differ by this share count as tied
 
 
 class ContractError(AssertionError):
@@ -96,6 +106,12 @@ def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, 
     if learns:
         yield "learns an easy instance", lambda: _learns(subject)
     yield "is deterministic", lambda: _is_deterministic(subject.setup(3, D, 300))
+    for_comparing = [subject.setup(3, D, 300), subject.setup(3, D, 300, regime=_GAUSSIAN)]
+    policy = for_comparing[0].policy
+    if "index" in policy.round_methods and _formula_runs_in_python(for_comparing[0]):
+        yield _AS_IN_PYTHON, lambda: list(map(_follows_its_formula, for_comparing))
+    elif policy.single_run and policy.compile:
+        yield _AS_IN_PYTHON, lambda: list(map(_plays_as_in_python, for_comparing))
     yield "all arms equal", lambda: [_play(subject.on([mean] * 3, 300)) for mean in (0, 0.5, 1)]
     yield "Gaussian noise", lambda: _play(subject.on([0.9, 0.5, 0.1], 300, noise="gaussian", sigma=0.5))
     yield "under attack", lambda: _play(subject.setup(3, D, 300, adversary="ucb_attack"))
@@ -138,3 +154,65 @@ def _is_deterministic(setup: Setup) -> None:
         again = _play(setup, replicates)
         if any(not np.array_equal(again[name], first[name][replicates], equal_nan=True) for name in first):
             raise _Broken(f"a run differs {when}: draw only from run.rng, and keep nothing between runs")
+
+
+def _plays_as_in_python(setup: Setup) -> None:
+    """A single-run policy draws the same numbers compiled or not, so it must pull the same arms."""
+    cls = type(setup.policy)
+    in_python: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__, "compile": False})
+    policies = setup.policy, in_python.model_construct(**dict(setup.policy))
+    compiled, plain = (Block(Plan(replace(setup, policy=policy)), range(4)) for policy in policies)
+    for t in range(1, setup.T + 1):
+        compiled.play(t)
+        try:
+            plain.play(t)
+        except RunError as error:
+            raise _Broken(f"with compile=False, {error}") from None
+        for replicate in range(4):
+            arm, plain_arm = (int(block.world["arm"][replicate]) for block in (compiled, plain))
+            if arm != plain_arm:
+                raise _Broken(
+                    f"in round {t} of replicate {replicate} it pulls arm {arm}, "
+                    f"but with compile=False it pulls arm {plain_arm}"
+                )
+
+
+def _formula_runs_in_python(setup: Setup) -> bool:
+    """A formula cannot be played again if it draws random numbers, or calls what only lanes have."""
+    functions = UserCode(type(setup.policy)).functions()
+    called = (found.value for function in functions for found in references(function))
+    return "rng" not in names_in(functions) and not any(
+        module_name(value).startswith("momab_dist.lanes") for value in called
+    )
+
+
+def _follows_its_formula(setup: Setup) -> None:
+    """Each arm that an index policy pulls must be undominated by the indices that NumPy computes."""
+    block = Block(Plan(setup), [0])
+    for t in range(block.plan.opening + 1, setup.T + 1):
+        block.play(t - 1)
+        try:
+            indices = np.clip(_indices(block, t), -1e300, 1e300)
+        except (ArithmeticError, ValueError) as error:
+            raise _Broken(f"in round {t}, plain Python raises {error!r}") from None
+        block.play(t)
+        arm = int(block.world["arm"][0])
+        if not pareto.distance(indices[arm] + _ROUNDING * abs(indices[arm]), indices) == 0:
+            raise _Broken(f"in round {t} it pulls arm {arm}, but NumPy gives the indices {indices.tolist()}")
+
+
+def _indices(block: Block, t: int) -> pareto.Floats:
+    """The formula's values [K][objectives read] for the block's first run in round t, by plain Python."""
+    plan, seen = block.plan, block.world.policy_sums
+    pulls, sums, squares = (
+        seen[name].by_run()[0].reshape(plan.K, -1) for name in ("pulls", "sums", "squares")
+    )
+    sigma = block.world["objective_sigma_unit"][0] if plan.policy.reads == "one" else plan.unit_sigmas
+    run = SimpleNamespace(K=plan.K, D=plan.D, T=plan.T, t=t, sigma=sigma)
+    vars(run).update({name: lanes.by_run()[0] for name, lanes in seen.items()})
+    policy = plan.policy.model_copy(update=constants(plan.policy_values))
+    with np.errstate(all="ignore"):
+        means = sums / pulls
+        arms = np.broadcast_arrays(means, pulls, np.maximum(0, squares / pulls - means**2), sigma)
+        values = [policy.index(run, Arm(*numbers)) for numbers in zip(*map(np.ravel, arms), strict=True)]
+    return np.array(values, dtype=float).reshape(plan.K, -1)

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
+NAN_ON_FRONT = "a point holds a NaN, so nothing can dominate it"
+
 
 def dominates(a: ArrayLike, b: ArrayLike) -> NDArray[np.bool_]:
     """Whether `a` is at least `b` in every objective and more in one. Broadcasts."""
@@ -14,6 +16,8 @@ def dominates(a: ArrayLike, b: ArrayLike) -> NDArray[np.bool_]:
 def front(points: ArrayLike) -> NDArray[np.bool_]:
     """Mark the rows of `points` [..., K, D] that none dominates. Equal points are all on the front."""
     points = np.asarray(points)
+    if np.isnan(points).any():
+        raise ValueError(NAN_ON_FRONT)
     beaten = np.zeros(points.shape[:-1], dtype=bool)
     for rivals in _in_groups(points):
         beaten |= dominates(rivals[..., :, None, :], points[..., None, :, :]).any(axis=-2)

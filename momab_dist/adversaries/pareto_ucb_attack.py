@@ -84,11 +84,11 @@ class ParetoUCBAttack(
                 room = max(run.rewards[j, d] - run.low[d], room)
             need = min(need, room)
         self.counterfactual[j] = need
-        run.counterfactuals[j] += need
+        run._world.counterfactuals[j] += need
 
     def after(self, run: Run, arm: Lanes, reward: View) -> Lanes:
         if np.any(self.alpha > 0):
-            run.pulled_counterfactuals += np.where(self.alpha > 0, self.counterfactual[arm], 0.0)
+            run._world.pulled_counterfactuals += np.where(self.alpha > 0, self.counterfactual[arm], 0.0)
         return self.alpha
 
     def all_pulled(self, run: Run) -> Mask:

@@ -23,8 +23,8 @@ class Punisher(LaneAdversary, name="punisher", sees_all=False, edits_means=True)
             for d in range(run.D):
                 run.rewards[run.arm, d] *= 1 - self.strength
                 self.change[d] = -self.strength * true_mean(run, run.arm, d)
-                add_at(run.expected_totals, (run.arm, d), self.change[d])
+                add_at(run._world.expected_totals, (run.arm, d), self.change[d])
 
     def after(self, run: Run, arm: Lanes, reward: View) -> None:
         for d in range(run.D):
-            run.expected_collected[d] += np.where(arm == run.arm, self.change[d], 0.0)
+            run._world.expected_collected[d] += np.where(arm == run.arm, self.change[d], 0.0)

@@ -1,14 +1,16 @@
 """An adversary: who reacts to the player, by changing true rewards or by lowering those shown."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import AutoInt, Axis
 from momab_dist.components.player import Player
 from momab_dist.components.policy import Run
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, Mask, kernel, within
+from momab_dist.lanes import Lanes, Mask, kernel, spread, within
+from momab_dist.lanes.checks import checks
 
 
 class BaseAdversary(Player):
@@ -21,6 +23,15 @@ class BaseAdversary(Player):
     """Every arm's rewards are drawn before each round. If not, it must `reveal` those that it reads."""
     keeps_counterfactuals: ClassVar[bool] = False
     """It books ᾱ itself. If not, ᾱ is the cost on the pulled arm."""
+
+    round_methods: ClassVar = {"before": ("run",), "after": ("run", "arm", "reward")}
+
+    @classmethod
+    def settings_for(cls, names: set[str]) -> dict[str, Any]:
+        reads_rewards = not names.isdisjoint({"rewards", "reveal"}) or (
+            cls.single_run and hasattr(cls, "before")
+        )
+        return {"sees_all": cls.edits or reads_rewards, "edits_means": False, "keeps_counterfactuals": False}
 
 
 class BaseAttack(BaseAdversary):
@@ -47,7 +58,8 @@ class LaneAdversary(BaseAdversary):
         before(self, run)              before the pull; it may change `run.rewards[k, d]`
         after(self, run, arm, reward)  after it, with the pulled arm's true `reward[d]`
 
-    Its `run` is in the user's units. It has K, D, T, t and `rng`, and from before this round:
+    Its `run` is in the user's units, and is read-only but for those rewards. It has K, D, T, t, `rng`, the
+    floor of each objective's range as `low[d]`, and from before this round:
 
         arm            the arm pulled last
         pulls[k]       each arm's pulls
@@ -61,21 +73,36 @@ class LaneAdversary(BaseAdversary):
 
 
 class LaneAttack(BaseAttack):
-    """An attack in lanes. Its kernels are those of `LaneAdversary`, and `after` returns α."""
+    """An attack in lanes. Its kernels are those of `LaneAdversary`, and `after` returns α.
+
+    It can read `run.rewards` but not change them. Its `run` also has `target` and `budget`.
+    """
 
 
 @kernel
 def reveal(run: Run, arm: Lanes, mask: Mask) -> None:
     """Draw this round's `run.rewards[arm, d]` where `mask` holds. An arm is revealed once a round at most."""
-    if not run.all_revealed:
-        run.draw(within(run.reveal_rng, mask), arm)
-        for d in range(run.D):
-            run.rewards[arm, d] = run.true[d]
-        run.revealed_arm[run.revealed], run.revealed_where[run.revealed] = arm, mask
-        run.revealed += 1
+    draw_revealed(run._world, arm, mask)
 
 
 @kernel
 def true_mean(run: Run, arm: Lanes, d: int) -> Lanes:
     """The mean of `arm` in objective `d`, in this round."""
-    return run.phase_means[arm, d]
+    return run._world.phase_means[arm, d]
+
+
+@checks(true_mean)
+def _check_true_mean(run: Run, arm: Lanes, d: int) -> None:
+    arms = spread(arm)
+    if not (0 <= d < run.D and np.all((arms >= 0) & (arms < run.K) & (np.floor(arms) == arms))):
+        raise IndexError("true_mean was given an arm or an objective that does not exist")
+
+
+@kernel
+def draw_revealed(world: Run, arm: Lanes, mask: Mask) -> None:
+    if not world.all_revealed:
+        world.draw(within(world.reveal_rng, mask), arm)
+        for d in range(world.D):
+            world.rewards[arm, d] = world.true[d]
+        world.revealed_arm[world.revealed], world.revealed_where[world.revealed] = arm, mask
+        world.revealed += 1

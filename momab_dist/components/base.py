@@ -6,11 +6,15 @@ from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
+
+from momab_dist.user_code import is_ours
 
 Axis = Literal["algorithm", "regime", "adversary"]
 
 _PACKAGES: dict[Axis, str] = {"algorithm": "policies", "regime": "regimes", "adversary": "adversaries"}
+_NOT_SETTINGS = {"axis", "model_config", "round_methods", "plain_methods", "single_run", "code_version"}
 _registered: dict[Axis, dict[str, type["Component"]]] = {axis: {} for axis in _PACKAGES}
 
 
@@ -32,6 +36,8 @@ class State:
     def __init__(self, *shape: int | str, fill: float = 0.0, dtype: type = float) -> None:
         if not all(isinstance(size, str) or (isinstance(size, Integral) and size > 0) for size in shape):
             raise ValueError(f'a State\'s sizes are positive whole numbers or names such as "K", not {shape}')
+        if np.dtype(dtype).kind != "f" and fill % 1 != 0:
+            raise ValueError(f"a State of whole numbers cannot start at {fill}")
         self.shape, self.fill, self.dtype = shape, fill, dtype
 
     if TYPE_CHECKING:  # kernels see numbers in this attribute's place
@@ -67,14 +73,19 @@ class Component(BaseModel):
     always_labelled: ClassVar[tuple[str, ...]] = ()
     """Parameters that the label shows even at their defaults."""
 
+    round_methods: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """The methods that a subclass may write for the engine to call in the rounds, with their arguments."""
+    plain_methods: ClassVar[dict[str, tuple[str, ...]]] = {"check": ("K", "D", "T")}
+    """Likewise, those that run as plain Python before the first round."""
+
     def __init_subclass__(cls, **settings: Any) -> None:
         super().__init_subclass__()
 
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:
         for setting, value in settings.items():
-            if setting not in cls.__class_vars__:
-                known = ", ".join(sorted(cls.__class_vars__ - {"axis", "model_config"}))
+            if setting not in cls.__class_vars__ - _NOT_SETTINGS:
+                known = ", ".join(sorted(cls.__class_vars__ - _NOT_SETTINGS))
                 raise TypeError(f"{cls.__name__} has no setting {setting!r}, only {known}")
             setattr(cls, setting, value)
         if "name" not in settings:
@@ -86,7 +97,7 @@ class Component(BaseModel):
 
     @classmethod
     def is_builtin(cls) -> bool:
-        return cls.__module__.startswith("momab_dist.")
+        return is_ours(cls)
 
     @classmethod
     def total_revision(cls) -> int:
@@ -94,11 +105,21 @@ class Component(BaseModel):
         classes = {base for used in (cls, *cls.builds_on) for base in used.__mro__}
         return 1 + sum(vars(base).get("revision", 1) - 1 for base in classes)
 
+    @classmethod
+    def state_problem(cls, state: State) -> str | None:
+        """Why this class cannot keep such a `State`, or None if it can."""
+        return "has no use here: only policies and adversaries keep one"
+
     def check(self, K: int, D: int, T: int) -> None:
         """Raise `InputError` if the parameters do not fit a cell of this size. Runs before any work."""
 
     def replace(self, **parameters: Any) -> Self:
         return self.model_copy(update=parameters)
+
+
+def name_of(cls: type) -> str:
+    """Its registered name, or else the class's own. A name is not inherited."""
+    return str(vars(cls).get("name", cls.__name__))
 
 
 @cache

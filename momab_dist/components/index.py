@@ -4,7 +4,7 @@ import dis
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,13 @@ class Arm(NamedTuple):
 class _Formula(BasePolicy):
     opening = 1
 
+    round_methods: ClassVar = {"index": ("run", "arm")}
+
     _inverse_root = State("K")
+
+    @classmethod
+    def state_problem(cls, state: State) -> str | None:
+        return "cannot be kept by an index policy, which is only a formula: write a Policy"
 
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from momab_dist.components.arrays import subscripts
-from momab_dist.components.base import Component, State
+from momab_dist.components.base import Component, State, name_of
 from momab_dist.errors import InputError
+from momab_dist.lanes.user_functions import UserFunctions, copies
 from momab_dist.limits import MAX_STATE
 from momab_dist.pareto import Floats
+from momab_dist.user_code import UserCode, names_in
+
+AnyPlayer = TypeVar("AnyPlayer", bound="Player")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class Player(Component):
 
     single_run: ClassVar[bool] = False
     """The methods are written for one run, not for lanes."""
+    code_version: ClassVar[str | None] = None
+    """Set on the subclass that `versioned` makes of a user's class."""
+
+    plain_methods = Component.plain_methods | {"resolve": ("problem",), "nanoseconds": ("K", "D")}
 
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:
@@ -43,6 +51,20 @@ class Player(Component):
                 "and what a run keeps as `name = State(...)`"
             )
         super().__pydantic_init_subclass__(**settings)
+
+    @classmethod
+    def state_problem(cls, state: State) -> str | None:
+        if state.dtype is not float and not cls.single_run:
+            return "cannot have a dtype, since lanes are always floats"
+        return None
+
+    @classmethod
+    def settings_for(cls, names: set[str]) -> dict[str, Any]:
+        """Class settings that make it safe to run a user's code in which these `names` occur.
+
+        Built-ins save work by declaring what they do not read. A user's code is never taken at its word.
+        """
+        return {}
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
         """Plain Python, run before the first round: values for parameters left at None, and constants."""
@@ -77,6 +99,25 @@ class Player(Component):
     if TYPE_CHECKING:
 
         def __getattr__(self, constant: str) -> Any: ...
+
+
+def versioned(cls: type[AnyPlayer], version: str) -> type[AnyPlayer]:
+    """The subclass of a user's class that the engine runs.
+
+    If it is compiled, it holds its code and the values that this reads as they are now, which `version` must
+    describe. Later changes to the user's globals do not reach it.
+    """
+    code = UserCode(cls)
+    in_rounds = [name for name in code.methods if name not in cls.plain_methods]
+    constants = {name: getattr(cls, name, None) for name in cls.__class_vars__ - {"revision"}}
+    settings = cls.settings_for(names_in(code.functions(in_rounds))) if in_rounds else {}
+    about = {"name": name_of(cls), "__module__": cls.__module__, "__qualname__": cls.__qualname__}
+    numbers = {name: value for name, value in constants.items() if isinstance(value, int | float)}
+    settings = {name: value for name, value in (numbers | settings).items() if name not in cls.model_fields}
+    subclass = type(cls.__name__, (cls,), settings | about | {"code_version": version})
+    if getattr(cls, "compile", True):
+        copies[subclass] = UserFunctions(cls, in_rounds, version)
+    return subclass
 
 
 @cache

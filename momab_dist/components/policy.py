@@ -43,6 +43,14 @@ class BasePolicy(Player):
     """It needs rewards in [0, 1], so what it is shown is clipped, and counted in `clipped`."""
     needs_squares: ClassVar[bool] = False
 
+    round_methods: ClassVar = {"start": ("run",), "choose": ("run",), "learn": ("run", "arm", "reward")}
+    plain_methods = Player.plain_methods | {"against": ("regime", "adversary"), "delegate": ("problem",)}
+
+    @classmethod
+    def settings_for(cls, names: set[str]) -> dict[str, Any]:
+        reads = "one" if issubclass(cls, OneObjective) else "all"
+        return {"reads": reads, "needs_squares": cls.needs_squares or "squares" in names}
+
     def against(self, regime: "Regime", adversary: "BaseAdversary") -> Self:
         """This policy with whatever it is told about its cell's other components filled in."""
         return self

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, model_validator
 from momab_dist.components.arrays import LARGEST, Ranges, Vector
 from momab_dist.components.base import Axis, Component
 from momab_dist.components.instance import Instance, make_instance
+from momab_dist.components.repeatable import without_files
 from momab_dist.components.rewards import Noise, Rewards, Schedule
 from momab_dist.errors import InputError
 
@@ -25,6 +26,8 @@ class Regime(Component):
     axis: ClassVar[Axis] = "regime"
     iid: ClassVar[bool] = False
     """Rounds are identically distributed, so the stochastic Pareto regret is defined."""
+
+    plain_methods = Component.plain_methods | {"rewards": ("K", "D", "T", "rng"), "size": (), "unused": ()}
 
     range: Ranges | None = Field(
         None,
@@ -153,7 +156,8 @@ def _numbers(instance: Instance) -> tuple[np.ndarray, ...]:
 
 def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
     seeds = np.random.SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, regime.stream()))
-    rewards = regime.describe(K, D, T, np.random.default_rng(seeds))
+    with without_files(type(regime)):
+        rewards = regime.describe(K, D, T, np.random.default_rng(seeds))
     try:
         instance = make_instance(rewards, K, D, T, regime.range)
         if regime.iid and len(instance.means) > 1:

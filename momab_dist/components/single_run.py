@@ -5,6 +5,8 @@ from typing import ClassVar
 from momab_dist.components.adversary import BaseAdversary, BaseAttack
 from momab_dist.components.policy import BasePolicy, OneObjective
 
+_ADVERSARY_METHODS = {"before": ("run", "rewards"), "after": ("run", "arm", "reward")}
+
 
 class VectorPolicy(BasePolicy):
     """A policy that is shown every objective. `run.rng` is a NumPy `Generator`."""
@@ -29,6 +31,7 @@ class Adversary(BaseAdversary):
     """
 
     single_run = True
+    round_methods: ClassVar = _ADVERSARY_METHODS
     edits = True
     sees_all = True
 
@@ -37,9 +40,13 @@ class Adversary(BaseAdversary):
 
 
 class Attack(BaseAttack):
-    """An attack: `after(self, run, arm, reward)` returns α. `run` is as for `Adversary`."""
+    """An attack: `after(self, run, arm, reward)` returns α. `run` is as for `Adversary`.
+
+    An optional `before(self, run, rewards)` reads this round's K × D true rewards before the pull.
+    """
 
     single_run = True
+    round_methods: ClassVar = _ADVERSARY_METHODS
 
     def nanoseconds(self, K: int, D: int) -> float:
         return 10 + 3 * D

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from momab_dist.components.player import Player
 from momab_dist.components.policy import Run
-from momab_dist.engine import library  # noqa: F401  (it teaches Numba)
 from momab_dist.engine.plan import Plan
-from momab_dist.engine.players import Seat, constants
+from momab_dist.engine.players import Seat, constants, read_only
 from momab_dist.engine.streams import Streams, Use
 from momab_dist.engine.world import World
 from momab_dist.lanes import WIDTH, Lanes, View
@@ -152,17 +151,6 @@ def single_run_state(plan: Plan, player: Player, values: dict[str, Any]) -> dict
     }
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-def fixed(values: dict[str, Any]) -> dict[str, Any]:
-    """Parameters and constants, with arrays read-only: all runs share them."""
-    return {k: read_only(v) if isinstance(v, np.ndarray) else v for k, v in constants(values).items()}
-
-
 class _CompiledSeat(Seat):
     def __init__(
         self, plan: Plan, streams: Streams, player: Player, values: dict[str, Any], use: Use
@@ -174,7 +162,7 @@ class _CompiledSeat(Seat):
         self._lane, lanes = np.array(-1), InLanes(3)
         lanes.array[2, len(streams.replicates) :] = 1
         self._shared = {
-            "player": Frame(type(player), fixed(values) | {k: PerRun(v) for k, v in self.state.items()}),
+            "player": Frame(type(player), constants(values) | {k: PerRun(v) for k, v in self.state.items()}),
             "count": len(streams.replicates),
             "lane": self._lane,
             "lanes": lanes,
@@ -221,8 +209,9 @@ class CompiledAdversarySeat(_CompiledSeat):
         view: dict[str, Any] = {
             name: PerRun(world.values[name].by_run(), False) for name in ("pulls", "earned", "shown", "spent")
         }
+        rewards = world.values["rewards"].by_run()
         values = {
-            "rewards": world.values["rewards"].by_run(),
+            "rewards": rewards if plan.adversary.edits else read_only(rewards),
             "true": read_only(world.values["true"].by_run()),
             "arm": world["arm"],
             "last_arm": last_arm,

@@ -15,7 +15,7 @@ from momab_dist.engine.streams import Streams, Use
 from momab_dist.engine.world import World
 from momab_dist.errors import RunError
 from momab_dist.lanes.compiler import call
-from momab_dist.lanes.helpers import quote, users_code, users_methods
+from momab_dist.user_code import UserCode, quote
 
 
 class Block:
@@ -38,12 +38,13 @@ class Block:
     def play(self, stop: int) -> None:
         """Play up to round `stop`. How a run is cut into calls never changes it."""
         checked = self.played
-        try:
-            self._play(stop)
-        except (RunError, MemoryError):
-            raise
-        except Exception as error:
-            raise self._raised(error) from error
+        with self._policy.watching():
+            try:
+                self._play(stop)
+            except (RunError, MemoryError):
+                raise
+            except Exception as error:
+                raise self._raised(error) from error
         if self._nan_in_state():
             raise self._first_nan(checked)
 
@@ -165,8 +166,7 @@ class Block:
 
 def _whereabouts(error: Exception, suspects: list[Any]) -> str:
     """The user's line that raised. Compiled code leaves no trace of it."""
-    methods = [method for cls in suspects for method in users_methods(cls).values()]
-    files = {function.__code__.co_filename for function in users_code(*methods)}
+    files = {function.__code__.co_filename for cls in suspects for function in UserCode(cls).functions()}
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if frame.filename in files:
             return "\n  at " + quote(frame.filename, frame.lineno or 0, f"in {frame.name}")

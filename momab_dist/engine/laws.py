@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from momab_dist.components.adversary import true_mean
 from momab_dist.components.instance import Instance
 from momab_dist.components.policy import Run
 from momab_dist.lanes import Lanes, Stream, integers, normal, spread, uniform, within
@@ -31,7 +30,7 @@ class _Independent:
 
     def draw(self, run: Run, rng: Stream, arm: Lanes) -> None:
         for d in range(run.D):
-            run.true[d] = self.single(rng, true_mean(run, arm, d), spread(run.sigmas[d]))
+            run.true[d] = self.single(rng, run.phase_means[arm, d], spread(run.sigmas[d]))
 
     def total(self, run: Run, k: int, n: Lanes, objective: Lanes, known: Lanes) -> None:
         for d in range(run.D):
@@ -67,7 +66,7 @@ class Shared(Bernoulli):
     """One Bernoulli draw, copied to every objective."""
 
     def draw(self, run: Run, rng: Stream, arm: Lanes) -> None:
-        reward = uniform(rng) < true_mean(run, arm, 0)
+        reward = uniform(rng) < run.phase_means[arm, 0]
         for d in range(run.D):
             run.true[d] = reward
 

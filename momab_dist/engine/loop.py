@@ -7,7 +7,7 @@ rest in bulk, from the same distribution.
 
 import numpy as np
 
-from momab_dist.components.adversary import reveal
+from momab_dist.components.adversary import draw_revealed
 from momab_dist.components.policy import Run
 from momab_dist.lanes import Lanes, add_at, kernel, spread
 from momab_dist.lanes.slots import at
@@ -52,7 +52,7 @@ class Wide:
         run.revealed, run.all_revealed = 0, False
         if run.reveals_all:
             for k in range(run.K):
-                reveal(run, spread(k), True)
+                draw_revealed(run, spread(k), True)
             run.all_revealed = True
         run.before()
 

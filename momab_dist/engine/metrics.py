@@ -32,6 +32,8 @@ def columns(block: Block) -> Columns:
 
     regrets = _snap(curves[:, :, 0], noise * (plan.checkpoints / plan.T))
     by_dimension = _snap(totals.max(axis=1) - collected, noise)
+    # Under a user's adversary the means are unknown, and a front of drawn totals would split equal arms.
+    unknown = 0.0 if knows_means else np.nan
     on_front = (
         _front(expected_totals)
         if plan.adversary.edits
@@ -56,8 +58,8 @@ def columns(block: Block) -> Columns:
         "stochastic_pareto_regret": curves[:, -1, 1],
         "dimension_regret": by_dimension,
         "min_dimension_regret": by_dimension.min(axis=1),
-        "front_share": front_pulls / plan.T,
-        "unfairness": (deviations**2).sum(axis=1) / front_size,
+        "front_share": front_pulls / plan.T + unknown,
+        "unfairness": (deviations**2).sum(axis=1) / front_size + unknown,
         "attack_cost": spent,
         "post_attack_regret_1": post_attack[0],
         "post_attack_regret_2": post_attack[1],

@@ -2,29 +2,34 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from types import NoneType
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
 from momab_dist import pareto
 from momab_dist.components.adversary import BaseAttack
-from momab_dist.components.player import Player, Problem
-from momab_dist.components.policy import OneObjective
-from momab_dist.engine.conventions import check_conventions
+from momab_dist.components.conventions import check_conventions
+from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
+from momab_dist.components.policy import BasePolicy, OneObjective
+from momab_dist.components.repeatable import without_files
+from momab_dist.components.version import code_version, value_digest
 from momab_dist.engine.laws import law_of
 from momab_dist.engine.setup import Setup, checkpoint_rounds
 from momab_dist.errors import InputError
+from momab_dist.user_code import UserCode
 
 _PLAIN = (int, float, str, NoneType, np.integer, np.floating, np.bool_)
+_repeatable: WeakSet[type] = WeakSet()
 
 
 class Plan:
     """With `lazy` off, every reward is drawn in its round: slower, and the same in distribution."""
 
     def __init__(self, setup: Setup, lazy: bool = True) -> None:
-        self.setup, self.adversary = setup, setup.adversary
+        self.setup, self.adversary = setup, _as_played(setup.adversary)
         self.K, self.D, self.T = K, D, T = setup.K, setup.D, setup.T
         self.instance = instance = setup.regime.build(K, D, T, setup.seed)
         self.law = law_of(instance)
@@ -33,17 +38,14 @@ class Plan:
         self.unit_sigmas = instance.sigmas / self.width
 
         problem = Problem(K, D, T, instance.law == "gaussian", instance.sigmas, self.width)
-        named = setup.policy.against(setup.regime, setup.adversary)
-        self.policy = named.delegate(problem)
+        named = _as_played(setup.policy).against(setup.regime, setup.adversary)
+        self.policy = _as_played(_delegate(named, problem))
         named.check(K, D, T)
         self.adversary.check(K, D, T)
-        _require(self.policy, "index" if hasattr(self.policy, "_inverse_root") else "choose")
+        _require(self.policy, "index" if "index" in self.policy.round_methods else "choose")
         self.policy_values = dict(named) | _values(self.policy, problem)
         victim = {**self.policy_values, "name": getattr(named, "name", None)}
         self.adversary_values = _values(self.adversary, replace(problem, victim=victim))
-        for player in (self.policy, self.adversary):
-            if not player.is_builtin():
-                check_conventions(type(player))
         self.attacked = isinstance(self.adversary, BaseAttack)
         if self.adversary.edits and not hasattr(self.adversary, "after"):
             _require(self.adversary, "before")
@@ -95,10 +97,65 @@ class Plan:
         }
 
 
+def _as_played(player: AnyPlayer) -> AnyPlayer:
+    """A user's component, checked, as an instance of the class that holds the present version of its code."""
+    cls = type(player)
+    if cls.is_builtin():
+        return player
+    if not vars(cls).get("code_version"):  # it did not come through a sweep: a delegate, say
+        player = _versioned(cls, code_version(cls)).model_construct(**dict(player))
+    check_conventions(type(player))
+    return player
+
+
+_versioned = cache(versioned)
+
+
+def _delegate(policy: BasePolicy, problem: Problem) -> BasePolicy:
+    """The policy that plays. A built-in may hand over to another class, which would leave out a user's
+    changes.
+    """
+    cls, playing = type(policy), policy.delegate(problem)
+    if not cls.is_builtin() and playing.is_builtin() and "delegate" not in (code := UserCode(cls)).methods:
+        base = next(base for base in cls.__mro__ if base.is_builtin())  # type: ignore[attr-defined]
+        changed = [name for name in ("opening", "clips") if getattr(cls, name) != getattr(base, name)]
+        if changed := changed + [name for name in code.methods if name not in ("check", "nanoseconds")]:
+            raise InputError(
+                f"in this cell {base.__name__} hands over to {type(playing).__name__}, so {cls.__name__}'s "
+                f"`{changed[0]}` would be ignored. Subclass {type(playing).__name__} for such cells"
+            )
+    return playing
+
+
 def _values(player: Player, problem: Problem) -> dict[str, Any]:
-    if not isinstance(resolved := player.resolve(problem), dict):
-        raise InputError(f"{type(player).__name__}.resolve must return a dict, not {type(resolved).__name__}")
+    """The parameters and the constants that the player's kernels find on `self`."""
+    resolved = player.resolve(problem) if player.is_builtin() else _resolved_by_user(player, problem)
     return vars(player) | player.traits() | resolved
+
+
+def _resolved_by_user(player: Player, problem: Problem) -> dict[str, Any]:
+    cls = type(player)
+    owner, code = cls.__name__, UserCode(cls)
+    is_first = cls not in _repeatable and "resolve" in code.methods
+    compiled = [method for name, method in code.methods.items() if name not in cls.plain_methods]
+    before = is_first and value_digest(compiled, code)
+    with without_files(cls):
+        resolved = player.resolve(problem)
+    if not isinstance(resolved, dict):
+        raise InputError(f"{owner}.resolve must return a dict, not {type(resolved).__name__}")
+    for name in resolved:
+        if hasattr(cls, name) or (name == "dimension" and isinstance(player, OneObjective)):
+            raise InputError(f"{owner}.resolve cannot set `{name}`, which the class already has")
+    if is_first:
+        if getattr(cls, "compile", True) and value_digest(compiled, code) != before:
+            raise InputError(f"{owner}.resolve changes a global that compiled code reads: return it")
+        if value_digest(player.resolve(problem), code) != value_digest(resolved, code):
+            raise InputError(
+                f"{owner}.resolve gave other values when called again, so its runs could not be repeated: "
+                "draw in `start`, from run.rng"
+            )
+        _repeatable.add(cls)
+    return resolved
 
 
 def _require(player: Player, method: str) -> None:

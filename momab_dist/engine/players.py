@@ -1,5 +1,6 @@
 """Seating a policy and an adversary at the world: their state, their view of the run, their hooks."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from momab_dist.engine.plan import Plan
 from momab_dist.engine.streams import Streams, Use
 from momab_dist.engine.world import World
 from momab_dist.lanes.compiler import call, hook
-from momab_dist.lanes.frames import Frame, Generators, InLanes
+from momab_dist.lanes.frames import Frame, Generators, InLanes, ReadOnly
 
 
 class Seat:
@@ -19,6 +20,10 @@ class Seat:
     state: dict[str, NDArray[Any]]
     """By run, on the first axis."""
     steps_in_python = False
+
+    def watching(self) -> AbstractContextManager[None]:
+        """A context in which to play, for checks of plain-Python code."""
+        return nullcontext()
 
     def start(self, t: int) -> None:
         """Tell a policy that the opening pulls are over."""
@@ -35,13 +40,21 @@ class Seat:
 
 
 def constants(values: dict[str, Any]) -> dict[str, Any]:
-    """Parameters as kernels take them: lists of numbers become arrays."""
+    """Parameters as kernels take them. Lists of numbers become arrays, read-only since all runs
+    share them.
+    """
     converted = {}
     for name, value in values.items():
         if isinstance(value, list | tuple) and (array := np.array(value, dtype=object)).size:
             plain = all(isinstance(item, int | float) for item in array.flat)
             converted[name] = np.array(value) if plain else value
-    return values | converted
+    return {k: read_only(v) if isinstance(v, np.ndarray) else v for k, v in (values | converted).items()}
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 class LaneSeat(Seat):
@@ -59,9 +72,9 @@ class LanePolicySeat(LaneSeat):
         run = Frame(
             PolicyRun,
             {name: memory[name] for name in ("K", "D", "T", "keeps_squares")}
-            | world.policy_sums
+            | {name: ReadOnly(lanes) for name, lanes in world.policy_sums.items()}
             | {
-                "sigma": memory["objective_sigma_unit"] if one else plan.unit_sigmas,
+                "sigma": ReadOnly(memory["objective_sigma_unit"]) if one else read_only(plan.unit_sigmas),
                 "rng": Generators(streams.lanes[Use.POLICY]),
             },
         )
@@ -76,9 +89,22 @@ class LanePolicySeat(LaneSeat):
 class LaneAdversarySeat(LaneSeat):
     def __init__(self, plan: Plan, world: World, streams: Streams) -> None:
         super().__init__(plan, plan.adversary, plan.adversary_values)
-        world.connect("before", self.frame)
-        world.connect("after", self.frame, gives=plan.attacked)
+        memory = world.values
+        view = {name: memory[name] for name in ("K", "D", "T", "target", "budget", "rng")}
+        view |= {
+            name: ReadOnly(memory[name]) for name in ("arm", "pulls", "earned", "shown", "spent", "rewards")
+        }
+        view |= {"low": read_only(memory["low"]), "_world": world.unowned()}
+        if hasattr(plan.adversary, "before"):
+            editable = {"rewards": memory["rewards"]} if plan.adversary.edits else {}
+            world.connect("before", self.frame, run=Frame(AdversaryRun, view | editable))
+        if hasattr(plan.adversary, "after"):
+            world.connect("after", self.frame, run=Frame(AdversaryRun, view), gives=plan.attacked)
 
 
 class PolicyRun:
     """What a policy's kernels call `run`."""
+
+
+class AdversaryRun:
+    """What an adversary's kernels call `run`. Only the package's own code uses its `_world`."""

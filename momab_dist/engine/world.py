@@ -15,7 +15,7 @@ from momab_dist.lanes.random import STREAM
 from momab_dist.lanes.types import LANES
 from momab_dist.lanes.views import ViewType
 
-VECTOR = ViewType(1)
+VECTOR = ViewType(1, writable=False)
 
 HOOKS = {
     "prepare_round": (),

@@ -25,10 +25,12 @@ def _type_assignment(frame: Any, name: str, value: Any) -> Any:
         case ("array", _, ndim, _, True) if ndim:
             if isinstance(value, types.Number | types.Boolean) or getattr(value, "ndim", ndim + 1) <= ndim:
                 return types.none(frame, types.unliteral(value))
-        case ("array", _, 0, _, True) | ("lanes", 0):
+        case ("array", _, 0, _, True) | ("lanes", 0, True):
             if _TYPING.can_convert(value, signature.args[1]) and not isinstance(value, types.Array):
                 return signature
-        case ("lanes", _):
+        case ("lanes", _, False) | ("array", _, _, _, False):
+            raise TypingError(f"'{name}' is read-only; declare what a run keeps with State(...)")
+        case ("lanes", _, True):
             raise TypingError(f"assign to '{name}' one entry at a time")
         case _:
             raise TypingError(f"'{name}' cannot be assigned to; declare what a run keeps with State(...)")

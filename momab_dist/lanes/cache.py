@@ -4,6 +4,7 @@ Numba's own cache misses a change in a function from another file, and needs the
 """
 
 import hashlib
+import logging
 import os
 import pickle
 import platform
@@ -22,19 +23,23 @@ from numba.core import compiler, serialize
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
-from momab_dist.lanes.helpers import is_ours
+from momab_dist.errors import InputError
+from momab_dist.lanes.user_functions import copies
+from momab_dist.user_code import is_ours
 
 _ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from momab_dist\.([\w.]+) import", re.MULTILINE)
+_KEPT_SECONDS = 30 * 86400
 _LOADED = time.time()  # the package imports this module before it defines any kernel
 
 
 @cache
 def version(owner: type) -> str | None:
-    """A digest of the source behind a class's kernels, or None if it has no file, as in a notebook."""
+    """A digest of the source behind a class's kernels, or None if their machine code cannot be kept."""
+    users = copies.get(owner)
     if is_ours(owner):
         pending = [_file(owner.__module__.partition(".")[2]), *(_ROOT / "lanes").glob("*.py")]
-    elif "source_digest" in vars(owner):
+    elif users and users.is_complete:
         pending = list(_ROOT.rglob("*.py"))
     else:
         return None
@@ -44,7 +49,7 @@ def version(owner: type) -> str | None:
             files.add(file)
             pending += _source(file)[1]
     digests = sorted(_source(file)[0] for file in files)
-    return hashlib.sha256(f"{vars(owner).get('source_digest')} {digests}".encode()).hexdigest()
+    return hashlib.sha256(f"{users and users.version} {digests}".encode()).hexdigest()
 
 
 def _file(module: str) -> Path:
@@ -66,14 +71,15 @@ def _source(file: Path) -> tuple[str, list[Path]]:
 
 
 def folder() -> Path:
-    """Where this user keeps machine code for this machine."""
+    """Where this user keeps machine code. Each file's name covers the processor, so machines can share it."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "momab-dist")
-    return Path(os.path.expanduser(os.environ.get("MOMAB_CACHE") or default), platform.node())  # noqa: PTH111
+    return Path(os.path.expanduser(os.environ.get("MOMAB_CACHE") or default), "kernels")  # noqa: PTH111
 
 
 def cached(key: str, build: Callable[[], Any]) -> Any:
     """The compiler's result for `key`. Of several processes, one builds it while the rest wait."""
     context = cpu_target.target_context
+    check_compiler()
     tools = sys.version, numba.__version__, llvmlite.__version__, context.codegen().magic_tuple()
     path = folder() / hashlib.sha256(f"{key} {tools} {numba.config.BOUNDSCHECK}".encode()).hexdigest()[:32]
     if result := _load(path):
@@ -91,7 +97,32 @@ def cached(key: str, build: Callable[[], Any]) -> Any:
             content = serialize.dumps(result._reduce())
             with suppress(OSError):
                 path.write_bytes(hashlib.sha256(content).digest() + content)
+                _prune(path.parent)
         return result
+
+
+@cache
+def _prune(kernels: Path) -> None:
+    """Delete, once in a process that compiles, the machine code that nobody has used for a month."""
+    for file in kernels.iterdir():
+        if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+            file.unlink(missing_ok=True)
+
+
+@cache
+def check_compiler() -> None:
+    """Refuse a setting under which the engine cannot run, and point out one that makes it very slow."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2]
+    if numba.config.DISABLE_JIT:
+        raise InputError(
+            "NUMBA_DISABLE_JIT is set, but the engine exists only as compiled code: unset it. "
+            "To debug a policy of your own, put compile=False in its class line"
+        )
+    if platform.machine() in ("x86_64", "AMD64") and "+fma" not in features.split(","):
+        logging.getLogger(__name__).warning(
+            "note: code is compiled without the processor's fused multiply-add (FMA), so it gives the same "
+            "results up to hundreds of times more slowly. An emulator or NUMBA_CPU_NAME may be hiding it"
+        )
 
 
 def _load(path: Path) -> Any:
@@ -102,5 +133,7 @@ def _load(path: Path) -> Any:
     checksum, content = stored[:32], stored[32:]
     if checksum != hashlib.sha256(content).digest():
         return None
+    with suppress(OSError):
+        path.touch()  # it is in use
     rtsys.initialize(cpu_target.target_context)
     return compiler.CompileResult._rebuild(cpu_target.target_context, *pickle.loads(content))

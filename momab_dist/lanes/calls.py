@@ -9,19 +9,22 @@ from numba.core import cgutils, typing
 from numba.core.typing.templates import AbstractTemplate
 
 from momab_dist.lanes.frames import FrameType, owners
-from momab_dist.lanes.helpers import is_ours, register_helpers
 from momab_dist.lanes.slots import Slots
 from momab_dist.lanes.types import FLOATS, KERNEL_OPTIONS, LANES
+from momab_dist.lanes.user_functions import copies
 
 _HOOK_FRAME = FrameType("frame", {})  # a hook's caller needs no names
 
 
-@cache
 def method(owner: type, name: str) -> Any:
-    """The compiler's handle on a method. Users' code has its indices checked."""
-    function = getattr(owner, name)
-    register_helpers(function)
-    return numba.njit(forceinline=True, boundscheck=not is_ours(function), **KERNEL_OPTIONS)(function)
+    """The Numba function for a method. A user's comes from the copies made for their class's version."""
+    users = copies[owner].method(name) if owner in copies else None
+    return users or _our_method(getattr(owner, name))
+
+
+@cache
+def _our_method(function: Any) -> Any:
+    return numba.njit(forceinline=True, **KERNEL_OPTIONS)(function)
 
 
 class MethodType(types.BoundFunction):  # type: ignore[misc]

@@ -5,6 +5,7 @@ The scans avoid comparisons, whose masks are slower than arithmetic on the value
 
 import numpy as np
 
+from momab_dist.lanes.checks import checks
 from momab_dist.lanes.operators import fma, reinterpret, spread
 from momab_dist.lanes.random import integers, uniform, within
 from momab_dist.lanes.types import Bits, Lanes, Stream, View, kernel
@@ -24,6 +25,15 @@ def best_arm(rng: Stream, values: View) -> Lanes:
     for k in range(len(values)):
         race = enter(race, k, values[k])
     return photo_finish(rng, values) if is_close(race) else winner(race)
+
+
+@checks(best_arm)
+def _check_best_arm(rng: Stream, values: View) -> None:
+    if len(values) == 0:
+        raise ValueError("best_arm was given no values")
+    for k in range(len(values)):
+        if np.any(rng.active & np.isnan(values[k])):
+            raise ValueError("best_arm was given a NaN")
 
 
 @kernel
@@ -74,6 +84,15 @@ def _as_float(count: Bits) -> Lanes:
 def draw_arm(rng: Stream, weights: View, total: Lanes) -> Lanes:
     """An arm drawn with probability weights[k] / total."""
     return arm_covering(weights, uniform(rng) * total)
+
+
+@checks(draw_arm)
+def _check_draw_arm(rng: Stream, weights: View, total: Lanes) -> None:
+    least, found = spread(0.0), spread(0.0)
+    for k in range(len(weights)):
+        least, found = min(weights[k], least), found + weights[k]
+    if np.any(rng.active & ~((least >= 0) & (found > 0) & (abs(found - total) <= 1e-6 * found))):
+        raise ValueError("draw_arm needs weights that are not negative, and their sum as `total`")
 
 
 @kernel

@@ -12,10 +12,11 @@ from momab_dist.errors import InputError
 from momab_dist.lanes import assignment  # noqa: F401  (it teaches Numba)
 from momab_dist.lanes.cache import cached, version
 from momab_dist.lanes.calls import call_hook
+from momab_dist.lanes.checks import CheckingCompiler
 from momab_dist.lanes.diagnosis import explain
 from momab_dist.lanes.frames import Frame, FrameType, Hook, owners
-from momab_dist.lanes.helpers import is_ours, register_helpers
 from momab_dist.lanes.types import I64, KERNEL_OPTIONS, LANES, intrinsic
+from momab_dist.lanes.user_functions import copies
 
 _loaded: list[Any] = []  # machine code lives as long as these do
 
@@ -33,11 +34,13 @@ def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, .
         return 0
     signature = (LANES if gives else types.none)(owner, run, *arguments)
     classes = _classes(owner)
-    users = [cls for cls in classes if not is_ours(cls)]
+    users = [cls for cls in classes if cls in copies]
 
     def build() -> Any:
-        register_helpers(function)
-        return _compile(function, signature, boundscheck=not is_ours(function), **KERNEL_OPTIONS)
+        if owners[owner] in copies and (own := copies[owners[owner]].method(name)):
+            options = own.targetoptions | {"pipeline_class": CheckingCompiler}
+            return _compile(own.py_func, signature, **options)
+        return _compile(function, signature, **KERNEL_OPTIONS)
 
     if users:
         cpu_target.target_context.refresh()  # their code may need any of Numba's run-time support
@@ -57,7 +60,7 @@ def _classes(frame: FrameType) -> list[type]:
 
 
 def _compile(function: Any, signature: Any, **options: Any) -> Any:
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.jit(**options)(function)
     dispatcher.compile(signature)
     _loaded.append(dispatcher)
     return dispatcher.overloads[signature.args]

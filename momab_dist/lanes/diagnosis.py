@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from momab_dist.lanes.helpers import quote, users_code, users_methods
+from momab_dist.user_code import UserCode, quote
 
 _PLACE = re.compile(r'File "([^"]+)", line (\d+)|(?:During: .* at|Raised from) (\S.*) \((\d+)\)')
 _NOISE = ("Failed in", "During:", "Internal error", "Enable logging", "Pass ", "Traceback", "Resolution fail")
@@ -14,6 +14,7 @@ _JARGON = {
     r"Module\(<module '([\w.]+)'.*?>\)": r"module \1",
     r"\b(\w+)_[0-9a-f]{16}\b": r"\1",
     r" Raised from .*": "",
+    r"'NoneType' object has no attribute 'args'": "an operator such as *= cannot put fractions into integers",
     r"Untyped global name ('\w+').*": r"compiled code cannot use \1",
     r"Unknown attribute ('\w+') of type ": r"compiled code has no \1 in ",
 }
@@ -26,7 +27,7 @@ _HINTS = {
     r"(set|add_at).*\(readonly": "that array is read-only: declare what a run keeps with State(...)",
     r"[gs]etitem\(.*array\([^)]*\), float64": "an index cannot be a float, as pulls are: use int()",
     r"'super'": "compiled code has no super(): put the shared part in a method with another name",
-    r"\b(min|max|mean|var|std|all|any)\(.*array.*axis": "write np.max(array, axis=1), not array.max(axis=1)",
+    r"\b(min|max|mean|var|std|all|any)\(.*array.*axis": "a reduction takes one `axis`, and `keepdims=True`",
     r"\bnone\)|none to lanes": "does the method return a value?",
     r"lanes": "lanes take arithmetic and NumPy's elementwise functions; a Policy can use arrays and `if`",
     r"cannot (use '|compile)|has no '|nsupported": (
@@ -60,8 +61,8 @@ def _cause(text: str) -> str:
 
 def _place(owner: type, method: str, text: str) -> tuple[str, int]:
     """The innermost line of the user's that the error names, or else where their method starts."""
-    methods = users_methods(owner)
-    codes = [function.__code__ for function in users_code(*methods.values())]
+    written = UserCode(owner)
+    methods, codes = written.methods, [function.__code__ for function in written.functions()]
     files = {Path(code.co_filename).resolve(): code.co_filename for code in codes}
     for match in _PLACE.finditer(text):
         if file := files.get(Path(match[1] or match[3]).resolve()):

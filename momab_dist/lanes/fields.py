@@ -35,8 +35,8 @@ class _WordModel(extending.models.PrimitiveModel):  # type: ignore[misc]
 
 def field_type(kind: Kind) -> Any:
     match kind:
-        case ("lanes", ndim):
-            return ViewType(ndim) if ndim else LANES
+        case ("lanes", ndim, writable):
+            return ViewType(ndim, writable) if ndim else LANES
         case ("array", dtype, ndim, layout, writable):
             element = numba.from_dtype(np.dtype(dtype))
             return types.Array(element, ndim, layout, readonly=not writable) if ndim else element
@@ -65,7 +65,8 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
                     f"'{name}' is not a number, a word or an array, so compiled code cannot use it"
                 )
             return hook_type(frame, name, kind[1]) if kind[0] == "hook" else field_type(kind)
-        if name == "t":
+        is_run = "rng" in frame.fields
+        if name == "t" and is_run:
             return types.int64
         member = inspect.getattr_static(owners[frame], name, None)
         if inspect.isfunction(member):
@@ -77,19 +78,18 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
         if member is not None:
             raise TypingError(f"compiled code cannot use the {type(member).__name__} '{name}'")
         known = ", ".join(known for known in frame.fields if not known.startswith("_"))
-        if "rng" in frame.fields:
+        if is_run:
             raise TypingError(
                 f"run has no `{name}`" + (f", only t, {known}" if len(frame.fields) < 20 else "")
             )
-        raise TypingError(
-            f"there is no '{name}' here, only {known}; declare what a run keeps with State(...)"
-        )
+        others = f", only {known}" if known else ""
+        raise TypingError(f"there is no '{name}' here{others}; declare what a run keeps with State(...)")
 
 
 @extending.lower_getattr_generic(FrameType)  # type: ignore[untyped-decorator]
 def read_field(context: Any, builder: Any, frame: FrameType, value: Any, name: str) -> Any:
     if name not in frame.fields:
-        if name == "t":
+        if name == "t" and "rng" in frame.fields:
             return builder.extract_value(value, 1)
         member = getattr(owners[frame], name)
         return (
@@ -106,7 +106,7 @@ def read_field(context: Any, builder: Any, frame: FrameType, value: Any, name: s
             return builder.bitcast(slots[0], F64)
         case ("none",):
             return context.make_optional_none(builder, types.float64)
-        case ("lanes", ndim):
+        case ("lanes", ndim, _):
             return (
                 make_view(builder, slots.floats(), slots.span(1, ndim))
                 if ndim

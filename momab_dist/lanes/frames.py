@@ -52,6 +52,13 @@ class InLanes:
 
 
 @dataclass(slots=True)
+class ReadOnly:
+    """Lanes that kernels cannot write to."""
+
+    lanes: InLanes
+
+
+@dataclass(slots=True)
 class Generators:
     """Random generators in lanes."""
 
@@ -113,6 +120,12 @@ class Frame:
         self._slots = np.array(slots, dtype=np.int64)
         self.address = _address(self._slots)
 
+    def unowned(self) -> "Frame":
+        """This frame for one of its own values to hold. It keeps nothing alive, so it makes no cycle."""
+        same = object.__new__(Frame)
+        same.type, same.address = self.type, self.address
+        return same
+
     def rewire(self, name: str, hook: Hook) -> None:
         """Point the hook `name` at other code with the same arguments."""
         first = self.type.fields[name][1]
@@ -154,6 +167,10 @@ def _per_run(value: PerRun) -> tuple[Kind, list[int]]:
     return ("array", *kind), [value.array.strides[0], *slots]
 
 
+def _lanes(lanes: InLanes, writable: bool) -> tuple[Kind, list[int]]:
+    return ("lanes", lanes.array.ndim - 1, writable), [lanes.address, *lanes.array.shape[:-1]]
+
+
 def _hook(hook: Hook) -> tuple[Kind, list[int]]:
     frames = [frame.address if frame else 0 for frame in (hook.owner, hook.run)]
     return ("hook", hook.arguments), [hook.address, *frames]
@@ -178,7 +195,8 @@ _ENCODERS: dict[type, Any] = {
     type(None): lambda value: (("none",), []),
     np.ndarray: _shared,
     PerRun: _per_run,
-    InLanes: lambda value: (("lanes", value.array.ndim - 1), [value.address, *value.array.shape[:-1]]),
+    InLanes: lambda value: _lanes(value, writable=True),
+    ReadOnly: lambda value: _lanes(value.lanes, writable=False),
     Generators: lambda value: (("stream",), [value.state.address, len(value.state.array)]),
     GeneratorPerRun: lambda value: (("generator",), [_address(value.addresses)]),
     Hook: _hook,

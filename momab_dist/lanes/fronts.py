@@ -6,6 +6,7 @@ differences, or-ed together, make a positive integer: one cheap instruction for 
 
 import numpy as np
 
+from momab_dist.lanes.checks import checks
 from momab_dist.lanes.choice import draw_arm
 from momab_dist.lanes.operators import reinterpret, spread
 from momab_dist.lanes.random import integers, within
@@ -120,3 +121,56 @@ def distance(point: View, others: View) -> Lanes:
             lead = min(others[k, d] - point[d], lead)
         worst = max(lead, worst)
     return worst
+
+
+@kernel
+def _require_finite(point: View, size: int, where: Mask) -> None:
+    if len(point) != size or size == 0:
+        raise ValueError("the points that are compared differ in their number of objectives")
+    zero = spread(0.0)
+    for d in range(size):
+        zero += 0 * point[d]
+    if np.any(where & np.isnan(zero)):
+        raise ValueError("the points that are compared must be finite: write 1e300 for infinity")
+
+
+@checks(lead_over)
+def _check_pair(a: View, b: View) -> None:
+    _require_finite(a, len(b), True)
+    _require_finite(b, len(a), True)
+
+
+@checks(leads_around)
+def _check_three(above: View, middle: View, below: View) -> None:
+    _require_finite(above, len(middle), True)
+    _require_finite(middle, len(below), True)
+    _require_finite(below, len(middle), True)
+
+
+@checks(is_dominated)
+def _check_is_dominated(points: View, point: View) -> None:
+    _require_finite(point, len(point), True)
+    for k in range(len(points)):
+        _require_finite(points[k], len(point), True)
+
+
+@checks(distance)
+def _check_distance(point: View, others: View) -> None:
+    if others.shape[1] != len(point) or len(point) == 0:
+        raise ValueError("distance needs a point [D] and others [K, D]")
+
+
+@checks(mark_front)
+def _check_mark_front(points: View, on_front: View, favourite: int) -> None:
+    if len(on_front) != len(points) or not -1 <= favourite < len(points):
+        raise ValueError("mark_front needs points [K, D], on_front [K], and a favourite from -1 to K - 1")
+    for k in range(len(points)):
+        _require_finite(points[k], points.shape[1], True)
+
+
+@checks(front_arm)
+def _check_front_arm(rng: Stream, points: View, alive: View, scratch: View) -> None:
+    if not 0 < len(points) == len(alive) or len(scratch) < 2 or scratch.shape[1] != points.shape[1]:
+        raise ValueError("front_arm needs points [K, D], alive [K] and scratch [2, D]")
+    for k in range(len(points)):
+        _require_finite(points[k], points.shape[1], rng.active)

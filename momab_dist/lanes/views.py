@@ -11,6 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.typeconv import Conversion
 
 from momab_dist.lanes.types import (
     F64,
@@ -31,9 +32,15 @@ _BLEND_UP_TO = 6  # entries; past this, going to each lane's entry beats a maske
 
 
 class ViewType(types.Type):  # type: ignore[misc]
-    def __init__(self, ndim: int) -> None:
-        self.ndim = ndim
-        super().__init__(f"{ndim}-d array of lanes")
+    def __init__(self, ndim: int, writable: bool = True) -> None:
+        self.ndim, self.writable = ndim, writable
+        super().__init__(f"{'' if writable else 'readonly '}{ndim}-d array of lanes")
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if other == ViewType(self.ndim, writable=False) else None
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return ViewType(self.ndim, False) if isinstance(other, ViewType) and other.ndim == self.ndim else None
 
 
 @extending.register_model(ViewType)
@@ -44,6 +51,7 @@ class _ViewModel(extending.models.StructModel):  # type: ignore[misc]
 
 
 extending.make_attribute_wrapper(ViewType, "shape", "shape")
+extending.lower_cast(ViewType, ViewType)(lambda context, builder, source, target, view: view)
 
 
 def make_view(builder: Any, data: Any, shape: list[Any]) -> Any:
@@ -170,11 +178,14 @@ def _check_bounds(context: Any, builder: Any, index: Any, size: Any) -> None:
     if index.type == FLOATS:
         above = builder.fcmp_ordered(">=", index, FLOATS(None))
         below = builder.fcmp_ordered("<", index, splat(builder, builder.sitofp(size, F64)))
-        inside = _all(builder, builder.and_(above, below))
+        whole = builder.fcmp_ordered(
+            "==", index, call_llvm(builder, f"llvm.floor.v{WIDTH}f64", FLOATS, index)
+        )
+        inside = _all(builder, builder.and_(builder.and_(above, below), whole))
     else:
         inside = builder.icmp_unsigned("<", index, size)
     with cgutils.if_unlikely(builder, builder.not_(inside)):
-        context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+        context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds, or not whole",))
 
 
 def _type_read(context: Any, view: Any, index: Any) -> Any:
@@ -183,11 +194,11 @@ def _type_read(context: Any, view: Any, index: Any) -> Any:
     if (index := _index_type(view, index)) is None:
         return None
     left = view.ndim - (len(index) if isinstance(index, types.BaseTuple) else 1)
-    return (ViewType(left) if left else LANES)(view, index)
+    return (ViewType(left, view.writable) if left else LANES)(view, index)
 
 
 def _type_write(context: Any, view: Any, index: Any, value: Any) -> Any:
-    read = _type_read(context, view, index) if isinstance(view, ViewType) else None
+    read = _type_read(context, view, index) if isinstance(view, ViewType) and view.writable else None
     if read is None or read.return_type is not LANES or not context.can_convert(value, LANES):
         return None
     return types.none(*read.args, LANES)
@@ -207,7 +218,8 @@ def _look_up(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @intrinsic
 def add_at(typing: Any, view: Any, index: Any, value: Any) -> Any:
     """`view[index] += value`, in one pass."""
-    return _type_write(typing, view, index, value), partial(_write, add=True)
+    signature = _type_write(typing, view, index, value)
+    return (signature, partial(_write, add=True)) if signature else None
 
 
 declare(operator.getitem, _type_read)

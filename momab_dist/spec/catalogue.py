@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
-from momab_dist.components.base import Axis, Component, builtins, registry
+from momab_dist.components.base import Axis, Component, registry
+from momab_dist.components.conventions import check_conventions
 from momab_dist.errors import InputError
 from momab_dist.spec.kind import Kind
 from momab_dist.spec.place import Place, find, shown, unknown
-from momab_dist.spec.plugins.in_process import in_process_kind
 from momab_dist.spec.plugins.loader import Plugin, load_file, plugin_of
+from momab_dist.spec.plugins.without_file import kind_without_file
 from momab_dist.spec.values import Located
 
 AXES: tuple[Axis, ...] = get_args(Axis)
@@ -24,7 +25,7 @@ class Catalogue:
 
     def __init__(self, folder: Path, plugins: Iterable[Located] = ()) -> None:
         self.folder = folder
-        self._plugins: dict[Axis, dict[str, tuple[Kind, Plugin]]] = {axis: {} for axis in AXES}
+        self._plugins: dict[Axis, dict[str, tuple[type[Component], Plugin]]] = {axis: {} for axis in AXES}
         for file, place in plugins:
             if not isinstance(file, str | os.PathLike):
                 raise place.error(f"expected the path of a Python file, got {shown(file)}")
@@ -32,25 +33,24 @@ class Catalogue:
                 plugin = load_file(self.folder / Path(file).expanduser(), self.folder)
             except InputError as error:
                 raise place.error(str(error)) from error.__cause__
-            for kind in plugin.kinds:
-                self._add(kind, plugin, place)
+            for cls in (*plugin.named, *plugin.imported):
+                self._add(cls, plugin, place)
 
-    def _add(self, kind: Kind, plugin: Plugin, place: Place) -> None:
-        known = self._plugins[kind.cls.axis]
-        other, its_plugin = known.get(kind.name, (kind, plugin))
-        home, other_home = plugin.home(kind), its_plugin.home(other)
-        if (home, kind.cls.__qualname__) != (other_home, other.cls.__qualname__):
+    def _add(self, cls: type[Component], plugin: Plugin, place: Place) -> None:
+        known = self._plugins[cls.axis]
+        other, its_plugin = known.get(cls.name, (cls, plugin))
+        home, other_home = plugin.home(cls), its_plugin.home(other)
+        if (home, cls.__qualname__) != (other_home, other.__qualname__):
             raise place.error(
-                f"{kind.cls.__name__} in {home} and {other.cls.__name__} in {other_home} "
-                f"are both named {kind.name!r}. Rename one"
+                f"{cls.__name__} in {home} and {other.__name__} in {other_home} "
+                f"are both named {cls.name!r}. Rename one"
             )
-        # One plug-in may import another. The class then takes its version from its own file.
-        if kind.name not in known or home == plugin.file:
-            known[kind.name] = (kind, plugin)
+        # One plug-in may import another. The class is then stored and shipped with its own file.
+        if cls.name not in known or home == plugin.file:
+            known[cls.name] = (cls, plugin)
 
     def classes(self, axis: Axis) -> dict[str, type[Component]]:
-        defined = {name: cls for name, cls in registry(axis).items() if plugin_of(cls) is None}
-        return builtins(axis) | defined | {name: kind.cls for name, (kind, _) in self._plugins[axis].items()}
+        return registry(axis) | {name: cls for name, (cls, _) in self._plugins[axis].items()}
 
     def kind(self, axis: Axis, given: Any, place: Place) -> Kind:
         """Look up a name or a class."""
@@ -74,7 +74,9 @@ def kind_of(cls: type[Component]) -> Kind:
     if cls.is_builtin():
         return Kind(cls)
     plugin = plugin_of(cls)
-    return plugin.kind(cls) if plugin else in_process_kind(cls)
+    kind = plugin.kind(cls) if plugin else kind_without_file(cls)
+    check_conventions(kind.cls)
+    return kind
 
 
 def _a(axis: Axis) -> str:

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from momab_dist.components.base import Axis
+from momab_dist.components.base import Axis, name_of
 from momab_dist.spec.catalogue import AXES
 from momab_dist.spec.choice import Choice
 from momab_dist.spec.encoding import encode, is_file
 from momab_dist.spec.entry import Entry
-from momab_dist.spec.kind import name_of
 from momab_dist.spec.place import Place, find, fold, shown
 from momab_dist.spec.values import Located, fields, is_list, listed, located, optional_list, sizes
 

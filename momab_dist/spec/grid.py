@@ -6,8 +6,9 @@ from itertools import product
 from traceback import extract_tb
 from typing import Any, NoReturn
 
+from momab_dist.components.repeatable import without_files
 from momab_dist.engine.setup import Checkpoints
-from momab_dist.lanes.helpers import quote, users_methods
+from momab_dist.errors import InputError
 from momab_dist.spec.catalogue import Catalogue
 from momab_dist.spec.cell import Cell
 from momab_dist.spec.choice import Choice
@@ -15,6 +16,7 @@ from momab_dist.spec.entry import Entry, read_entries
 from momab_dist.spec.exclude import Exclusion
 from momab_dist.spec.place import Place
 from momab_dist.spec.values import Located, check_size, setting, sizes
+from momab_dist.user_code import UserCode, quote
 
 REQUIRED = {"T": "T: 1e4", "regime": "regime: stochastic", "algorithm": "algorithm: [mo_us, pareto_ucb]"}
 """The keys that a grid needs, each with an example."""
@@ -142,7 +144,8 @@ def _adapt(
 
 def _check(option: Option, size: tuple[int, int, int]) -> None:
     try:
-        option[1].component.check(*size)
+        with without_files(option[1].kind.cls):
+            option[1].component.check(*size)
     except ValueError as error:
         K, D, T = size
         raise option[0].place.error(f"{option[1].label} at K={K}, D={D}, T={T}: {error}") from None
@@ -153,9 +156,13 @@ def _check(option: Option, size: tuple[int, int, int]) -> None:
 def _own_size(regime: Option) -> tuple[int, int] | None:
     component: Any = regime[1].component
     try:
-        if not (own := component.size()):
+        with without_files(type(component)):
+            own = component.size()
+        if not own:
             return None
         K, D = map(int, own)
+    except InputError as error:
+        raise regime[0].place.error(str(error)) from None
     except Exception as error:
         _blame(regime, "size(self) -> (K, D)", error)
     return K, D
@@ -164,7 +171,7 @@ def _own_size(regime: Option) -> tuple[int, int] | None:
 def _blame(option: Option, signature: str, error: Exception) -> NoReturn:
     """A plug-in's method that fails while the grid is made is bad input, and is named by its line."""
     entry, cls = option[0], option[1].kind.cls
-    method = users_methods(cls).get(signature.partition("(")[0])
+    method = UserCode(cls).methods.get(signature.partition("(")[0])
     if method is None:
         raise error
     file, first = method.__code__.co_filename, method.__code__.co_firstlineno

@@ -12,7 +12,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 from pydantic import ValidationError
 
-from momab_dist.components.base import Component
+from momab_dist.components.base import Component, name_of
+from momab_dist.components.player import Player, versioned
 from momab_dist.spec.encoding import Blobs, encode
 from momab_dist.spec.place import Place, find, shown, unknown
 from momab_dist.spec.values import is_list, number_hint
@@ -58,11 +59,6 @@ class Parameter:
         return value
 
 
-def name_of(cls: type) -> str:
-    """Its registered name, or else the class's own. A name is not inherited."""
-    return str(vars(cls).get("name", cls.__name__))
-
-
 @cache
 def parameters_of(cls: type[Component]) -> dict[str, Parameter]:
     found = {}
@@ -98,8 +94,15 @@ class Kind:
     source: str | None = None
     """A digest of its code, unless it is a built-in."""
     plugin: str | None = None
-    """The key of the blob that holds that code, unless it was defined in this process."""
+    """The key of the blob that holds that code, if it comes from a plug-in file."""
+    home: str | None = None
+    """Where any process can import the class, as "module:name", if an installed package defines it."""
     blobs: Blobs = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of_users(cls, written: type[Component], version: str, **where: Any) -> "Kind":
+        """For a user's class, whose `code_version` was just taken."""
+        return cls(versioned(written, version) if issubclass(written, Player) else written, version, **where)
 
     @cached_property
     def name(self) -> str:
@@ -109,6 +112,11 @@ class Kind:
     def parameters(self) -> dict[str, Parameter]:
         return parameters_of(self.cls)
 
+    @property
+    def is_in_process(self) -> bool:
+        """Whether only this process has its code, as for a class from a notebook."""
+        return bool(self.source and not (self.plugin or self.home))
+
     @cached_property
     def revision(self) -> int:
         return self.cls.total_revision()
@@ -116,7 +124,7 @@ class Kind:
     @cached_property
     def version(self) -> dict[str, Any]:
         """What a stored cell records of the code."""
-        known = {"revision": self.revision, "source": self.source, "plugin": self.plugin}
+        known = {"revision": self.revision, "source": self.source, "plugin": self.plugin, "home": self.home}
         return {key: value for key, value in known.items() if value is not None}
 
     def validate(

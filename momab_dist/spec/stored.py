@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from momab_dist.components.base import Axis, builtins
@@ -14,8 +16,8 @@ from momab_dist.spec.choice import Choice, settings_of
 from momab_dist.spec.encoding import decode
 from momab_dist.spec.kind import Kind
 from momab_dist.spec.place import Place
-from momab_dist.spec.plugins.in_process import recall_kind
 from momab_dist.spec.plugins.loader import load_blob
+from momab_dist.spec.plugins.without_file import kind_without_file, recall_kind
 
 _RERUN = "Install the release that made it (`momab report` names it), or run the sweep again"
 _CACHED_CHOICES = 256
@@ -74,7 +76,13 @@ class Restorer:
         kind: Kind | None
         if "plugin" in stored:
             plugin = load_blob(self._blobs[stored["plugin"]], self._folder)
-            kind = next((k for k in plugin.kinds if (k.cls.axis, k.name) == (axis, name)), None)
+            kind = next(
+                (plugin.kind(cls) for cls in plugin.named if (cls.axis, cls.name) == (axis, name)), None
+            )
+            if kind and stored["source"] == plugin.bundle.digest:  # release 0.1 took the text for the version
+                kind = replace(kind, source=stored["source"])
+        elif "home" in stored:
+            kind = recall_kind(stored["source"]) or kind_without_file(_imported(stored["home"]))
         elif "source" in stored:
             kind = recall_kind(stored["source"])
             if kind is None:
@@ -91,4 +99,17 @@ class Restorer:
                 f"this cell was run by revision {stored['revision']} of {name}, "
                 f"and this is revision {kind.revision}, which gives other results. {_RERUN}"
             )
+        if kind.source != stored.get("source"):
+            raise InputError(
+                f"{stored['label']} is not the same code here as where the sweep began. "
+                "A value that it reads from a file, the environment or a random draw, "
+                "or a package that it uses, differs. Make them the same, or run the sweep again"
+            )
         return kind
+
+
+def _imported(home: str) -> Any:
+    try:
+        return resolve_name(home)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"{home} cannot be imported here ({error}): install its package") from None

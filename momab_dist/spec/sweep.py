@@ -43,7 +43,7 @@ class Sweep:
     ) -> Self:
         """`entries` are those that the cells were made from."""
         blobs = {key: content for entry in entries for key, content in entry.blobs.items()}
-        local = {entry.kind.name for entry in entries if entry.kind.source and not entry.kind.plugin}
+        local = {entry.kind.name for entry in entries if entry.kind.is_in_process}
         return cls(cells, checkpoints, blobs, tuple(sorted(local)), document)
 
     @property

@@ -1,12 +1,20 @@
 """Machine code on disk: used when sound and current, and never otherwise."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import pytest
+
 import momab_dist
+
+ON_X86 = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="other processors all have the instruction"
+)
 
 SCRIPT = """
 import sys
@@ -60,3 +68,30 @@ def test_cached_code_follows_its_sources_and_survives_damage(tmp_path):
     assert play(folder=package / "sample.py" / "not a folder") == "2.0 True"
     assert play(CALLEE.format(3)) == "2.0 True"
     assert play() == "3.0 True"
+
+
+def test_machine_code_is_shared_by_hosts_and_goes_when_long_unused(tmp_path):
+    stale, recent = (tmp_path / "kernels" / name for name in ("stale", "recent"))
+    stale.parent.mkdir()
+    stale.touch(), recent.touch()
+    os.utime(stale, (0, time.time() - 40 * 86400))
+    script = "from momab_dist.lanes import compiler; compiler._entry()"
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"MOMAB_CACHE": str(tmp_path)}, check=True
+    )
+    assert [folder.name for folder in tmp_path.iterdir()] == ["kernels"]
+    assert (stale.exists(), recent.exists()) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "code", "message"),
+    [
+        ({"NUMBA_DISABLE_JIT": "1"}, 2, "NUMBA_DISABLE_JIT is set"),
+        pytest.param({"NUMBA_CPU_NAME": "generic"}, 0, "fused multiply-add", marks=ON_X86),
+    ],
+)
+def test_a_setting_that_stops_or_slows_the_compiler_is_named(tmp_path, setting, code, message):
+    (tmp_path / "s.yaml").write_text("{K: 2, D: 1, T: 5, regime: stochastic, algorithm: uniform}")
+    command = [Path(sys.executable).with_name("momab"), "sweep", "s.yaml", "--workers", "0"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | setting, capture_output=True, text=True)
+    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (code, True, False)

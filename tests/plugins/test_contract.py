@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from momab_dist import InputError, Policy, VectorPolicy, check_policy
+from momab_dist import IndexPolicy, InputError, Policy, VectorPolicy, check_policy
 from momab_dist.components.base import builtins
 from momab_dist.contract import ContractError
 
@@ -85,3 +85,24 @@ def test_a_broken_policy_is_rejected_for_its_fault(policy, check, reason):
     with pytest.raises(ContractError, match=reason) as caught:
         check_policy(policy, learns=check.startswith("learns"))
     assert list(caught.value.failures) == [check]
+
+
+class AddsTruths(Policy, opening=1):
+    def choose(self, run):
+        # NumPy's truth values add up to True, and compiled ones to 2.
+        return int((run.pulls[0] > 0) + (run.pulls[1] > 0)) % run.K
+
+
+class CountsTruths(IndexPolicy):
+    def index(self, run, arm):
+        return 1 / arm.pulls + ((arm.pulls > 0) + (arm.pulls > 5))
+
+
+@pytest.mark.parametrize(
+    ("policy", "reason"),
+    [(AddsTruths, "pulls arm 2, but with compile=False it pulls arm 1"), (CountsTruths, "NumPy gives")],
+)
+def test_compiled_code_is_compared_with_plain_python(policy, reason):
+    with pytest.raises(ContractError, match=reason) as caught:
+        check_policy(policy, learns=False)
+    assert list(caught.value.failures) == ["compiled code agrees with plain Python"]

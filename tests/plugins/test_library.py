@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from momab_dist import Policy, State, pareto
-from momab_dist.engine import library  # noqa: F401
 from momab_dist.engine.block import Block
 from momab_dist.engine.plan import Plan
+from momab_dist.lanes.checks import CheckingCompiler
 from tests.plugins.test_single_run import interpreted
 from tests.reference.harness import cell
 
@@ -23,16 +23,21 @@ def test_the_pareto_order():
         np.testing.assert_equal(order(points), order.py_func(points))
 
 
-@numba.njit
+@numba.njit(pipeline_class=CheckingCompiler)
 def reductions(a, axis):
-    return np.max(a, axis=axis), np.mean(a, axis=axis), np.all(a > 0.2, axis=axis), np.any(a > 0.8, axis)
+    by_function = np.max(a, axis=axis), np.mean(a, axis=axis), np.any(a > 0.8, axis)
+    return by_function, (a > 0.2).all(axis=axis), a.min(axis), a.sum(axis=axis, keepdims=True)
 
 
-@pytest.mark.parametrize("axis", [0, 1, -1])
-def test_reductions_by_axis(axis):
-    a = np.random.default_rng(0).random((5, 3))
-    for ours, numpys in zip(reductions(a, axis), reductions.py_func(a, axis), strict=True):
-        np.testing.assert_allclose(ours, numpys)
+@pytest.mark.parametrize("shape", [(4,), (5, 3), (2, 3, 4)])
+def test_reductions_by_axis(shape):
+    a = np.random.default_rng(0).random(shape[::-1]).T
+    for axis in range(-1, len(shape)):
+        ours, numpys = (
+            [*first, *rest] for first, *rest in (reductions(a, axis), reductions.py_func(a, axis))
+        )
+        for our, their in zip(ours, numpys, strict=True):
+            np.testing.assert_allclose(our, their, strict=True)
 
 
 class Assigns(Policy):

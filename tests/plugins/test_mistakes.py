@@ -1,6 +1,7 @@
 """A mistake is refused at the user's line, or stops the run naming its round and replicate."""
 
 import inspect
+import os
 import random
 
 import numba
@@ -13,7 +14,10 @@ from momab_dist import (
     Attack,
     IndexPolicy,
     InputError,
+    LaneAdversary,
+    LaneAttack,
     LanePolicy,
+    LaneVectorPolicy,
     ParetoIndexPolicy,
     Policy,
     RunError,
@@ -21,6 +25,7 @@ from momab_dist import (
     VectorPolicy,
     simulate,
 )
+from momab_dist.lanes import add_at
 from tests.plugins.test_single_run import interpreted
 from tests.reference.harness import cell, run, stochastic, traced
 
@@ -182,11 +187,158 @@ class Overfills(Policy):
         return 0
 
 
-class WantsSquares(Policy):
-    """needs_squares=True"""
+class OwnBookkeeping(IndexPolicy):
+    """`learn`, which would replace ours"""
+
+    def index(self, run, arm):
+        return arm.mean
+
+    def learn(self, run, arm, reward):  # here
+        pass
+
+
+class Misnamed(Policy):
+    """`on_reward` that nothing calls"""
 
     def choose(self, run):
-        return np.argmax(run.squares)  # here
+        return 0
+
+    def on_reward(self, run, arm, reward):  # here
+        pass
+
+
+class Starts(Attack):
+    """the engine calls before, after"""
+
+    def start(self, run):  # here
+        pass
+
+    def after(self, run, arm, reward):
+        return 0
+
+
+class Discounts(LanePolicy):
+    """read-only"""
+
+    def choose(self, run):
+        run.sums[0] *= 0.999  # here
+        return 0
+
+
+class Forgets(LanePolicy):
+    """read-only"""
+
+    def choose(self, run):
+        add_at(run.pulls, 0, -1.0)  # here
+        return 0
+
+
+class Rescales(LaneVectorPolicy):
+    """read-only"""
+
+    def choose(self, run):
+        return 0
+
+    def learn(self, run, arm, reward):
+        reward[0] = 1  # here
+
+
+class Quietens(LaneVectorPolicy):
+    """read-only"""
+
+    def choose(self, run):
+        run.sigma[0] = 0  # here
+        return 0
+
+
+class Refunds(LaneAttack):
+    """read-only"""
+
+    def after(self, run, arm, reward):
+        run.spent = 0  # here
+        return 1
+
+
+class AttackEdits(LaneAttack):
+    """read-only"""
+
+    def before(self, run):
+        run.rewards[0, 0] = 0  # here
+
+    def after(self, run, arm, reward):
+        return 1
+
+
+class EditsTooLate(LaneAdversary):
+    """read-only"""
+
+    def after(self, run, arm, reward):
+        run.rewards[arm, 0] = 0  # here
+
+
+class Scores(LaneAdversary):
+    """run has no `collected`"""
+
+    def before(self, run):
+        run.collected[0] = 0  # here
+
+
+class SingleAttackEdits(Attack):
+    """read-only"""
+
+    def before(self, run, rewards):
+        rewards[0, 0] = 0  # here
+
+    def after(self, run, arm, reward):
+        return 1
+
+
+class FillsTheAccounts(Adversary):
+    """read-only"""
+
+    def before(self, run, rewards):
+        np.fill_diagonal(run.earned, 0)  # here
+
+
+class Rebinds(Adversary):
+    """changes no reward"""
+
+    def before(self, run, rewards):
+        rewards = rewards * 0.5  # here
+
+
+class Truncates(Policy):
+    """fractions into integers"""
+
+    counts = State("K", dtype=int)
+
+    def choose(self, run):  # here
+        self.counts *= 0.9
+        return 0
+
+
+class OwnClock(IndexPolicy):
+    """there is no 't' here"""
+
+    def index(self, run, arm):
+        return arm.mean + self.t / arm.pulls  # here
+
+
+class DrawsFromSciPy(Policy, compile=False):
+    """random_state=run.rng"""
+
+    def choose(self, run):
+        return np.argmax(stats.beta.rvs(1 + run.pulls, 1))  # here
+
+
+class ReadsTheEnvironment(Policy):
+    """at the top of the file"""
+
+    def resolve(self, problem):
+        return {"arm": int(os.environ.get("ARM", "0"))}  # here
+
+    def choose(self, run):
+        return self.arm
 
 
 class ReturnsRewards(Adversary):
@@ -201,7 +353,10 @@ class ReturnsRewards(Adversary):
     [
         *(Branches, Misspelt, Silent, CallsSciPy, Undeclared, Cheats, Peeks, SharesAParameter, ReturnsScores),
         *(Unchecked, FloatIndex, Imports, Overfills),
-        *(Updates, LacksRun, GlobalNumPy, GlobalPython, GlobalGenerator, WantsSquares, ReturnsRewards),
+        *(Updates, LacksRun, GlobalNumPy, GlobalPython, GlobalGenerator, ReturnsRewards),
+        *(OwnBookkeeping, Misnamed, Starts, Discounts, Forgets, Rescales, Quietens, Refunds, AttackEdits),
+        *(EditsTooLate, Scores, SingleAttackEdits, FillsTheAccounts, Rebinds, Truncates, OwnClock),
+        *(DrawsFromSciPy, ReadsTheEnvironment),
     ],
 )
 def test_a_mistake_is_refused_briefly_at_its_line(component):

@@ -188,7 +188,8 @@ class LanePunisher(LaneAdversary):
 @pytest.mark.parametrize("adversary", [MyPunisher, Grudge, LanePunisher])
 def test_an_adversary_changes_true_rewards(adversary):
     setup = cell("ucb", TABLE, adversary, T=300)
-    assert_columns(setup, follow(setup, policies.UCB, partial(adversaries.Punisher, 0.5), 2))
+    histories = follow(setup, policies.UCB, partial(adversaries.Punisher, 0.5), 2)
+    assert_columns(setup, histories)
 
 
 class MyAttack(Attack):

@@ -130,9 +130,10 @@ def assert_columns(setup, histories, target=-1):
         }
         if not setup.regime.iid or setup.adversary.edits:
             expected["stochastic_pareto_regret"] = expected["curve_stochastic_pareto_regret"] = np.nan
-        if (
-            history.tied.any() and setup.adversary.keeps_counterfactuals
-        ):  # rounding may have put another arm on the attacker's front
+        if setup.adversary.edits and not setup.adversary.is_builtin():
+            expected["front_share"] = expected["unfairness"] = np.nan
+        # Rounding may have put another arm on the attacker's front.
+        if history.tied.any() and setup.adversary.keeps_counterfactuals:
             del expected["post_attack_regret_2"]
         for name, value in expected.items():
             np.testing.assert_allclose(columns[name][index], value, 1e-9, 1e-8, err_msg=name)

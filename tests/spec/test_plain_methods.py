@@ -110,7 +110,7 @@ def test_a_bad_default_is_named():
     ("method", "message"),
     [
         ("def check(self, K, D, T):\n        assert K > 5", "line 4: Mine.check(self, K, D, T) failed"),
-        ("def check(self):\n        pass", "line 3: Mine.check(self, K, D, T) failed with TypeError"),
+        ("def check(self):\n        pass", "line 3: Mine must have `def check(self, K, D, T)`"),
         ("def size(self):\n        return 4", "line 3: Mine.size(self) -> (K, D) failed with TypeError"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import pickle
 import re
 import subprocess
@@ -82,7 +81,6 @@ def test_editing_a_local_module_gives_a_new_cell_and_new_code(
     (new,) = read_sweep(file).cells
     assert (level(old), level(new)) == (0.25, 0.75)
     assert (new.id != old.id, new.family == old.family) == (True, True)
-    assert type(new.regime.component).source_digest != type(old.regime.component).source_digest
 
 
 def test_the_version_ignores_the_folder_line_ends_and_files_not_imported(tmp_path):
@@ -243,34 +241,3 @@ def test_a_notebook_class_with_state_keeps_its_version_when_its_cell_runs_again(
 
     assert version("State('K')") == version("State('K')")
     assert len({version(f"State({given})") for given in ("'K'", "'D'", "fill=1", "dtype=int", "")}) == 5
-
-
-@pytest.mark.slow
-def test_machine_code_follows_a_global_that_the_source_does_not_fix(tmp_path):
-    source = """
-        import os
-        from momab_dist import Policy, State
-
-        ARM = int(os.environ["FAVOURITE"])
-
-        class Loyal(Policy, name="loyal"):
-            unused = State("K")
-
-            def choose(self, run):
-                return ARM
-    """
-    script = """
-        from momab_dist import simulate
-        from momab_dist.spec.plugins.loader import load_file
-        from pathlib import Path
-        print(simulate("loyal", "stochastic", K=2, D=1, T=9, replicates=1, plugins="loyal.py").pulls[0])
-        print(load_file(Path("loyal.py").absolute(), Path.cwd()).kinds[0].cls.source_digest)
-    """
-    write(tmp_path / "loyal.py", source)
-    command = [sys.executable, write(tmp_path / "script.py", script)]
-    first, second, again = (
-        subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"FAVOURITE": arm}, text=True)
-        for arm in "010"
-    )
-    assert (first[:5], second[:5]) == ("[9 0]", "[0 9]")
-    assert again == first

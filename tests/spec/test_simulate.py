@@ -74,13 +74,13 @@ def test_a_run_that_is_not_there_is_refused(out):
 
 
 FLAT = """
-import os
+import time
 import numpy as np
 from momab_dist import Regime, Schedule
 
 class Flat(Regime, name="flat"):
     def rewards(self, K, D, T, rng):
-        return Schedule(np.full((K, D), float(os.environ.get("FLAT_LEVEL", 0.25))), noise="none")
+        return Schedule(np.full((K, D), 0.25 if time.time() > 0 else 0.26), noise="none")
 """
 
 
@@ -99,7 +99,7 @@ def test_a_replay_outlives_the_plugin_and_the_data_and_notices_another_ending(tm
     printed = CliRunner().invoke(app, ["replay", str(out), cells[2], "0"]).stdout
     assert set(pd.read_csv(io.StringIO(printed))["arm_name"]) == {"a", "'=b"}
 
-    monkeypatch.setenv("FLAT_LEVEL", "0.26")
+    monkeypatch.setattr("time.time", lambda: 0.0)  # no version can cover the clock
     with pytest.raises(RunError, match="does not end on the stored totals"):
         replay(out, cells[3], 0)
 

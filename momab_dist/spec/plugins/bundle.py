@@ -4,7 +4,6 @@ import ast
 import json
 import os
 import sys
-import sysconfig
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -14,10 +13,7 @@ from pathlib import Path
 from momab_dist.errors import InputError
 from momab_dist.spec.digests import canonical, digest
 from momab_dist.spec.document import read_small_file
-
-_PACKAGE = __name__.partition(".")[0]
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+from momab_dist.user_code import PACKAGE, is_installed
 
 
 @dataclass(frozen=True)
@@ -72,12 +68,6 @@ def gather(path: Path, folder: Path) -> Bundle:
     return Bundle(entry, modules)
 
 
-def is_installed(path: str) -> bool:
-    """Whether a file or folder belongs to Python or to an installed package, in any environment."""
-    full = Path(path).absolute()
-    return full.is_relative_to(_STANDARD_LIBRARY) or not _PACKAGE_FOLDERS.isdisjoint(full.parts)
-
-
 def _own_folders() -> list[Path]:
     """The user's part of `sys.path`. `pip install --target` makes folders that are not."""
     folders = [Path(entry) for entry in sys.path if not is_installed(entry)]
@@ -119,7 +109,7 @@ def _imports(name: str, module: Module, path: Path) -> Iterator[tuple[str, bool]
 
 def _locate(parts: list[str], roots: list[Path]) -> list[tuple[str, Path]]:
     """The local packages and the module along a dotted name."""
-    if parts[0] == _PACKAGE or parts[0] in sys.builtin_module_names:
+    if parts[0] == PACKAGE or parts[0] in sys.builtin_module_names:
         return []
     for root in roots:
         chain: list[tuple[str, Path]] = []

@@ -16,11 +16,12 @@ from types import ModuleType
 from typing import Any
 
 from momab_dist.components.base import Component
+from momab_dist.components.version import SOURCE, code_version
 from momab_dist.errors import InputError
 from momab_dist.spec.digests import blob_key
 from momab_dist.spec.kind import Kind
 from momab_dist.spec.plugins.bundle import Bundle, Module, gather
-from momab_dist.spec.plugins.in_process import fingerprint
+from momab_dist.user_code import package_name
 
 _PREFIX = "momab_plugin_"
 _loaded: dict[str, "Plugin"] = {}
@@ -32,8 +33,12 @@ class Plugin:
 
     bundle: Bundle
     folder: Path | None
-    kinds: list[Kind] = field(default_factory=list)
-    """Its named components."""
+    versions: dict[type[Component], str] = field(default_factory=dict)
+    """Its components, each with its version as it was when the plug-in was loaded."""
+    imported: list[type[Component]] = field(default_factory=list)
+    """The named components that it imports from installed packages."""
+    _kinds: dict[type[Component], Kind] = field(default_factory=dict)
+    _modules: dict[str, ModuleType] = field(default_factory=dict)
 
     @property
     def package(self) -> str:
@@ -43,13 +48,23 @@ class Plugin:
     def file(self) -> str:
         return self.bundle.modules[self.bundle.entry].file
 
-    def home(self, kind: Kind) -> str:
-        """The file that defines a component."""
-        return self.bundle.modules[kind.cls.__module__.partition(".")[2]].file
+    @property
+    def named(self) -> list[type[Component]]:
+        return [cls for cls in self.versions if "name" in vars(cls)]
+
+    def home(self, cls: type[Component]) -> str:
+        """The file that defines a component, or for an imported one its module."""
+        if cls in self.imported:
+            return cls.__module__
+        return self.bundle.modules[cls.__module__.partition(".")[2]].file
 
     def kind(self, cls: type[Component]) -> Kind:
-        key = blob_key(self.bundle.blob)
-        return Kind(cls, self.bundle.digest, key, {key: self.bundle.blob})
+        if cls not in self._kinds:
+            key = blob_key(self.bundle.blob)
+            self._kinds[cls] = Kind.of_users(
+                cls, self.versions[cls], plugin=key, blobs={key: self.bundle.blob}
+            )
+        return self._kinds[cls]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package, _, inner = name.partition(".")
@@ -62,10 +77,12 @@ class Plugin:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        self._modules[module.__name__] = module
         if inner := module.__name__.partition(".")[2]:
             own = self.bundle.modules[inner]
             file = self.path(own)
             vars(module).update(__file__=file, __builtins__=vars(builtins) | {"__import__": self._import})
+            vars(module)[SOURCE] = own.source
             exec(compile(own.source, file, "exec", dont_inherit=True), vars(module))
 
     def _import(
@@ -89,34 +106,35 @@ class Plugin:
             linecache.cache[file] = (len(module.source), None, lines, file)
 
     def load(self) -> None:
-        self.unload()
-        sys.meta_path.insert(0, self)
-        _loaded[self.package] = self
-        self.show_source()
+        """Run the plug-in's code, and take the version of each of its components."""
+        self.register()
         try:
             import_module(f"{self.package}.{self.bundle.entry}")
         except (Exception, SystemExit) as error:
-            self.unload()
+            self._unregister()
             raise InputError(self._describe(error)) from error
         classes = dict.fromkeys(
             value
-            for module in self._modules().values()
+            for module in self._modules.values()
             for value in vars(module).values()
-            if isinstance(value, type) and issubclass(value, Component) and plugin_of(value) is self
+            if isinstance(value, type) and issubclass(value, Component) and not value.is_builtin()
         )
-        for cls in classes:
-            # Machine code holds the globals that it reads, which may come from files or the environment.
-            cls.source_digest = f"{self.bundle.digest} {fingerprint(cls)}"  # type: ignore[attr-defined]
-        self.kinds = [self.kind(cls) for cls in classes if "name" in vars(cls)]
+        self.versions = {cls: code_version(cls) for cls in classes if package_name(cls) == self.package}
+        self.imported = [cls for cls in classes if cls not in self.versions and "name" in vars(cls)]
 
-    def unload(self) -> None:
+    def register(self) -> None:
+        """Have imports find this plug-in's modules, in place of any that ran from the same text before."""
+        self._unregister()
+        sys.meta_path.insert(0, self)
+        sys.modules.update(self._modules)
+        _loaded[self.package] = self
+        self.show_source()
+
+    def _unregister(self) -> None:
         if earlier := _loaded.pop(self.package, None):
             sys.meta_path.remove(earlier)
-        for name in self._modules():
+        for name in [name for name in sys.modules.copy() if name.startswith(self.package)]:
             del sys.modules[name]
-
-    def _modules(self) -> dict[str, ModuleType]:
-        return {name: module for name, module in sys.modules.copy().items() if name.startswith(self.package)}
 
     def _describe(self, error: BaseException) -> str:
         files = {self.path(module) for module in self.bundle.modules.values()}
@@ -127,27 +145,42 @@ class Plugin:
 
 def plugin_of(cls: type) -> Plugin | None:
     """The plug-in that defined a class, if any did."""
-    return _loaded.get(cls.__module__.partition(".")[0])
+    plugin = _loaded.get(package_name(cls))
+    return plugin if plugin and cls in plugin.versions else None
 
 
 def load_file(path: Path, folder: Path) -> Plugin:
     """Load a plug-in as it is on disk now. `folder` is the sweep's."""
     search_path = sys.path.copy()
-    plugin = _load(gather(path, folder), folder)
+    plugin = _run_again(gather(path, folder), folder)
     if sys.path != search_path:  # it has told Python where more of its modules are
-        plugin = _load(gather(path, folder), folder)
-    if not plugin.kinds:
+        plugin = _run_again(gather(path, folder), folder)
+    if not plugin.named and not plugin.imported:
         raise InputError(
             f'{path} defines no component. Give your class a name: class Mine(Policy, name="mine")'
         )
     return plugin
 
 
+def _run_again(bundle: Bundle, folder: Path) -> Plugin:
+    """The same text may give other values each time that it runs, for it may read a file or the environment.
+
+    If it gives the same ones as last time, the classes of last time are kept, with all that is cached for
+    them.
+    """
+    earlier, plugin = _loaded.get(_PREFIX + bundle.digest), Plugin(bundle, folder)
+    plugin.load()
+    if earlier and (earlier.bundle, earlier.folder) == (bundle, folder):
+        versions = list(earlier.versions.values())
+        if versions == list(plugin.versions.values()) == list(map(code_version, earlier.versions)):
+            earlier.register()
+            return earlier
+    return plugin
+
+
 def load_blob(content: bytes, folder: Path | None) -> Plugin:
-    return _load(Bundle.from_blob(content), folder)
-
-
-def _load(bundle: Bundle, folder: Path | None) -> Plugin:
+    """Load a plug-in from its stored text, unless this process has it already."""
+    bundle = Bundle.from_blob(content)
     plugin = _loaded.get(_PREFIX + bundle.digest)
     if plugin and plugin.bundle == bundle and folder in (None, plugin.folder):
         plugin.show_source()
