@@ -1,11 +1,12 @@
 """Which cells some results folders hold: what was planned, set beside what is stored."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from momab_dist.errors import InputError
+from momab_dist.store.labels import distinct_labels
 from momab_dist.store.plans import Plan, planned_cells
 from momab_dist.store.schema import AXES, LABELS
 from momab_dist.text import counted
@@ -14,18 +15,27 @@ SETTING = ["K", "D", "T", "regime", "adversary", "seed"]
 """What a policy meets. The cells of one setting differ in their algorithm alone."""
 
 
-def catalog(stored: pd.DataFrame, plans: list[Plan], specs: Sequence[str]) -> pd.DataFrame:
+def catalog(
+    stored: pd.DataFrame, plans: list[Plan], read_specs: Callable[[], Mapping[str, Any]]
+) -> pd.DataFrame:
     """One row a cell, in the order of tables, given `stored`: cell, the axes, seed and parameters.
 
     A plan's labels win over those in the rows, since a cell may have been renamed since it ran.
-    `specs` are those of the rows that come from no folder, and so have no plan.
+    `read_specs` gives the decoded spec of each stored cell. It is only called if some rows have no plan, or
+    if the plans come from different revisions.
     """
     planned = planned_cells(plans).to_pandas().rename(columns={"replicates": "planned"})
     has_runs = pd.Index(stored["cell"]).get_indexer(planned["cell"]) >= 0
-    _check_labels(planned[has_runs], specs)
+    unplanned = stored[~stored["cell"].isin(planned["cell"])].assign(planned=0, newest=True)
+    with_runs = planned[has_runs]
+    if len(unplanned) or any(plan.revisions != plans[0].revisions for plan in plans):
+        with_runs = _versions_apart(pd.concat([with_runs, unplanned]), read_specs())
+        labels = with_runs[list(LABELS)].to_numpy()
+        planned.loc[has_runs, list(LABELS)] = labels[: has_runs.sum()]
+        unplanned[list(LABELS)] = labels[has_runs.sum() :]
+    _check_labels(with_runs)
     if not has_runs.all():
         planned = planned[has_runs | ~_overruled(planned)]
-    unplanned = stored[~stored["cell"].isin(planned["cell"])].assign(planned=0, newest=True)
     columns = ["cell", *AXES, "seed", "planned", "newest"]
     cells = pd.concat([planned[columns], unplanned[columns]], ignore_index=True)
     cells = cells.merge(stored[["cell", "parameters"]], on="cell", how="left")
@@ -85,9 +95,16 @@ def _overruled(planned: pd.DataFrame) -> pd.Series:
     return overruled
 
 
-def _check_labels(planned: pd.DataFrame, specs: Sequence[str]) -> None:
+def _versions_apart(cells: pd.DataFrame, specs: Mapping[str, Any]) -> pd.DataFrame:
+    """The cells, with a version in the labels that two revisions share, and the digest behind each label."""
+    own = [specs[cell] for cell in cells["cell"].tolist()]
+    labels = {axis: distinct_labels(axis, cells[axis].tolist(), own) for axis in LABELS}
+    digests = {f"{axis}_settings": [spec[axis]["digest"] for spec in own] for axis in LABELS}
+    return cells.assign(**labels, **digests)
+
+
+def _check_labels(cells: pd.DataFrame) -> None:
     """Within a folder a label has one meaning. Between folders, or simulations, nothing has seen to that."""
-    cells = [json.loads(spec) for spec in specs]
     for axis in LABELS:
-        pairs = planned[[axis, f"{axis}_settings"]].drop_duplicates().itertuples(index=False, name=None)
-        require_one_meaning(axis, [*pairs, *((cell[axis]["label"], cell[axis]["digest"]) for cell in cells)])
+        pairs = cells[[axis, f"{axis}_settings"]].drop_duplicates().itertuples(index=False, name=None)
+        require_one_meaning(axis, pairs)

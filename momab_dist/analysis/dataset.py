@@ -48,9 +48,7 @@ class Dataset:
         if not parts:
             raise InputError(f"no runs are stored in {listing(folders) or 'the table'}")
         stored = pa.concat_tables(table.cast(firsts[0].schema) for table in firsts).to_pandas()
-        tables = [source for source in sources if not isinstance(source, Folder)]
-        specs = [spec for table in tables for spec in table["spec"].unique().drop_null().to_pylist()]
-        self.cells = catalog(stored.drop_duplicates("cell"), self.plans, specs)
+        self.cells = catalog(stored.drop_duplicates("cell"), self.plans, self._specs)
         self._digests = pd.Index(self.cells["cell"])
 
         self._keys, rows = np.unique(np.concatenate(list(map(self._keys_of, parts))), return_index=True)
@@ -71,11 +69,7 @@ class Dataset:
             axis: dict(zip(stored[axis].tolist(), stored["cell"].tolist(), strict=True)) for axis in LABELS
         }
         wanted = {cell for cells in examples.values() for cell in cells.values()}
-        specs = {
-            row["cell"]: json.loads(row["spec"])
-            for table in self._tables(["cell", "spec"], wanted)
-            for row in _first_runs(table).to_pylist()
-        }
+        specs = self._specs(wanted)
         if not wanted <= specs.keys():
             raise InputError(_GONE)
         return {
@@ -84,6 +78,14 @@ class Dataset:
                 for label, cell in cells.items()
             }
             for axis, cells in examples.items()
+        }
+
+    def _specs(self, cells: Container[str] | None = None) -> dict[str, Any]:
+        """The decoded spec of some stored cells, or of all."""
+        return {
+            row["cell"]: json.loads(row["spec"])
+            for table in self._tables(["cell", "spec"], cells)
+            for row in _first_runs(table).to_pylist()
         }
 
     def rows(self, cells: Ints) -> Ints:

@@ -10,8 +10,9 @@ import pyarrow as pa
 from momab_dist.analysis.catalog import listing, require_one_meaning
 from momab_dist.analysis.parameters import matches
 from momab_dist.errors import InputError
-from momab_dist.store.findings import Finding, read_findings
+from momab_dist.store.findings import Finding, all_findings, newest_findings
 from momab_dist.store.folder import Folder
+from momab_dist.store.labels import BareLabels
 from momab_dist.store.scores import SETTING, cross_table, score_table
 from momab_dist.store.trials import TRIALS, read_trials
 from momab_dist.text import printable
@@ -34,11 +35,16 @@ class Searches:
 
     @classmethod
     def read(cls, folders: Sequence[Folder]) -> Self:
-        findings = list({f.search: f for folder in folders for f in read_findings(folder)}.values())
+        stored = [all_findings(folder) for folder in folders]
+        findings = [found for each in stored for found in newest_findings(each)]
+        latest = {found.family: found.revisions for found in newest_findings(findings)}
+        findings = list({f.search: f for f in findings if f.revisions == latest[f.family]}.values())
         if not findings:
             raise InputError(f"no search has finished in {listing(folders)}: run `momab search` to its end")
         for study in {found.study for found in findings}:
             require_one_meaning("algorithm", [(f.algorithm, f.search) for f in findings if f.study == study])
+        bare = BareLabels(found for each in stored for found in each)
+        findings = [bare.distinct_finding(found) for found in findings]
         standing = {found.search: found.algorithm for found in findings}
         findings = [_among(found, standing) for found in findings]
         labels = [label for finding in findings for label in (*finding.cross, finding.algorithm)]

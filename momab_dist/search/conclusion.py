@@ -15,6 +15,7 @@ from momab_dist.search.job import Cross, Judge, Verdict
 from momab_dist.search.ledger import Ledger
 from momab_dist.search.search import Search
 from momab_dist.spec.cell import Cell
+from momab_dist.spec.choice import installed_revisions
 from momab_dist.spec.digests import canonical, digest
 from momab_dist.spec.sweep import Sweep
 from momab_dist.store.findings import Estimate, Finding
@@ -100,6 +101,8 @@ class Conclusion:
             versions=installed_versions() | {"optuna": version("optuna")},
             guests={peer.cell.algorithm.label: peer.id for peer in scored if peer is not search},
             digest=finding_digest(search, list(scored)),
+            revisions=installed_revisions(),
+            builtins={role: c.kind.name for role, c in search.choices.items() if c.version is None},
         )
 
 

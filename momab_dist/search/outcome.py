@@ -99,7 +99,10 @@ def _axes(search: Search, by_label: bool) -> dict[str, Any]:
     cell = search.cell
     players = {"algorithm": cell.algorithm, "adversary": cell.adversary}
     names = {axis: choice.label if by_label else choice.kind.name for axis, choice in players.items()}
-    return {"K": cell.K, "D": cell.D, "T": cell.T, "space": search.space.label, **names}
+    space = search.space.label
+    if not by_label and "space" in search.renews:
+        space = space.rpartition("@")[0]
+    return {"K": cell.K, "D": cell.D, "T": cell.T, "space": space, **names}
 
 
 class SearchFailed(RunError):

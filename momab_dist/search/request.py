@@ -8,9 +8,14 @@ from momab_dist.errors import InputError
 from momab_dist.search.budget import Restart
 from momab_dist.search.file import read_search
 from momab_dist.search.search import Search
+from momab_dist.spec.choice import installed_revisions
+from momab_dist.spec.digests import short
 from momab_dist.spec.document import Source
-from momab_dist.store.findings import Finding
+from momab_dist.spec.revisions import builtin_version
+from momab_dist.store.findings import Finding, newest_findings
 from momab_dist.store.folder import Folder, Location
+from momab_dist.store.labels import BareLabels
+from momab_dist.store.plans import read_plans
 from momab_dist.sweep.request import rerun_command
 from momab_dist.sweep.shards import Shard
 
@@ -50,12 +55,48 @@ class Request:
             if search in wanted
         ]
 
+    def fit_to_folder(self, stored: list[Finding]) -> None:
+        """Add the version to labels that the folder holds from other revisions, and refuse a conflict.
+
+        `stored` are all the folder's findings, superseded ones too.
+        """
+        newest, installed = newest_findings(stored), installed_revisions()
+        self.check_labels(newest)
+        bare = BareLabels(stored)
+        bare.add_runs(self.folder, read_plans(self.folder, repair=False), installed)
+        # Searches share choices and spaces, so each is chosen before any label changes.
+        choices, spaces = set(), {}
+        for search in self.every.values():
+            for role, choice in search.choices.items():
+                label = search.space.label if role == "space" else choice.label
+                if choice.version is None and bare.has_other(role, label, choice.kind.name, installed):
+                    search.renews.add(role)
+                    if role == "space":
+                        spaces[search.space] = builtin_version("regime", choice.kind.name, installed)
+                    else:
+                        choices.add(choice)
+        for choice in choices:
+            choice.add_version(installed)
+        for space, version in spaces.items():
+            space.label += f"@{short(version)}"
+        self.check_labels(newest)
+
     def check_labels(self, stored: list[Finding]) -> None:
         """Refuse a label that already stands for other settings in one of the folder's cross tables."""
         families = {search.family for search in self.every.values()}
-        taken = {(found.study, found.algorithm) for found in stored if found.family not in families}
+        taken = defaultdict(list)
+        for found in stored:
+            if found.family not in families:
+                taken[found.study, found.algorithm].append(found)
         for search in self.searches:
-            if (search.study, label := search.cell.algorithm.label) in taken:
+            algorithm = search.cell.algorithm
+            label = algorithm.label
+            # Under other revisions, a built-in may have recorded the same settings in another way.
+            if any(
+                algorithm.version
+                or found.family != search.family_with(algorithm.digests_at(found.revisions)[0])
+                for found in taken[search.study, label]
+            ):
                 raise InputError(
                     f"algorithm: in {self.folder} the label {label!r} stands for other settings. "
                     "Choose another label, or give another folder with --out"

@@ -1,6 +1,6 @@
 """One search: an algorithm at one size, with all that the driver knows of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from momab_dist.engine.runs import BLOCK, seconds_per_block
@@ -9,6 +9,7 @@ from momab_dist.search.budget import Restart, restarts
 from momab_dist.search.objective import Objective
 from momab_dist.search.spaces.base import Space
 from momab_dist.spec.cell import Cell
+from momab_dist.spec.choice import Choice
 from momab_dist.spec.digests import canonical, digest
 from momab_dist.store.trials import BASELINE
 
@@ -29,6 +30,8 @@ class Search:
     trials: int
     replicates: int
     position: int
+    renews: set[str] = field(default_factory=set)
+    """The keys of `choices` whose labels got a version, since the folder holds another revision's results."""
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -51,7 +54,18 @@ class Search:
 
     @cached_property
     def family(self) -> str:
-        return digest(f"{self.study} {self.cell.algorithm.family}")
+        return self.family_with(self.cell.algorithm.family)
+
+    def family_with(self, algorithm: str) -> str:
+        """The family of the search in this study whose algorithm has the given family."""
+        return digest(f"{self.study} {algorithm}")
+
+    @property
+    def choices(self) -> dict[str, Choice]:
+        """The component behind each label of its finding."""
+        cell = self.cell
+        own = {"algorithm": cell.algorithm, "adversary": cell.adversary, "space": cell.regime}
+        return own | ({"rival": self.rival.algorithm} if self.rival else {})
 
     @cached_property
     def problem(self) -> Problem:

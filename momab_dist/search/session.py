@@ -12,7 +12,7 @@ from momab_dist.search.ledger import Ledger, to_rows
 from momab_dist.search.request import Request
 from momab_dist.search.search import Search
 from momab_dist.store.failures import Failure, record_failure
-from momab_dist.store.findings import Finding, read_findings, record_finding
+from momab_dist.store.findings import Finding, all_findings, newest_findings, read_findings, record_finding
 from momab_dist.store.writer import Writer
 from momab_dist.sweep.pool import Done, Failed, Fault, Pool, Status
 from momab_dist.sweep.progress import Display
@@ -29,7 +29,9 @@ class Session:
         self.failures: dict[str, Failure] = {}
         self.computed = 0
         self._best: dict[Search, float] = {}
-        self._read_findings()
+        stored = all_findings(request.folder)
+        request.fit_to_folder(stored)
+        self._take_findings(newest_findings(stored))
         lacking = ((s, r, ledger[s.id, r.sampler].missing(r)) for s, r in request.assigned())
         self._lacking = [(search, restart, count) for search, restart, count in lacking if count]
         self.trials = sum(count for *_, count in self._lacking)
@@ -49,7 +51,9 @@ class Session:
         self._writer.flush()
         if self._request.shard.count > 1:  # the shard that ends last sees every trial
             self._ledger.read()
-            self._read_findings()
+            findings = read_findings(self._request.folder)
+            self._request.check_labels(findings)
+            self._take_findings(findings)
         self._conclude(pool)
 
     def tick(self, status: Status) -> None:
@@ -66,11 +70,9 @@ class Session:
             _SHARE_OF_TRIALS * explored + (1 - _SHARE_OF_TRIALS) * concluded, printable(detail)
         )
 
-    def _read_findings(self) -> None:
+    def _take_findings(self, findings: list[Finding]) -> None:
         """Take those that still stand."""
         request = self._request
-        findings = read_findings(request.folder)
-        request.check_labels(findings)
         stored = {finding.digest: finding for finding in findings}
         for search in request.searches:
             if finding := stored.get(finding_digest(search, request.peers[search.study])):

@@ -22,9 +22,10 @@ _SOURCES = "sources"
 
 
 def file_name(search: Search) -> str:
-    cell = search.cell
+    """A search keeps its file when a plug-in is edited. It leaves the file of another revision alone."""
+    cell, key = search.cell, search.id if search.renews else search.family
     name = re.sub(r"[^A-Za-z0-9_]+", "_", cell.algorithm.kind.name)[:40]
-    return f"worst/{name}-K{cell.K}-D{cell.D}-T{cell.T}-{short(search.family)}.yaml"
+    return f"worst/{name}-K{cell.K}-D{cell.D}-T{cell.T}-{short(key)}.yaml"
 
 
 def files(search: Search, finding: Finding, blobs: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -106,9 +107,7 @@ def _label(choice: Choice) -> dict[str, str]:
     """The user's own, if there is one."""
     plain = Choice(choice.kind, choice.component, choice.settings)
     plain.name_it(None, frozenset())
-    if plain.label == choice.label:
-        return {}
-    return {"label": choice.label.rpartition("@")[0] if choice.version else choice.label}
+    return {} if plain.bare_label == choice.bare_label else {"label": choice.bare_label}
 
 
 def _brief(component: dict[str, Any]) -> Any:

@@ -3,12 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from momab_dist.components.base import Component
+from momab_dist.components.base import Component, builtins
 from momab_dist.engine.setup import REVISION
-from momab_dist.spec.digests import canonical, digest
+from momab_dist.spec.catalogue import AXES
+from momab_dist.spec.digests import canonical, digest, short
 from momab_dist.spec.encoding import ARRAY, FILE, Blobs, encode, is_file
 from momab_dist.spec.kind import Kind
 from momab_dist.spec.labels import brief, make_label
+from momab_dist.spec.revisions import ENGINE, Revisions, builtin_version, revisions_of, settings_at
+
+
+def installed_revisions() -> dict[str, int]:
+    """The revisions of the engine and of the built-ins that are above 1."""
+    own = {f"{axis}.{name}": cls.total_revision() for axis in AXES for name, cls in builtins(axis).items()}
+    return {key: revision for key, revision in ({ENGINE: REVISION} | own).items() if revision > 1}
 
 
 class Choice:
@@ -16,6 +24,7 @@ class Choice:
 
     `settings` are the encoded parameters that are not at their defaults, so a parameter that a later release
     adds leaves old cells as they are. `digest` covers them and the version; `family` leaves the version out.
+    `version` is the digest that the label shows. A built-in has none, unless `add_version` gives it one.
     """
 
     __slots__ = ("_text", "component", "digest", "family", "kind", "label", "settings", "version")
@@ -30,9 +39,8 @@ class Choice:
             exact = canonical(settings | contents)
 
         code = f"{kind.revision} {kind.source}"
-        self.family = digest(f"{kind.name} {timeless}")
-        self.digest = digest(f"{kind.name} {exact} {code}")
-        engine = REVISION if kind.cls.axis == "algorithm" else 1
+        self.family, self.digest = _digests(kind.name, timeless, exact, code)
+        engine, _ = revisions_of(kind.cls.axis, kind.name, {ENGINE: REVISION})
         is_users = kind.source or files
         self.version = digest(f"{code} {engine} {list(contents.values())}") if is_users else None
         self.label = kind.name
@@ -42,6 +50,25 @@ class Choice:
         wanted = varied if base else {*self.settings, *self.kind.cls.always_labelled}
         shown = {name: self.encoded(name) for name in self.kind.parameters if name in wanted}
         self.label = make_label(base or self.kind.name, shown, self.version)
+
+    @property
+    def bare_label(self) -> str:
+        """The label without its version."""
+        return self.label.rpartition("@")[0] if self.version else self.label
+
+    def add_version(self, installed: Revisions) -> None:
+        """Put the version into the label of a built-in."""
+        self.version = builtin_version(self.kind.cls.axis, self.kind.name, installed)
+        self.label += f"@{short(self.version)}"
+
+    def digests_at(self, revisions: Revisions) -> tuple[str, str]:
+        """The `family` and `digest` that an installation with other revisions gives this built-in.
+
+        It must have no data file.
+        """
+        _, revision = revisions_of(self.kind.cls.axis, self.kind.name, revisions)
+        text = canonical(settings_at(revision, self.kind.name, self.settings))
+        return _digests(self.kind.name, text, text, f"{revision} {self.kind.source}")
 
     def encoded(self, name: str) -> Any:
         return self.settings.get(name, self.kind.parameters[name].encoded_default)
@@ -60,6 +87,10 @@ class Choice:
 
     def __repr__(self) -> str:
         return f"<Choice {self.label}>"
+
+
+def _digests(name: str, timeless: str, exact: str, code: str) -> tuple[str, str]:
+    return digest(f"{name} {timeless}"), digest(f"{name} {exact} {code}")
 
 
 def _summary(value: Any) -> Any:

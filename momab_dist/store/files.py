@@ -9,7 +9,7 @@ import json
 import logging
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +26,7 @@ _log = logging.getLogger(__name__)
 
 _NAME = re.compile(r".*/([0-9a-f]{32})\.parquet")
 _FORMAT, _NOTE, _NOTE_HASH = b"momab.format", b"momab.note", b"momab.note_hash"
+_ADDED = b"momab.added"
 _READ_AHEAD = 3
 
 
@@ -44,9 +45,16 @@ class Encoded:
         folder.write(f"{directory}/{self.name}", self.data)
 
 
-def encode(table: pa.Table, note: Any = None) -> Encoded:
-    """`note` is anything that JSON can hold."""
+def encode(table: pa.Table, note: Any = None, added: Mapping[str, Any] | None = None) -> Encoded:
+    """`note` is anything that JSON can hold.
+
+    `added` holds fields that are newer than the format. They have a footer key of their own, since the first
+    release fails on a note with a field that it does not know.
+    """
     text = json.dumps(note, separators=(",", ":")).encode()
+    footer = {_FORMAT: str(FORMAT_VERSION), _NOTE: text, _NOTE_HASH: content_hash(text)}
+    if added:
+        footer[_ADDED] = json.dumps(added)
     scalars = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
     texts = [field.name for field in table.schema if field.type == pa.string()]
     sink = pa.BufferOutputStream()
@@ -59,9 +67,7 @@ def encode(table: pa.Table, note: Any = None) -> Encoded:
         store_schema=False,
     ) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata(
-            {_FORMAT: str(FORMAT_VERSION), _NOTE: text, _NOTE_HASH: content_hash(text)}
-        )
+        writer.add_key_value_metadata(footer)
     data = sink.getvalue()
     return Encoded(f"{content_hash(data)}.parquet", data)
 
@@ -72,6 +78,7 @@ class Stored:
 
     name: str
     note: Any
+    added: dict[str, Any]
     data: pa.Buffer
 
     def table(self, columns: Sequence[str] | None = None, dictionaries: Sequence[str] = ()) -> pa.Table:
@@ -119,7 +126,7 @@ def _load(folder: Folder, name: str, wanted: Callable[[Any], bool] | None, repai
             f"{folder}/{name} has format {int(footer[_FORMAT])}, and this version of momab-dist reads up to "
             f"format {FORMAT_VERSION}: upgrade momab-dist"
         )
-    return Stored(name, json.loads(footer[_NOTE]), data)
+    return Stored(name, json.loads(footer[_NOTE]), json.loads(footer.get(_ADDED, "{}")), data)
 
 
 def _is_unwanted(folder: Folder, name: str, wanted: Callable[[Any], bool]) -> bool:

@@ -1,5 +1,6 @@
 """DIR/findings/: what each finished search found, and how every algorithm fares on it."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -80,6 +81,10 @@ class Finding:
     digest: str = ""
     """Of all that the finding depends on, so that a rerun can tell whether it still stands."""
     time: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    revisions: dict[str, int] = field(default_factory=dict)
+    """Those of the engine and of all built-ins that were above 1."""
+    builtins: dict[str, str] = field(default_factory=dict)
+    """The name behind each label that has no version: "algorithm", "adversary", "space" or "rival"."""
 
 
 def record_finding(folder: Folder, finding: Finding) -> None:
@@ -90,13 +95,22 @@ def record_finding(folder: Folder, finding: Finding) -> None:
         for label, estimate in finding.cross.items()
     ]
     note = asdict(finding) | {"time": finding.time.isoformat()}
-    encode(pa.Table.from_pylist(rows), note).write(folder, DIRECTORY)
+    added = {name: note.pop(name) for name in ("revisions", "builtins")}
+    encode(pa.Table.from_pylist(rows), note, added).write(folder, DIRECTORY)
+
+
+def all_findings(folder: Folder, *, repair: bool = True) -> list[Finding]:
+    """Superseded findings too."""
+    return [_finding(file.note | file.added) for file in scan(folder, DIRECTORY, repair=repair)]
 
 
 def read_findings(folder: Folder) -> list[Finding]:
+    return newest_findings(all_findings(folder))
+
+
+def newest_findings(findings: Iterable[Finding]) -> list[Finding]:
     """The newest of each family, with those of one study together, in the order of their file."""
-    stored = sorted((_finding(file.note) for file in scan(folder, DIRECTORY)), key=lambda found: found.time)
-    newest = {finding.family: finding for finding in stored}.values()
+    newest = {found.family: found for found in sorted(findings, key=lambda found: found.time)}.values()
     return sorted(newest, key=lambda found: (found.K, found.D, found.T, found.study, found.position))
 
 

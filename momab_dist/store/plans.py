@@ -1,7 +1,7 @@
 """DIR/plans/: which cells were asked for, by which file, when, and with which versions."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
@@ -19,6 +19,8 @@ from momab_dist.store.schema import LABELS, PLANNED
 
 DIRECTORY = "plans"
 
+_Revised = Container[tuple[str, str]]
+
 
 def installed_versions() -> dict[str, str]:
     packages = {name: version(name) for name in ("numba", "numpy", "pyarrow", "ray")}
@@ -35,12 +37,14 @@ class Plan:
     text: str
     versions: dict[str, str] = field(default_factory=installed_versions)
     time: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    revisions: dict[str, int] = field(default_factory=dict)
+    """Those of the engine and of all built-ins that were above 1."""
 
 
 def read_plans(folder: Folder, *, repair: bool = True) -> list[Plan]:
     """Oldest first."""
     plans = [
-        Plan(file.table(), **file.note | {"time": datetime.fromisoformat(file.note["time"])})
+        Plan(file.table(), **file.note | {"time": datetime.fromisoformat(file.note["time"])}, **file.added)
         for file in scan(folder, DIRECTORY, repair=repair)
     ]
     return sorted(plans, key=lambda plan: plan.time)
@@ -61,20 +65,32 @@ def planned_cells(plans: list[Plan]) -> pa.Table:
     return pa.Table.from_pandas(cells, schema, preserve_index=False).replace_schema_metadata()
 
 
-def check_plan(folder: Folder, plan: Plan, earlier: list[Plan], *, alone: bool = False) -> None:
+def check_plan(
+    folder: Folder,
+    plan: Plan,
+    earlier: list[Plan],
+    *,
+    alone: bool = False,
+    revised: _Revised = (),
+) -> None:
     """Refuse a plan whose rows could be mistaken for those of an earlier one.
 
     Earlier cells that have no rows bind nothing, if none can be on their way: either this process is `alone`
     in the folder, or a later plan has overruled them before.
+
+    `revised` pairs the digests of the plan's built-ins with those that the same settings had under other
+    revisions. Such a pair is no conflict.
     """
     for old in earlier:
-        for cells, conflict in _conflicts(folder, plan, old):
+        for cells, conflict in _conflicts(folder, plan, old, revised):
             abandoned = alone or any(_conflicts(folder, earlier[-1], old))
             if not abandoned or not cells.isdisjoint(stored_runs(folder, cells, repair=False)):
                 raise InputError(f"{plan.name}: {conflict}, or give another folder with --out")
 
 
-def _conflicts(folder: Folder, plan: Plan, old: Plan) -> Iterator[tuple[set[str], str]]:
+def _conflicts(
+    folder: Folder, plan: Plan, old: Plan, revised: _Revised = ()
+) -> Iterator[tuple[set[str], str]]:
     """Cells of `old` that cannot share a folder with `plan`, and why."""
     if old.checkpoints != plan.checkpoints:
         yield (
@@ -84,9 +100,8 @@ def _conflicts(folder: Folder, plan: Plan, old: Plan) -> Iterator[tuple[set[str]
         )
     for axis in LABELS:
         meanings = dict(_meanings(plan, axis))
-        for label in sorted(
-            {label for label, was in _meanings(old, axis) if meanings.get(label, was) != was}
-        ):
+        changed = [(label, was) for label, was in _meanings(old, axis) if meanings.get(label, was) != was]
+        for label in sorted({label for label, was in changed if (meanings[label], was) not in revised}):
             yield (
                 set(old.cells.filter(pc.field(axis) == label)["cell"].to_pylist()),
                 f"{axis}: in {folder} the label {label!r} stands for other settings "
@@ -102,7 +117,8 @@ def record_plan(folder: Folder, plan: Plan, earlier: list[Plan]) -> None:
         # The clocks of two machines may disagree.
         plan = replace(plan, time=max(plan.time, earlier[-1].time + timedelta(milliseconds=1)))
     note = {name: value for name, value in vars(plan).items() if name != "cells"}
-    encode(plan.cells, note | {"time": plan.time.isoformat()}).write(folder, DIRECTORY)
+    added = {"revisions": note.pop("revisions")}
+    encode(plan.cells, note | {"time": plan.time.isoformat()}, added).write(folder, DIRECTORY)
 
 
 def _meanings(plan: Plan, axis: str) -> set[tuple[str, str]]:

@@ -56,7 +56,7 @@ def run_sweep(
     workers = sweep.usable_workers(workers, address)
     with locked(folder, request.shard.index, request.shard.count), Display(progress) as display:
         earlier = read_plans(folder)
-        request.check(earlier)
+        plan = request.fit_to_folder(earlier)
         stored = dataset.stored_runs(folder, request.cells)
         batches = missing(request.assigned, stored)
         _announce(request, batches, display)
@@ -73,10 +73,10 @@ def run_sweep(
                 writer,
             ):
                 _refuse_broken_plugins(pool, cells)
-                request.record(earlier)
+                request.record(plan, earlier)
                 feeder.feed(pool, _compilations(cells) if actors > 1 else [], actors)
         else:
-            request.record(earlier)
+            request.record(plan, earlier)
         failures.forget_mended(stored)
     outcome = Outcome(folder.location, tuple(request.cells), request.runs, feeder.runs, tuple(failures.found))
     if outcome.failures:

@@ -14,7 +14,7 @@ _DISK_BYTES_PER_NUMBER = 2.5
 def describe(request: Request, workers: int | None, address: str | None) -> list[tuple[str, str]]:
     """Headings and figures. Refuses what a real run would refuse before it compiles."""
     folder = request.folder
-    request.check(read_plans(folder, repair=False))
+    request.fit_to_folder(read_plans(folder, repair=False))
     cells, runs = request.cells, request.runs
     batches = missing(request.assigned, stored_runs(folder, cells, repair=False))
     rounds = sum(cell.T * len(replicates) for cell, replicates in request.assigned.items())

@@ -11,10 +11,13 @@ import pyarrow as pa
 
 from momab_dist.errors import InputError
 from momab_dist.spec.cell import Cell
+from momab_dist.spec.choice import installed_revisions
 from momab_dist.spec.document import Source
 from momab_dist.spec.sweep import Sweep, read_sweep
 from momab_dist.store.blobs import Blobs
+from momab_dist.store.findings import all_findings
 from momab_dist.store.folder import Folder, Location
+from momab_dist.store.labels import BareLabels
 from momab_dist.store.plans import Plan, check_plan, record_plan
 from momab_dist.store.schema import LABELS, PLANNED
 from momab_dist.sweep.shards import Shard
@@ -54,19 +57,37 @@ class Request:
     def runs(self) -> int:
         return sum(map(len, self.assigned.values()))
 
-    def check(self, earlier: list[Plan]) -> None:
-        """Refuse a sweep that does not fit the folder."""
-        has_whole_lock = self.shard.count == 1 and self.folder.path is not None
-        check_plan(self.folder, self.plan, earlier, alone=has_whole_lock)
+    def fit_to_folder(self, earlier: list[Plan]) -> Plan:
+        """Add the version to labels that the folder holds from other revisions, and return the plan.
 
-    def record(self, earlier: list[Plan]) -> None:
+        A sweep that does not fit the folder is refused. `earlier` are the folder's plans.
+        """
+        folder, installed = self.folder, installed_revisions()
+        has_whole_lock = self.shard.count == 1 and folder.path is not None
+        choices = {getattr(cell, axis) for cell in self.sweep.cells for axis in LABELS}
+        builtins = [choice for choice in choices if choice.version is None]
+        others = {str(old.revisions): old.revisions for old in earlier if old.revisions != installed}
+        revised = {(c.digest, c.digests_at(other)[1]) for other in others.values() for c in builtins}
+        plan = self._plan(installed)
+        check_plan(folder, plan, earlier, alone=has_whole_lock, revised=revised)
+
+        bare = BareLabels(all_findings(folder, repair=False))
+        bare.add_runs(folder, earlier, installed)
+        taken = [c for c in builtins if bare.has_other(c.kind.cls.axis, c.label, c.kind.name, installed)]
+        if taken:
+            for choice in taken:
+                choice.add_version(installed)
+            plan = self._plan(installed)
+            check_plan(folder, plan, earlier, alone=has_whole_lock)
+        return plan
+
+    def record(self, plan: Plan, earlier: list[Plan]) -> None:
         """Store what the rows will refer to."""
         for content in self.sweep.blobs.values():
             Blobs(self.folder).add(content)
-        record_plan(self.folder, self.plan, earlier)
+        record_plan(self.folder, plan, earlier)
 
-    @cached_property
-    def plan(self) -> Plan:
+    def _plan(self, revisions: dict[str, int]) -> Plan:
         """The whole sweep, whichever part is wanted."""
         cells = self.sweep.cells
         columns = {
@@ -86,6 +107,7 @@ class Request:
             checkpoints if isinstance(checkpoints, int) else list(checkpoints),
             self.sweep.name if self.file is None else self.file.name,
             self.sweep.text,
+            revisions=revisions,
         )
 
     def command(self, cell: str) -> str:

@@ -26,7 +26,9 @@ def cell(regret, *, parameters=None, planned=None, settings=None, **columns):
         axis: {"name": values[axis].partition("(")[0]} | (parameters or {}).get(axis, {}) for axis in LABELS
     }
     values["parameters"] = json.dumps(given)
-    values["spec"] = json.dumps({axis: _choice(values[axis], settings or "") for axis in LABELS})
+    values["spec"] = json.dumps(
+        {"engine": 1} | {axis: _choice(values[axis], settings or "") for axis in LABELS}
+    )
     plan = {key: values[key] for key in ("cell", *AXES, "seed")}
     plan |= {"family": "|".join(part.partition("@")[0] for part in name.split("|"))}
     plan |= {"replicates": planned or len(regret)} | {f"{axis}_settings": settings or "" for axis in LABELS}
@@ -43,7 +45,13 @@ def cell(regret, *, parameters=None, planned=None, settings=None, **columns):
 def _choice(label, digest):
     """A component whose label shows all its settings."""
     settings = {key: float(value) for key, value in re.findall(r"(\w+)=(\d+\.?\d*)[,)]", label)}
-    return {"name": label.partition("(")[0], "label": label, "digest": digest, "settings": settings}
+    return {
+        "name": label.partition("(")[0],
+        "revision": 1,
+        "label": label,
+        "digest": digest,
+        "settings": settings,
+    }
 
 
 def store(path, cells):
