@@ -43,7 +43,7 @@ pins:
 	&& $$scratch/bin/pip freeze --exclude-editable > constraints.txt; rm -rf $$scratch
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "momab-dist needs Python 3.11 or later: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(not ((3, 11) <= sys.version_info < (3, 15)) and "momab-dist needs Python 3.11 to 3.14: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/python

@@ -33,8 +33,11 @@ def one_line(text: str) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a ' in front."""
-    return re.sub(r"^(?=\s*[-=+@])", "'", one_line(text))
+    """Text that a spreadsheet would run as a formula gets a ' in front.
+
+    So does the text after a semicolon: a spreadsheet that splits there ignores the quotes around our fields.
+    """
+    return re.sub(r"""(^|;)(?=[\s"]*[-=+@])""", r"\1'", one_line(text))
 
 
 def as_text(layout: Layout) -> str:
@@ -68,7 +71,7 @@ def as_latex(layout: Layout) -> str:
         return " & ".join(cells) + r" \\"
 
     def across(text: str) -> list[str]:
-        return [row([rf"\multicolumn{{{width}}}{{l}}{{{_latex(text)}}}"])] if text else []
+        return [row([rf"\multicolumn{{{width}}}{{l}}{{{latex_text(text)}}}"])] if text else []
 
     ends = accumulate(count for _, count in layout.spans)
     rules = [
@@ -80,13 +83,13 @@ def as_latex(layout: Layout) -> str:
         rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
         r"\toprule",
         *across(layout.title),
-        row(rf"\multicolumn{{{count}}}{{c}}{{{_latex(name)}}}" for name, count in layout.spans),
+        row(rf"\multicolumn{{{count}}}{{c}}{{{latex_text(name)}}}" for name, count in layout.spans),
         " ".join(rules),
-        row(map(_latex, layout.columns)),
+        row(map(latex_text, layout.columns)),
     ]
     for heading, rows in layout.blocks:
         lines += [r"\midrule", *across(heading)]
-        lines += [row([_latex(label), *map(_latex_number, numbers)]) for label, *numbers in rows]
+        lines += [row([latex_text(label), *map(_latex_number, numbers)]) for label, *numbers in rows]
     notes = [line for note in layout.notes for line in across(note)]
     return "\n".join([*lines, r"\bottomrule", *notes, r"\end{tabular}"])
 
@@ -97,10 +100,13 @@ def as_csv(summary: pd.DataFrame) -> str:
         name: column.map({text: spreadsheet_text(text) for text in column.unique()})
         for name, column in summary.select_dtypes("str").items()
     }
-    return str(summary.assign(**texts).to_csv(index=False, lineterminator="\n")).removesuffix("\n")
+    table = summary.assign(**texts).rename(columns=spreadsheet_text)
+    # The writer quotes a field that holds any character of the line ending, and so one with a semicolon.
+    return str(table.to_csv(index=False, lineterminator=";\n")).replace(";\n", "\n").removesuffix("\n")
 
 
-def _latex(text: str) -> str:
+def latex_text(text: str) -> str:
+    """One line of LaTeX that shows the text as it is."""
     return re.sub(r"-(?=-)", "-{}", one_line(text).translate(_LATEX))
 
 

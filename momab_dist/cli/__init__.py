@@ -3,6 +3,7 @@
 Each command is a function in a module of its own, which imports what is heavy only when it runs.
 """
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -55,6 +56,10 @@ def _options(
 def main() -> None:
     """Run the command line. What the user can put right is reported without a traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Output is UTF-8, like our files, since a locale may lack the letters of a label.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="momab")
     except (InputError, RunError, OSError) as error:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from momab_dist.errors import InputError
+from momab_dist.paths import user_path
 from momab_dist.text import printable
 
 
@@ -18,6 +19,7 @@ def init(
 
     A file that is already there is left as it is.
     """
+    folder = user_path(folder)
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give the folder in which to write sweep.yaml and search.yaml")
     folder.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ import typer
 
 from momab_dist.cli.summary import Metrics, Over, Superseded, Where, read_conditions
 from momab_dist.errors import InputError
+from momab_dist.paths import user_path
 from momab_dist.text import printable
 
 
@@ -24,6 +25,7 @@ def report(
     from momab_dist.analysis import report as page
     from momab_dist.store.folder import Folder
 
+    out = out and user_path(out)
     if out is not None and (out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir()):
         raise InputError(f"--out {out}: name a local file that ends in .html, in a folder that exists")
     source = Folder(folder)

@@ -102,7 +102,9 @@ def print_overview(out: str, cells: Collection[str]) -> None:
 
 def read_conditions(where: list[str]) -> dict[str, list[Any]]:
     conditions: dict[str, list[Any]] = {}
-    for condition in where:
+    for typed in where:
+        # An ASCII locale leaves the bytes of an accented letter undecoded.
+        condition = typed.encode(errors="surrogateescape").decode(errors="replace")
         name, equals, text = (part.strip() for part in condition.partition("="))
         if not equals:
             raise InputError(f"--where {condition}: write NAME=VALUE, such as T=1e5 or algorithm=ucb")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from momab_dist.errors import InputError
+from momab_dist.paths import user_path
 from momab_dist.search.budget import Restart
 from momab_dist.search.file import read_search
 from momab_dist.search.search import Search
@@ -33,7 +34,7 @@ class Request:
             raise InputError(f"{name} has no search {cell!r}. Editing its settings or plug-in renames it")
         self.searches = [search for search in file.searches if cell in (None, search.id)]
         self.folder = Folder(Path("results", name) if out is None else out)
-        self._file = None if isinstance(source, Mapping) else Path(source).expanduser().absolute()
+        self._file = None if isinstance(source, Mapping) else user_path(source).absolute()
         self.peers: dict[str, list[Search]] = defaultdict(list)
         """The searches of each study."""
         for search in file.searches:

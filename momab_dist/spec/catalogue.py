@@ -8,6 +8,7 @@ from typing import Any, get_args
 from momab_dist.components.base import Axis, Component, registry
 from momab_dist.components.conventions import check_conventions
 from momab_dist.errors import InputError
+from momab_dist.paths import user_path
 from momab_dist.spec.kind import Kind
 from momab_dist.spec.place import Place, find, shown, unknown
 from momab_dist.spec.plugins.loader import Plugin, load_file, plugin_of
@@ -30,7 +31,7 @@ class Catalogue:
             if not isinstance(file, str | os.PathLike):
                 raise place.error(f"expected the path of a Python file, got {shown(file)}")
             try:
-                plugin = load_file(self.folder / Path(file).expanduser(), self.folder)
+                plugin = load_file(self.folder / user_path(file), self.folder)
             except InputError as error:
                 raise place.error(str(error)) from error.__cause__
             for cls in (*plugin.named, *plugin.imported):

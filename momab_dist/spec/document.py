@@ -10,6 +10,7 @@ from typing import Any
 
 from momab_dist.errors import InputError
 from momab_dist.limits import MAX_FILE_BYTES
+from momab_dist.paths import user_path
 from momab_dist.spec.place import Place
 from momab_dist.spec.yaml_tree import parse
 
@@ -34,7 +35,7 @@ class Document:
 def read_document(source: Source) -> Document:
     if isinstance(source, Mapping):
         return Document(source, Place(), Path.cwd())
-    path = Path(source).expanduser()
+    path = user_path(source)
     try:
         text = read_small_file(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -28,7 +28,8 @@ def brief(value: Any) -> str:
     if isinstance(value, str) and _PLAIN.fullmatch(value):
         return value
     if not isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
+        # A file's name may hold bytes that are not UTF-8.
+        return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
         text = " ".join(map(brief, value))
         if len(text) <= _LONGEST_LIST:

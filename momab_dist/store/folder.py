@@ -2,17 +2,20 @@
 
 import errno
 import os
+import re
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyarrow import fs
 
 from momab_dist.errors import InputError
+from momab_dist.paths import user_path
 
 Location = str | os.PathLike[str]
 
@@ -34,21 +37,14 @@ class Folder:
         self.path: Path | None = None
         """Where the folder is, if it is on a disk."""
         if self.location.startswith("s3://"):
-            try:
-                self._system, root = fs.FileSystem.from_uri(self.location)
-            except (ValueError, OSError) as error:
-                raise InputError(f"cannot open the S3 folder: {error}") from None
-            self._root = root.rstrip("/")
+            self._system, self._root = _open_s3(self.location)
             self._shown = f"s3://{self._root}"  # the URL may hold keys
-            if "" in self._root.split("/"):
-                raise InputError(f"{self}: write s3://BUCKET/FOLDER")
         elif "://" in self.location or self.location.startswith("s3:/"):  # a Path drops one slash
             raise InputError(f"{self.location}: results go to a folder or to an s3:// URL")
         elif not self.location:
             raise InputError("the name of the results folder is empty")
         else:
-            self.path = Path(self.location).expanduser().absolute()
-            self._system, self._root = fs.LocalFileSystem(), self.path.as_posix()
+            self.path = user_path(self.location).absolute()
             self._shown = str(Path(self.location))
             if self.path.is_file():
                 raise InputError(f"{self} is a file, but results need a folder")
@@ -65,19 +61,32 @@ class Folder:
 
     def names(self, directory: str) -> list[str]:
         """The files in a directory, sorted, with the directory in front. Hidden ones are left out."""
-        with self._explained("list", directory):
-            found = self._system.get_file_info(fs.FileSelector(self._full(directory), allow_not_found=True))
-        return sorted(f"{directory}/{f.base_name}" for f in found if f.is_file and f.base_name[0] != ".")
+        files = []
+        with suppress(FileNotFoundError), self._explained("list", directory):
+            if self.path is None:
+                selector = fs.FileSelector(self._full(directory), allow_not_found=True)
+                files = [found.base_name for found in self._system.get_file_info(selector) if found.is_file]
+            elif (self.path / directory).exists():
+                with os.scandir(self.path / directory) as entries:
+                    files = [found.name for found in entries if found.is_file()]
+        return sorted(f"{directory}/{name}" for name in files if name[0] != ".")
 
     def exists(self, name: str) -> bool:
         with self._explained("find", name):
+            if self.path is not None:
+                return (self.path / name).is_file()
             return bool(self._system.get_file_info(self._full(name)).is_file)
 
     @contextmanager
     def open(self, name: str) -> Iterator[Any]:
         """The file, for reading at any offset."""
-        with self._explained("read", name), self._system.open_input_file(self._full(name)) as file:
-            yield file
+        with self._explained("read", name):
+            if self.path is None:
+                file = self._system.open_input_file(self._full(name))
+            else:
+                file = pa.OSFile(os.fsencode(self.path / name))  # as text, pyarrow takes only UTF-8 paths
+            with file:
+                yield file
 
     def read(self, name: str) -> pa.Buffer:
         with self.open(name) as file:
@@ -93,13 +102,18 @@ class Folder:
 
     def move(self, name: str, new_name: str) -> None:
         with self._explained("move", name):
-            if self.path is not None:
+            if self.path is None:
+                self._system.move(self._full(name), self._full(new_name))
+            else:
                 (self.path / new_name).parent.mkdir(exist_ok=True)
-            self._system.move(self._full(name), self._full(new_name))
+                (self.path / name).replace(self.path / new_name)
 
     def delete(self, name: str) -> None:
         with suppress(FileNotFoundError), self._explained("delete", name):
-            self._system.delete_file(self._full(name))
+            if self.path is None:
+                self._system.delete_file(self._full(name))
+            else:
+                (self.path / name).unlink()
 
     def tidy(self) -> None:
         """Delete the half-written files that killed processes left behind."""
@@ -120,6 +134,26 @@ class Folder:
             raise FileNotFoundError(f"cannot {verb} {self}/{name}: there is no such file") from None
         except OSError as error:
             raise StorageError(f"cannot {verb} {self}/{name}: {cause(error)}") from None
+
+
+def _open_s3(url: str) -> tuple[Any, str]:
+    """The file system and BUCKET/FOLDER. The folder is taken as it is written, up to a `?` and options."""
+    place, mark, options = url.removeprefix("s3://").partition("?")
+    authority, _, folder = place.rstrip("/").partition("/")
+    keys, at, bucket = authority.rpartition("@")
+    root = f"{bucket}/{folder}" if folder else bucket
+    if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII) or {"", ".", ".."}.intersection(root.split("/")):
+        shown = root.rpartition("@")[2]  # a key with a slash in it reaches into the folder
+        raise InputError(f"s3://{shown}: write s3://BUCKET/FOLDER, with no port and no empty, . or .. part")
+    if mark and not all(re.fullmatch(r"\w+=[^#]*", option) for option in options.split("&")):
+        raise InputError(
+            f"s3://{root}: a ? ends the folder's name. Only options such as region=us-east-1 may follow it"
+        )
+    try:
+        system, _ = fs.FileSystem.from_uri(f"s3://{quote(keys, safe='%:+')}{at}{quote(root)}{mark}{options}")
+    except (ValueError, OSError) as error:
+        raise InputError(f"cannot open the S3 folder: {error}") from None
+    return system, root
 
 
 def cause(error: OSError) -> str:

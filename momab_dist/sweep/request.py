@@ -10,6 +10,7 @@ from typing import Self
 import pyarrow as pa
 
 from momab_dist.errors import InputError
+from momab_dist.paths import user_path
 from momab_dist.spec.cell import Cell
 from momab_dist.spec.choice import installed_revisions
 from momab_dist.spec.document import Source
@@ -46,7 +47,7 @@ class Request:
                     f"{sweep.name} has no cell {cell!r}. Editing its settings, plug-in or data renames it"
                 )
             assigned = {known: replicates for known, replicates in assigned.items() if known.id == cell}
-        file = None if isinstance(source, Mapping) else Path(source).expanduser().absolute()
+        file = None if isinstance(source, Mapping) else user_path(source).absolute()
         return cls(sweep, file, Folder(Path("results", sweep.name) if out is None else out), part, assigned)
 
     @cached_property

@@ -12,6 +12,7 @@ from pydantic_core import core_schema
 from momab_dist.errors import InputError
 from momab_dist.limits import MAX_DATA_BYTES
 from momab_dist.pareto import Floats
+from momab_dist.paths import user_path
 
 Names = tuple[str | int, ...]
 """Columns, each by its header or by its place from 0."""
@@ -76,7 +77,7 @@ def _validate(value: Any, info: core_schema.ValidationInfo) -> DataFile:
         raise InputError(f"give the path of a CSV, Parquet or .npy file, not {type(value).__name__}")
     if "://" in str(value):
         raise InputError(f"{value} is a URL: download the file, and give its path")
-    path = Path((info.context or {}).get("folder", ""), Path(value).expanduser()).absolute()
+    path = Path((info.context or {}).get("folder", ""), user_path(value)).absolute()
     try:
         status = path.stat()
         if not path.is_file():

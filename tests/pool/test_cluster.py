@@ -90,6 +90,17 @@ def test_a_malformed_address_starts_nothing(address, monkeypatch):
         pass
 
 
+@pytest.mark.parametrize("named", ["local", "127.0.0.1", "ray://127.0.0.1:10001", "http://127.0.0.1:8265"])
+def test_auto_with_a_malformed_ray_address_starts_nothing(named, monkeypatch):
+    monkeypatch.setattr(ray, "init", lambda *args, **kwargs: pytest.fail("Ray was started"))
+    monkeypatch.setenv("RAY_ADDRESS", named)
+    with (
+        pytest.raises(InputError, match=f"RAY_ADDRESS, which is {named!r}"),
+        open_pool(Steps(), address="auto"),
+    ):
+        pass
+
+
 def test_an_address_where_nothing_listens_is_refused(cluster):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import boto3
 import pytest
 
 from momab_dist.errors import InputError
@@ -78,3 +79,30 @@ def test_s3_stores_reads_and_sets_aside(s3_url, caplog):
         Folder(s3_url.replace("/results", "//results"))
     with pytest.raises(StorageError, match="cannot write s3://no-bucket"):
         Folder(s3_url.replace("s3://", "s3://no-")).write("file", b"")
+
+
+@pytest.mark.parametrize("name", ["run#2", "run%32", "50% a+b", "a;b=c&d", "é/[x]", "me@host:1"])
+def test_an_s3_folder_is_named_as_it_is_written(s3_url, name):
+    folder = Folder(s3_url.replace("results", name))
+    folder.write("runs/file", b"x")
+    bucket = s3_url.split("/")[2]
+    listed = boto3.client("s3").list_objects_v2(Bucket=bucket)["Contents"]
+    assert [item["Key"] for item in listed] == [f"{name}/runs/file"]
+    assert Folder(folder.address()).names("runs") == ["runs/file"]
+    assert folder.read("runs/file") == b"x"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("/results", ":9000/results", "with no port"),
+        ("/results", "#2/results", "write s3://BUCKET/FOLDER"),
+        ("/results", "/a/../results", "write s3://BUCKET/FOLDER"),
+        ("/results", "/results?2", "ends the folder's name"),
+        ("us-east-1", "us-east-1#2", "ends the folder's name"),
+        ("/results", "/\udcff", "cannot open the S3 folder"),
+    ],
+)
+def test_no_part_of_an_s3_url_is_dropped(s3_url, old, new, message):
+    with pytest.raises(InputError, match=message):
+        Folder(s3_url.replace(old, new))

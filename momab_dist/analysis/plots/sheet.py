@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 from momab_dist.analysis.plots import words
 from momab_dist.analysis.plots.look import Look
 from momab_dist.analysis.plots.styles import FAINT, INK, MUTED
+from momab_dist.analysis.plots.tex import escape_for_tex
 from momab_dist.analysis.plots.words import SIZE, SMALL
 from momab_dist.errors import InputError
 
@@ -163,6 +164,8 @@ class Sheet:
                 columnspacing=1.3,
                 labelspacing=0.35,
             )
+        if matplotlib.rcParams["text.usetex"]:
+            escape_for_tex(figure)
         return figure
 
     def _drop_repeated_labels(self) -> None:

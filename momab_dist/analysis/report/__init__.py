@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import matplotlib
+
 from momab_dist.analysis.loading import AllSuperseded, load_runs
 from momab_dist.analysis.report import of_search, of_sweep, origins
 from momab_dist.analysis.report.page import Page
@@ -16,6 +18,7 @@ from momab_dist.store.plans import read_plans
 FILE = "report.html"
 
 
+@matplotlib.rc_context({"text.usetex": False})  # the browser sets the text
 def report(
     folder: Folder, conditions: Mapping[str, Any], metrics: Sequence[str], over: str | None, superseded: bool
 ) -> str:

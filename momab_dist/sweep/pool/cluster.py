@@ -1,5 +1,6 @@
 """Attaching to a Ray cluster that is already running."""
 
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -44,9 +45,13 @@ def attached(address: str, interrupts: Interrupts) -> Iterator[None]:
 
 
 def _resolve(address: str) -> str:
-    host, _, port = address.rpartition(":")
     # Ray takes "local" or an empty address as an order to start a Ray of its own, open to the network.
-    if address != "auto" and not (host and "/" not in host and port.isdecimal() and 0 < int(port) < 2**16):
+    if address == "auto" and not _is_address(named := os.environ.get("RAY_ADDRESS") or "auto"):
+        raise InputError(
+            f"The address `auto` means RAY_ADDRESS, which is {named!r} and not a head's HOST:PORT. "
+            "Unset that, give HOST:PORT as the address, or leave out the address to run on this machine."
+        )
+    if not _is_address(address):
         raise InputError(
             f"The address must be `auto` or the head's HOST:PORT, such as 10.0.0.5:6379, not {address!r}. "
             "Leave it out to run on this machine."
@@ -57,6 +62,13 @@ def _resolve(address: str) -> str:
         raise InputError(
             f"Found no Ray cluster at {address!r}. Start one, or leave out the address."
         ) from error
+
+
+def _is_address(address: str) -> bool:
+    host, _, port = address.rpartition(":")
+    return address == "auto" or (
+        bool(host) and "/" not in host and port.isdecimal() and 0 < int(port) < 2**16
+    )
 
 
 def _knock(head: str) -> None:
