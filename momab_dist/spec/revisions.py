@@ -12,7 +12,7 @@ left out."""
 ENGINE = "engine"
 
 _FIRST_DEFAULTS = {name: {"alpha": 2} for name in ("ucb", "pareto_ucb", "scalarized_ucb", "width_guided")}
-"""Defaults of revision 1 that have changed since. Revision 1 did not record a parameter with such a value."""
+"""Values that revision 1 took for the default and left out, but that later revisions may record."""
 
 
 def revisions_of(axis: str, name: str, revisions: Revisions) -> tuple[int, int]:

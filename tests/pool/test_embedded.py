@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from momab_dist.sweep.pool import open_pool
+from momab_dist.sweep.pool import Done, open_pool
 from tests.pool.command import Command
 from tests.pool.jobs import Steps
 from tests.pool.processes import addresses_of, needs_proc, processes_in
@@ -116,3 +116,11 @@ def test_its_death_is_an_error_and_not_a_hang(tmp_path):
         os.kill(store, signal.SIGKILL)
         assert command.process.wait(120) == 1
         assert "The embedded Ray has died" in command.err
+
+
+def test_it_runs_in_a_folder_whose_name_is_not_utf_8(tmp_path, monkeypatch):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    with open_pool(Steps(), workers=1) as pool:
+        assert [type(outcome) for outcome in pool.run([(0,), (1,)])] == [Done, Done]

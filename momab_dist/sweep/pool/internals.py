@@ -14,6 +14,7 @@ from ray._private import auto_init_hook, ray_constants, services, utils, worker
 from ray._private.authentication_test_utils import reset_auth_token_state
 from ray._private.node import Node
 from ray._private.parameter import RayParams
+from ray.job_config import JobConfig
 
 from momab_dist.sweep.pool.environment import changed_environment
 
@@ -96,6 +97,14 @@ def private_driver(environment: dict[str, str]) -> Iterator[None]:
         yield
 
 
+class _JobConfig(JobConfig):
+    def _serialize(self) -> str:
+        # Ray puts the working directory on the workers' import path, and fails if its name is not UTF-8.
+        paths: list[str] = self._py_driver_sys_path
+        paths[:] = [path for path in paths if not re.search("[\ud800-\udfff]", path)]
+        return super()._serialize()
+
+
 @contextmanager
 def connection(address: str) -> Iterator[None]:
     """Be a driver of a running Ray, which gets no say in this process's signals or output."""
@@ -106,7 +115,7 @@ def connection(address: str) -> Iterator[None]:
         patch.object(worker, "print_to_stdstream"),  # it would report each dead actor on stdout
     ):
         try:
-            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR, job_config=_JobConfig())
             yield
         finally:
             ray.shutdown()
