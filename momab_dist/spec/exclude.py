@@ -61,7 +61,7 @@ def _agrees(entry: Entry, choice: Choice, key: str, wanted: Any) -> bool:
     kind = choice.kind
     if fold(key) in ("name", "label"):
         wanted = name_of(wanted) if isinstance(wanted, type) else wanted
-        names = [entry.label or "", choice.bare_label]
+        names = [entry.label or "", choice.label.rpartition("@")[0] if choice.version else choice.label]
         return any(find(wanted, [name]) for name in (kind.name, *names))
     name = find(key, kind.parameters)
     if name is None:
