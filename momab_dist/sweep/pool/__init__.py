@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from numbers import Integral
 
 from momab_dist.errors import InputError
+from momab_dist.lanes.cache import check_compiler
 from momab_dist.sweep.pool.actor import installation
 from momab_dist.sweep.pool.base import Done, Failed, Fault, Job, Pool, Progress, R, Status, T
 from momab_dist.sweep.pool.cores import usable_cores
@@ -55,6 +56,7 @@ def open_pool(
     neither `workers` nor `address` is given. `tick` is called in this thread about ten times a second
     during `Pool.run`. Within the block, Ctrl-C and SIGTERM raise KeyboardInterrupt from `Pool.run`.
     """
+    check_compiler()
     actors = choose_workers(workers, seconds)
     if workers == 0 and address is not None:
         raise InputError("0 workers means this process, so it cannot go with an address. Leave out one.")
