@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from momab_dist.pareto import Floats
 
 RESAMPLES = 1999
+ROUNDING = 1e-12
+"""Values that agree to this share of their size count as equal."""
 MOST_UNITS = 256
 """A longer series is resampled in this many batches, so that the cost does not grow with its length."""
 _SERIES_AT_ONCE = 16  # their resamples fit the processor's cache
@@ -23,6 +25,11 @@ class Interval(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
+
+    def where_runs_differ(self) -> "Interval":
+        """The same, but NaN where it has no width: equal runs say nothing of how far another might lie."""
+        wide = self.high - self.low > ROUNDING * np.abs(self.mean)
+        return Interval(self.mean, np.where(wide, self.low, np.nan), np.where(wide, self.high, np.nan))
 
 
 def mean_interval(values: ArrayLike, confidence: ArrayLike = 0.95) -> Interval:
@@ -90,6 +97,16 @@ def share_interval(hits: ArrayLike, trials: ArrayLike, confidence: float = 0.95)
     low = np.where(hits > 0, betaincinv(hits, trials - hits + 1, tail), 0.0)
     high = np.where(hits < trials, betaincinv(hits + 1, trials - hits, 1 - tail), 1.0)
     return Interval(hits / trials, low, high)
+
+
+def share_that_could_differ(observations: ArrayLike, confidence: float = 0.95) -> Floats:
+    """After so many equal observations, an exact upper bound on the chance that another differs."""
+    return share_interval(np.zeros_like(observations), observations, confidence).high
+
+
+def most_would_agree(observations: ArrayLike, confidence: float = 0.95) -> NDArray[np.bool_]:
+    """Whether so many equal observations show that most others would equal them too: the sign test."""
+    return share_that_could_differ(observations, confidence) < 0.5
 
 
 def _batched(deviations: Floats) -> Floats:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.parameters import label_name
 from momab_dist.analysis.results import Results
+from momab_dist.labels import label_name
 from momab_dist.pareto import gaps
 from paper.findings import (
     FAILS,

@@ -45,13 +45,19 @@ def no_faster(fit: Any, rate: str) -> str:
     """The verdict on an upper bound of order `rate`, given a row of `Results.growth`."""
     if not fit.means[-1]:
         return HOLDS
-    return at_most(fit.low, fit.high, exponent_of(rate, fit.x) + MARGIN)
+    return at_most(*_ends(fit), exponent_of(rate, fit.x) + MARGIN)
 
 
 def no_slower(fit: Any, rate: str) -> str:
     if not fit.means[-1]:
         return FAILS
-    return at_most(-fit.high, -fit.low, MARGIN - exponent_of(rate, fit.x))
+    low, high = _ends(fit)
+    return at_most(-high, -low, MARGIN - exponent_of(rate, fit.x))
+
+
+def _ends(fit: Any) -> tuple[float, float]:
+    """An exponent's interval, or the exponent itself where all runs are equal and so give none."""
+    return (fit.exponent, fit.exponent) if np.isnan(fit.lows).all() else (fit.low, fit.high)
 
 
 def all_of(verdicts: Iterable[str]) -> str:
@@ -63,6 +69,8 @@ def fits(results: Results, metric: str) -> list[Any]:
 
 
 def estimate(mean: float, low: float, high: float) -> str:
+    if np.isnan(low):
+        return f"{number(mean)} in all runs"
     return f"{number(mean)} [{number(low)}, {number(high)}]"
 
 

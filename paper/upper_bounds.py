@@ -5,8 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from momab_dist.analysis.metrics import PSEUDO_REGRET
-from momab_dist.analysis.parameters import label_name
 from momab_dist.analysis.results import Results
+from momab_dist.labels import label_name
 from paper import bend
 from paper.findings import FAILS, Finding, all_of, exponent_of, extent, fits, growth, no_faster
 

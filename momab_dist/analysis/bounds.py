@@ -11,7 +11,7 @@ from momab_dist.analysis.metrics import PSEUDO_REGRET
 from momab_dist.analysis.selection import Selection, require_share
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
-from momab_dist.intervals import share_interval
+from momab_dist.intervals import most_would_agree, share_interval
 from momab_dist.store.schema import AXES
 
 Bound = Callable[..., float]
@@ -43,13 +43,14 @@ def check_bound(
 
     if delta is None:
         frame["broken"] = sign * frame["mean"] > sign * limits
-        frame["significant"] = sign * frame["high" if lower else "low"] > sign * limits
+        equal_runs = frame["mean"].where(most_would_agree(frame["runs"], confidence))
+        frame["significant"] = sign * frame["high" if lower else "low"].fillna(equal_runs) > sign * limits
     else:
         if delta != 0:
             require_share("delta", delta)
         frame["broken"], frame["significant"] = frame["share"] > delta, frame["share_low"] > delta
     measured = ["metric", "bound", "mean", "low", "high", "share", "share_low", "share_high"]
-    return frame[[*AXES, *measured, "broken", "significant", "runs", "seed", "cell"]]
+    return frame[[*AXES, *measured, "broken", "significant", "runs", "seed", "cell", "worst", "carried"]]
 
 
 def _of_sizes(bound: Bound) -> Callable[[int, int, int], float]:

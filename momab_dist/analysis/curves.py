@@ -42,6 +42,7 @@ def curves(selection: Selection, metric: str, over: str | None, confidence: floa
         lines = [_averaged([lines[cell] for cell in cells], confidence) for cells in members]
 
     interval = within_range(metric, Interval(*np.concatenate([ends for _, ends in lines], axis=1)))
+    interval = interval.where_runs_differ()
     frame = groups.loc[groups.index.repeat([len(rounds) for rounds, _ in lines])].reset_index(drop=True)
     estimates = {"metric": metric, "round": np.concatenate([r for r, _ in lines]), **interval._asdict()}
     context = [column for column in ("runs", "instances", "seeds", "seed", "cell") if column in frame]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from momab_dist.intervals import mean_interval
+from momab_dist.intervals import ROUNDING, mean_interval
 from momab_dist.pareto import Floats
 
 LAWS: dict[str, Callable[[Floats], Floats]] = {
@@ -17,6 +17,9 @@ LAWS: dict[str, Callable[[Floats], Floats]] = {
 SLACK = 0.02
 """How far a mean may typically stray from a law, beyond its noise. Real regret has terms of lower order,
 so with no slack enough runs would rule out every law."""
+FEWEST_POINTS, LEAST_SPAN = 5, 1000
+"""What a law needs: so many points, the last at so many times the first. Over less, a policy that is still
+passing from exploring to exploiting fits a law that it does not keep."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ class Points:
         from scipy.special import fdtri
 
         spare, n = len(self.x) - 2, self.fewest
-        if spare < 1 or n <= spare or (self.x <= 0).any():
+        too_short = len(self.x) < FEWEST_POINTS or self.x.max() < LEAST_SPAN * self.x.min() * (1 - ROUNDING)
+        if too_short or n <= spare or (self.x <= 0).any():
             return list(LAWS)
         count = self.errors.shape[1]
         size = np.maximum(np.abs(self.means), 1e-3 * np.abs(self.means).max())

@@ -2,16 +2,25 @@
 
 from dataclasses import dataclass
 from itertools import groupby
-from math import isnan
+from math import ceil, floor, isnan, log10
 
 import pandas as pd
 
+from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.metrics import PSEUDO_REGRET
 from momab_dist.store.schema import AXES
+from momab_dist.text import counted
 
 MISSING = "-"
 CLIPPED = "*"
 CLIPPED_NOTE = f"{CLIPPED} clipped rewards under this attack, while other policies did not"
+CARRIED = "!"
+CARRIED_NOTE = f"{CARRIED} one or two runs carry this mean, so it may be far off: run more replicates"
+EACH_INSTANCE = (
+    "Each instance is shown by itself, and a regime's label without a number is one of them. "
+    "To average them, add --over instance."
+)
+_MOST_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -27,13 +36,13 @@ class Layout:
     notes: list[str]
 
 
-def number(value: float) -> str:
-    """Three significant digits, or all that come before the point."""
+def number(value: float, digits: int = 3) -> str:
+    """So many significant digits, or all that come before the point."""
     if isnan(value):
         return MISSING
-    if abs(value) >= 99.95:
+    if abs(value) >= 10 ** (digits - 1) - 0.05:
         return f"{value:,.0f}"
-    return f"{value:#.3g}" if value else "0"
+    return f"{value:#,.{digits}g}" if value else "0"
 
 
 def percent(share: float) -> str:
@@ -58,10 +67,15 @@ class Lines:
     """What follows each line's label."""
     spans: list[tuple[str, int]]
     columns: list[tuple[str, list[str]]]
+    notes: list[str]
+    """What the marks in the table mean."""
 
 
 def lines_of(summary: pd.DataFrame, confidence: float, quantile: float) -> Lines:
-    """Spell out what `Results.summary` returned. The first metric gets its quantile and zeros too."""
+    """Spell out what `Results.summary` returned. The first metric gets its quantile and zeros too.
+
+    Each gets its worst run, but for pseudo-regret, which no run has, and a `front_share` beside others.
+    """
     keys = [name for name in (*AXES[:-1], "seed", "algorithm") if name in summary]
     identity = ["cell"] if "cell" in summary else keys
     line = summary.groupby(identity, sort=False).ngroup()
@@ -71,18 +85,59 @@ def lines_of(summary: pd.DataFrame, confidence: float, quantile: float) -> Lines
 
     columns, spans = [], []
     for position, (metric, rows) in enumerate(summary.groupby("metric", sort=False)):
-        rows = rows[["mean", "low", "high", "quantile", "zero_share"]].set_index(line[rows.index])
-        mean, low, high, upper, zeros = rows.reindex(range(len(cells))).to_numpy().T.tolist()
-        own = [("mean", list(map(number, mean))), (f"{confidence * 100:g}% CI", list(map(ends, low, high)))]
+        rows = rows.set_index(line[rows.index])
+        means, intervals = _estimates(rows)
+        texts = {"mean": means, f"{confidence * 100:g}% CI": intervals}
         if position == 0 and metric != PSEUDO_REGRET:
-            own += [(f"q{quantile * 100:g}", list(map(number, upper))), ("zero", list(map(percent, zeros)))]
+            texts[f"q{quantile * 100:g}"] = list(map(number, rows["quantile"].tolist()))
+            texts["zero"] = list(map(percent, rows["zero_share"].tolist()))
+        if metric != PSEUDO_REGRET and (position == 0 or metric != "front_share"):
+            texts["worst"] = list(map(number, rows["worst"].tolist()))
+        table = pd.DataFrame(texts, rows.index, dtype=object).reindex(range(len(cells)), fill_value=MISSING)
+        own = [(name, table[name].tolist()) for name in texts]
         columns += own
         spans.append((str(metric), len(own)))
     counts = [(name, [f"{n:,}" for n in cells[name]]) for name in ("instances", "seeds") if name in cells]
     counts.append(("runs", list(map(_stored, cells["runs"].tolist(), cells["planned"].tolist()))))
     marked = (cells["clipping_differs"] & (cells["clipped_share"] > 0)).tolist()
-    marks = [f" {CLIPPED}" * mark for mark in marked]
-    return Lines(cells, keys, marks, [*spans, ("", len(counts))], columns + counts)
+    marks = [f" {CLIPPED}" if mark else "" for mark in marked]
+    notes = [CLIPPED_NOTE] if any(marked) else []
+    if summary["carried"].any():
+        notes.append(CARRIED_NOTE)
+    if bounds := could_differ(summary):
+        notes.append(f"Where all runs are equal, others could differ ({confidence * 100:g}% bound): {bounds}")
+    return Lines(cells, keys, marks, [*spans, ("", len(counts))], columns + counts, notes)
+
+
+def could_differ(summary: pd.DataFrame) -> str:
+    """Such as "up to 2.0% after 192 runs", for the rows whose runs are all equal. Empty if there are none."""
+    noun = next(noun for noun in ("instance", "seed", "run") if f"{noun}s" in summary)
+    bounds = summary.dropna(subset="could_differ").groupby(f"{noun}s")["could_differ"].first()
+    return listing(
+        [f"up to {_rounded_up(100 * share)}% after {counted(n, noun)}" for n, share in bounds.items()]
+    )
+
+
+def _rounded_up(value: float) -> str:
+    """Two significant digits."""
+    decimals = 1 - floor(log10(value))
+    return f"{ceil(value * 10**decimals) / 10**decimals:.{decimals}f}"
+
+
+def _estimates(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """The texts of some means and of their intervals."""
+    means, intervals = [], []
+    columns = ("mean", "low", "high", "carried", "could_differ", "runs")
+    for mean, low, high, carried, share, runs in zip(*(rows[name].tolist() for name in columns), strict=True):
+        digits, interval = _apart(low, high)
+        text = number(mean, digits)
+        if not isnan(share):
+            interval = f"{text} in all {runs:,} runs"
+        elif low == high:  # only a pseudo-regret that is clearly 0
+            interval = "undominated"
+        means.append(CARRIED + text if carried else text)
+        intervals.append(interval)
+    return means, intervals
 
 
 def arrange(summary: pd.DataFrame, confidence: float, quantile: float) -> Layout:
@@ -103,7 +158,7 @@ def arrange(summary: pd.DataFrame, confidence: float, quantile: float) -> Layout
         blocks=[
             (heading, [list(row) for _, row in block]) for heading, block in groupby(rows, lambda x: x[0])
         ],
-        notes=[CLIPPED_NOTE] * any(lines.marks),
+        notes=lines.notes,
     )
 
 
@@ -112,7 +167,17 @@ def shown(axis: str, value: object) -> str:
 
 
 def ends(low: float, high: float) -> str:
-    return MISSING if isnan(low) else f"[{number(low)}, {number(high)}]"
+    return _apart(low, high)[1]
+
+
+def _apart(low: float, high: float) -> tuple[int, str]:
+    """The fewest digits, from three, that tell an interval's ends apart, and its text with so many."""
+    if low < high:
+        for digits in range(3, _MOST_DIGITS + 1):
+            left, right = number(low, digits), number(high, digits)
+            if left != right:
+                return digits, f"[{left}, {right}]"
+    return 3, MISSING
 
 
 def _stored(runs: int, planned: int) -> str:

@@ -36,6 +36,7 @@ _VECTORS = {
     "arm_costs": "i",
 }
 _SIGNED = ("min_dimension_regret", "dimension_regret", "collected", "expected_collected")
+_REWARDS = ("front_share", "collected", "expected_collected")
 _ARGUMENTS = [name for name in RUNS.names if "string" not in str(RUNS.field(name).type)]
 
 
@@ -84,14 +85,12 @@ def entry(metric: str) -> tuple[str, int | None]:
 
 
 def run_values(dataset: Dataset, cells: Ints, metric: str, own: dict[str, UserMetric]) -> Floats:
-    """A metric for each run of some cells, NaN where it is not defined."""
+    """A metric for each run of some cells, NaN where it is not defined. Pseudo-regret has its own module."""
     column, index = entry(metric)
     if metric in own:
         return _gathered(dataset, cells, _mapped(dataset, cells, own[metric].columns, own[metric]))
     if metric in _SCALARS:
         return dataset.scalar(metric, cells)
-    if metric == PSEUDO_REGRET:
-        return _gathered(dataset, cells, ((some, _deciding(lead)) for some, lead in leads(dataset, cells)))
     if column in _VECTORS and index is not None:
         return _gathered(
             dataset, cells, _mapped(dataset, cells, (column,), lambda s: picked(s[column], index))
@@ -108,11 +107,9 @@ def picked(vectors: np.ndarray, index: int) -> Floats:
     return vectors[..., index] if index < vectors.shape[-1] else np.full(vectors.shape[:-1], np.nan)
 
 
-def leads(dataset: Dataset, cells: Ints) -> Iterator[tuple[Ints, Floats]]:
-    """How far each arm's expected total leads what was expected to be collected: [cell, K, D, run]."""
-    for some, stack in dataset.stacks(("expected_arm_totals", "expected_collected"), cells):
-        totals, collected = (np.moveaxis(array, 1, -1) for array in stack.values())
-        yield some, np.subtract(totals, collected[:, None], order="C")
+def worst_of(metric: str, values: Floats) -> Ints:
+    """The position of the worst run in each row: the least share or reward, and else the greatest value."""
+    return np.asarray(values.argmin(axis=1) if entry(metric)[0] in _REWARDS else values.argmax(axis=1))
 
 
 def within_range(metric: str, interval: Interval) -> Interval:
@@ -123,14 +120,6 @@ def within_range(metric: str, interval: Interval) -> Interval:
     mean, low, high = interval
     most = 1.0 if metric == "front_share" else np.inf
     return Interval(mean, np.clip(low, 0.0, mean), np.minimum(high, most))
-
-
-def _deciding(lead: Floats) -> Floats:
-    """Each run's lead for the arm and objective that decide the pseudo-regret, which is their mean."""
-    mean, cell = lead.mean(axis=-1), np.arange(len(lead))
-    arm = mean.min(axis=2).argmax(axis=1)
-    objective = mean[cell, arm].argmin(axis=1)
-    return np.where(mean[cell, arm, objective, None] > 0, lead[cell, arm, objective], 0.0)
 
 
 def _mapped(

@@ -3,25 +3,40 @@
 import pandas as pd
 
 from momab_dist.analysis.formats import GAP, one_line
-from momab_dist.analysis.layout import CLIPPED, CLIPPED_NOTE, MISSING, Layout, number, setting
-from momab_dist.analysis.parameters import grouped_by_name, label_name
+from momab_dist.analysis.layout import (
+    CARRIED,
+    CARRIED_NOTE,
+    CLIPPED,
+    CLIPPED_NOTE,
+    MISSING,
+    Layout,
+    number,
+    setting,
+)
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import clipping_differs
+from momab_dist.labels import grouped_by_name, label_name
 
 LINES = 17
 """For headings and rows. With what surrounds them, that leaves the prompt on a screen of 24."""
 WIDTH = 80
-_BLOCK = ["K", "D", "T", "regime", "seed"]
+_BLOCK = ["K", "D", "T", "regime", "seed", "instances"]
+"""Policies that met different numbers of instances do not share a block."""
 _REGRETS = {"pareto_regret": "regret", "stochastic_pareto_regret": "stoch."}
+_CARRIED = [f"{metric} carried" for metric in _REGRETS]
 _SHORTEST_LABEL = 22
 
 
-def overview(selection: Selection) -> tuple[Layout, int]:
-    """The table, and how many cells it shows. Each number is the mean of one cell."""
-    cells = selection.cells.copy()
+def overview(selection: Selection) -> tuple[Layout, pd.DataFrame]:
+    """The table, and the groups of cells that it shows. Each number is a mean over a group's `instances`."""
+    cells = selection.sample("clipped").over("instance").groups
     for metric in (*_REGRETS, "attack_cost", "clipped"):
-        sample = selection.sample(metric)
+        runs = selection.sample(metric)
+        sample = runs.over("instance")
         cells[metric] = pd.Series(sample.means(), sample.groups.index)
+        if metric in _REGRETS:
+            carried = sample.groups.index[runs.pooled("instance").carried()]
+            cells[f"{metric} carried"] = cells.index.isin(carried)
     clipped = cells["clipped"].to_numpy() > 0
     cells["marked"] = clipped & clipping_differs(cells, cells["attack_cost"].to_numpy() > 0, clipped)
 
@@ -51,12 +66,16 @@ def overview(selection: Selection) -> tuple[Layout, int]:
             for label in policies
             if (block["algorithm"] == label).any()
         ]
-        heading = setting({axis: value for axis, value in zip(_BLOCK, key, strict=True) if axis not in fixed})
-        blocks.append((_shortened(heading, WIDTH), rows))
+        values = {axis: value for axis, value in zip(_BLOCK, key, strict=True) if axis not in fixed}
+        instances = values.pop("instances")
+        averaged = f", mean of {instances:,} instances" if instances > 1 else ""
+        blocks.append((_shortened(setting(values), WIDTH - len(averaged)) + averaged, rows))
     title = "Mean pareto_regret (regret) and stochastic_pareto_regret (stoch.), by adversary"
     columns = ["algorithm", *(list(_REGRETS.values()) * len(adversaries))]
-    notes = [CLIPPED_NOTE] * bool(shown["marked"].any())
-    return Layout(title, [("", 1), *spans], columns, blocks, notes), len(shown)
+    notes = [CLIPPED_NOTE] if shown["marked"].any() else []
+    if shown[_CARRIED].any(axis=None):
+        notes.append(CARRIED_NOTE)
+    return Layout(title, [("", 1), *spans], columns, blocks, notes), shown
 
 
 def _varied(labels: pd.Series, most: int) -> list[str]:
@@ -68,7 +87,6 @@ def _varied(labels: pd.Series, most: int) -> list[str]:
 
 def _settings_that_fit(cells: pd.DataFrame) -> pd.DataFrame:
     """The largest setting of each regime comes first, then the next largest, while there is room."""
-    cells = cells.drop_duplicates([*_BLOCK, "adversary", "algorithm"])
     cells = cells[cells["algorithm"].isin(_varied(cells["algorithm"], LINES - 1))]
     grouped = cells.groupby(_BLOCK, sort=False)
     blocks = grouped["algorithm"].nunique().rename("rows").reset_index()
@@ -79,12 +97,13 @@ def _settings_that_fit(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _entries(cells: pd.DataFrame) -> dict[tuple[object, ...], list[str]]:
-    return {
-        tuple(key): [CLIPPED * marked + number(regret), number(stochastic)]
-        for *key, marked, regret, stochastic in cells[[*_BLOCK, "algorithm", "marked", *_REGRETS]].itertuples(
-            index=False
-        )
-    }
+    entries = {}
+    for cell in cells.to_dict("records"):
+        texts = [(CARRIED if cell[f"{name} carried"] else "") + number(cell[name]) for name in _REGRETS]
+        if cell["marked"]:
+            texts[0] = CLIPPED + texts[0]
+        entries[tuple(cell[key] for key in (*_BLOCK, "algorithm"))] = texts
+    return entries
 
 
 def _widest(*texts: str) -> int:

@@ -1,8 +1,7 @@
 """Finding cells by their axes and by their components' parameters."""
 
 import json
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from momab_dist.analysis.catalog import listing
 from momab_dist.errors import InputError
+from momab_dist.labels import labels_meant, without_parameter
 from momab_dist.store.schema import AXES, LABELS
 
 _COLUMNS = (*AXES, "seed", "cell")
@@ -36,12 +36,15 @@ def lookup(cells: pd.DataFrame, name: str) -> tuple[str, pd.Series]:
     return axis, pd.Series([values[code] for code in codes], cells.index, dtype=object, name=key)
 
 
-def select(cells: pd.DataFrame, conditions: Mapping[str, Any]) -> pd.DataFrame:
-    """The cells that meet every condition: a value, several, or a function that says yes or no."""
+def select(cells: pd.DataFrame, conditions: Mapping[str, Any], loaded: pd.DataFrame) -> pd.DataFrame:
+    """The cells that meet every condition: a value, several, or a function that says yes or no.
+
+    Labels are looked up among all the `loaded` cells, so that one means the same whatever was filtered out.
+    """
     chosen = np.ones(len(cells), dtype=bool)
     for name, wanted in conditions.items():
         _, values = lookup(cells, name)
-        met = matches(values, wanted, name in LABELS)
+        met = matches(values, wanted, loaded[name] if name in LABELS else None)
         if not met.any():
             there = list(dict.fromkeys(str(value) for value in values.tolist() if value is not None))
             asked = "that passes the test" if callable(wanted) else f"= {wanted!r}"
@@ -52,33 +55,24 @@ def select(cells: pd.DataFrame, conditions: Mapping[str, Any]) -> pd.DataFrame:
     return cells[chosen]
 
 
-def label_name(label: str) -> str:
-    """A label without its parameters and version: "ucb" for "ucb(alpha=0.5)"."""
-    return re.split(r"[(@]", label, maxsplit=1)[0]
-
-
-def grouped_by_name(labels: Collection[str]) -> list[str]:
-    """In their order, but with the settings of one component together."""
-    names = {name: rank for rank, name in enumerate(dict.fromkeys(map(label_name, labels)))}
-    return sorted(labels, key=lambda label: names[label_name(label)])
-
-
 def without(labels: pd.Series, parameter: str) -> pd.Series:
-    """Labels with one numeric parameter struck out, so that cells which differ in it alone look alike."""
-    setting = rf"{re.escape(parameter)}=[-+.\deE]+"
-    pattern = re.compile(rf"\({setting}\)|(?<=\(){setting}, |, {setting}(?=[,)])")
-    return labels.map({label: pattern.sub("", label) for label in labels.unique()})
+    """Labels with one parameter struck out, so that cells which differ in it alone look alike."""
+    return labels.map({label: without_parameter(label, parameter) for label in labels.unique()})
 
 
-def matches(values: pd.Series, wanted: Any, are_labels: bool) -> np.ndarray:
+def has_instances(cells: pd.DataFrame) -> bool:
+    """Whether some regime has several instances among these cells."""
+    return bool(without(cells["regime"].drop_duplicates(), "instance").duplicated().any())
+
+
+def matches(values: pd.Series, wanted: Any, labels: pd.Series | None = None) -> np.ndarray:
+    """Which `values` are `wanted`. If they are labels, `labels` is the column of all that there are."""
     items = values.tolist()
     if callable(wanted):
         return np.array([item is not None and bool(wanted(item)) for item in items])
     options = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-    if are_labels:
-        labels = set(items)
-        names = {option for option in options if option not in labels}
-        options += [label for label in labels if label_name(label) in names]
+    if labels is not None:
+        return np.asarray(values.isin(labels_meant(options, labels.unique(), str(labels.name))))
     if values.dtype != object:
         return np.asarray(values.isin(options))
     return np.array([item in options or (isinstance(item, list) and item == options) for item in items])

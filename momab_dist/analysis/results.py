@@ -79,6 +79,9 @@ class Results(Selection):
 
         `runs` are stored of those `planned`. `clipped_share` of them clipped a reward, and
         `clipping_differs` where, under an attack, some policies did that and others did not.
+
+        `worst` is the worst run's value, and `carried` marks a mean that one or two runs carry. If all runs
+        are equal there is no interval, and `could_differ` bounds the share of runs that would not be.
         """
         return summary.summarize(self, as_names(metric) or DEFAULT, over, confidence, quantile)
 
@@ -102,7 +105,8 @@ class Results(Selection):
     ) -> pd.DataFrame:
         """A row for each setting in which both policies ran: first minus second, on their common runs.
 
-        The `difference` has an interval, `low` to `high`, and a `verdict`.
+        The `difference` has an interval, `low` to `high`, and a `verdict`. `first` and `second` are labels,
+        as for `filter`, each of which must stand for one cell in a setting.
         """
         return comparison.compare(self, first, second, metric, over, confidence)
 
@@ -118,7 +122,11 @@ class Results(Selection):
 
         Their final means follow `scale` · x^`exponent`, with the exponent between `low` and `high`. It is
         NaN if there are `zeros` among the means. `law` is the only one of log, log², square root and linear
-        that fits; else it is "cannot tell" (see `candidates`), "none fits" or "zero".
+        that fits; else it is "cannot tell" (see `candidates`), "none fits" or "zero". It takes five points
+        over three decades to tell.
+
+        Where each point has another generated instance, as along K or D, the means are averaged over
+        instances, and a single instance gives no interval.
         """
         return growth.growth(self, along, metric, over, confidence)
 

@@ -12,6 +12,7 @@ from momab_dist.analysis.dataset import Dataset, Ints, spans
 from momab_dist.analysis.grouping import group_names
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval, mean_interval
+from momab_dist.labels import without_version
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
 
@@ -25,6 +26,8 @@ class Sample:
     units: Ints
     """Each observation's replicate or instance. Groups share random numbers where they share a unit."""
     values: Floats
+    bracket: Floats | None = None
+    """[2, observation], if the mean of `values` may be biased: values whose means err low and high."""
 
     @cached_property
     def starts(self) -> Ints:
@@ -35,12 +38,15 @@ class Sample:
 
     def take(self, groups: Ints) -> "Sample":
         rows = spans(self.starts[groups], self.sizes[groups])
-        return Sample(
-            self.dataset, self.groups.iloc[groups], self.sizes[groups], self.units[rows], self.values[rows]
-        )
+        return self.regrouped(self.groups.iloc[groups], self.sizes[groups], rows)
+
+    def regrouped(self, groups: pd.DataFrame, sizes: Ints, rows: Ints) -> "Sample":
+        """The observations at `rows`, in other groups."""
+        bracket = None if self.bracket is None else self.bracket[:, rows]
+        return Sample(self.dataset, groups, sizes, self.units[rows], self.values[rows], bracket)
 
     def having(self, values: np.ndarray) -> "Sample":
-        return replace(self, values=values.astype(float))
+        return replace(self, values=values.astype(float), bracket=None)
 
     def stacks(self) -> Iterator[tuple[Ints, Floats]]:
         """The groups of each size, with their values [group, observation]."""
@@ -55,10 +61,26 @@ class Sample:
         return means
 
     def interval(self, confidence: float) -> Interval:
+        """Each group's mean. Its interval is NaN if it has one observation, or equal ones."""
         ends = np.empty((3, len(self.sizes)))
         for groups, values in self.stacks():
             ends[:, groups] = mean_interval(values, confidence)
-        return Interval(*ends)
+        if self.bracket is not None:
+            tied = np.flatnonzero(self.having((self.bracket != self.values).any(axis=0)).means())
+            lower, upper = (self.having(values).take(tied).interval(confidence) for values in self.bracket)
+            ends[1, tied] = np.minimum(ends[1, tied], np.fmin(lower.low, lower.mean))
+            ends[2, tied] = np.maximum(ends[2, tied], np.fmax(upper.high, upper.mean))
+        return Interval(*ends).where_runs_differ()
+
+    def carried(self) -> np.ndarray:
+        """Whether each group's mean size falls by more than half without its one or two largest values."""
+        carried = np.zeros(len(self.sizes), dtype=bool)
+        for groups, values in self.stacks():
+            size = values.shape[1]
+            rest = size - min(2, (size - 1) // 2)  # most of the values stay
+            ranked = np.partition(np.abs(values), rest - 1, axis=1)
+            carried[groups] = ranked[:, :rest].mean(axis=1) < ranked.mean(axis=1) / 2
+        return carried
 
     def over(self, name: str | None) -> "Sample":
         """Make each cell's mean one observation, in a group with the cells that differ in `name` alone."""
@@ -66,7 +88,18 @@ class Sample:
             return self
         merged, group, units = merge(self.dataset, self.groups, name)
         order = np.lexsort((units, group))
-        return Sample(self.dataset, merged, np.bincount(group), units[order], self.means()[order])
+        bracket = None
+        if self.bracket is not None:
+            bracket = np.array([self.having(values).means()[order] for values in self.bracket])
+        return Sample(self.dataset, merged, np.bincount(group), units[order], self.means()[order], bracket)
+
+    def pooled(self, name: str | None) -> "Sample":
+        """The same groups as `over`, each with all the runs of its cells."""
+        if name is None:
+            return self
+        merged, group, _ = merge(self.dataset, self.groups, name)
+        order = np.argsort(group, kind="stable")
+        return self.regrouped(merged, merged["runs"].to_numpy(), spans(self.starts[order], self.sizes[order]))
 
 
 def merge(dataset: Dataset, cells: pd.DataFrame, name: str) -> tuple[pd.DataFrame, Ints, Ints]:
@@ -80,9 +113,11 @@ def merge(dataset: Dataset, cells: pd.DataFrame, name: str) -> tuple[pd.DataFram
         units = cells.pop("seed").to_numpy()
     else:
         settings = dataset.settings["regime"]
-        units = np.array([settings[label].get("instance", 0) for label in cells["regime"].tolist()], np.int64)
+        # Settings leave the default instance out. It need not be 0 in a plug-in.
+        numbers = [settings[label].get("instance", -1) for label in cells["regime"].tolist()]
+        units = np.array(numbers, np.int64)
         cells["regime"] = cells["regime"].map(group_names(dataset, "regime", over=name))
-    keys = [column for column in (*AXES, "seed") if column in cells]
+    keys = [column for column in (*AXES, "seed", "rival") if column in cells]
     require_distinct(cells.assign(unit=units), [*keys, "unit"])
     grouped = cells.groupby(keys, sort=False)
     merged = grouped.head(1).drop(columns="cell")
@@ -97,6 +132,12 @@ def require_distinct(cells: pd.DataFrame, keys: Sequence[str]) -> None:
     if len(twins):
         twins = twins[(twins[keys] == twins[keys].iloc[0]).all(axis=1)]
         labels = twins["algorithm"].unique().tolist()
+        if len(labels) > 1 and len(set(map(without_version, labels))) == 1:
+            whole = [label if without_version(label) != label else f"{label}@" for label in labels]
+            raise InputError(
+                f"{len(labels)} versions of {without_version(labels[0])} ran in the same setting: "
+                f"write {' or '.join(map(repr, whole))}"
+            )
         if len(labels) > 1:
             raise InputError(f"{listing(labels)} ran in the same setting: name one by its whole label")
         where = ", ".join(f"{axis}={twins[axis].iloc[0]}" for axis in AXES)

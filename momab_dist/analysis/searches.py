@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from momab_dist.analysis.plots.of_searches import SearchPlots
 
 _NAMES = (*SETTING, "algorithm", "search", "study")
+_LABELS = ("algorithm", "adversary", "space")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +33,8 @@ class Searches:
     """Each holds its worst instance, as `means` [phase][arm][objective] and `breaks`."""
     policies: list[str]
     """Every label in the folders, whatever is selected."""
+    loaded: list[Finding]
+    """Every finding in the folders, whatever is selected."""
 
     @classmethod
     def read(cls, folders: Sequence[Folder]) -> Self:
@@ -48,7 +51,7 @@ class Searches:
         standing = {found.search: found.algorithm for found in findings}
         findings = [_among(found, standing) for found in findings]
         labels = [label for finding in findings for label in (*finding.cross, finding.algorithm)]
-        return cls(folders, findings, list(dict.fromkeys(labels)))
+        return cls(folders, findings, list(dict.fromkeys(labels)), findings)
 
     @property
     def plot(self) -> "SearchPlots":
@@ -59,11 +62,11 @@ class Searches:
 
     def filter(self, conditions: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
         """The searches with the given `algorithm`, `K`, `D`, `T` or other column of `summary`."""
-        frame = self.summary()
+        frame, loaded = self.summary(), score_table(self.loaded)
         for name, wanted in {**(conditions or {}), **more}.items():
             if name not in _NAMES:
                 raise InputError(f"searches are chosen by {listing(_NAMES)}, not by {name!r}")
-            chosen = matches(frame[name], wanted, name in ("algorithm", "adversary", "space"))
+            chosen = matches(frame[name], wanted, loaded[name] if name in _LABELS else None)
             if not chosen.any():
                 raise InputError(f"no search has that {name}. There is {listing(frame[name].unique())}")
             frame = frame[chosen]

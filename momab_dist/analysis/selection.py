@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.analysis.metrics import PSEUDO_REGRET, UserMetric, run_values
@@ -35,10 +36,10 @@ class Selection:
     def filter(self, conditions: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
         """The cells with the given axes or parameters: `filter(K=5, alpha=[1, 2], T=lambda T: T > 1e4)`.
 
-        A component is matched by its label or, if no label is just that, by its name. A parameter that
-        two axes have is named in full: `filter({"regime.sigma": 0.1})`.
+        A label matches whatever its version or instance number. If no label in the folders is just that, it
+        is taken for a name. A parameter that two axes have is named in full: `filter({"regime.sigma": 0.1})`.
         """
-        return replace(self, planned=select(self.planned, {**(conditions or {}), **more}))
+        return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
 
     def with_metric(self, name: str, function: Callable[..., Any], *, vectorized: bool = False) -> Self:
         """These results with a metric of your own, which every summary, comparison and plot then takes.
@@ -78,12 +79,19 @@ class Selection:
         ((_, stack),) = self.dataset.stacks(columns, self.positions)
         return {name: array[0] for name, array in stack.items()}
 
-    def sample(self, metric: str) -> Sample:
-        """A metric's value in each run, for the cells in which it is defined."""
+    def sample(self, metric: str, over: str | None = None) -> Sample:
+        """A metric's value in each run, for the cells in which it is defined.
+
+        `over` says what the sample will be averaged over, which only pseudo-regret needs to know.
+        """
         cells, positions = self.cells, self.positions
-        values = run_values(self.dataset, positions, metric, self.own_metrics)
         replicates = self.dataset.replicates[self.dataset.rows(positions)]
-        sample = Sample(self.dataset, cells, cells["runs"].to_numpy(), replicates, values)
+        sizes = cells["runs"].to_numpy()
+        if metric == PSEUDO_REGRET:
+            leads = pseudo_regret.run_values(self.dataset, positions, pool_seeds=over == "seed")
+            return Sample(self.dataset, cells, sizes, replicates, leads[0], leads[1:])
+        values = run_values(self.dataset, positions, metric, self.own_metrics)
+        sample = Sample(self.dataset, cells, sizes, replicates, values)
         null = sample.having(np.isnan(values)).means() == 1
         broken = ~null & (sample.having(np.isfinite(values)).means() < 1)
         if broken.any():

@@ -1,22 +1,23 @@
-"""Each cell's mean with its interval, upper quantile and share of zeros."""
+"""Each cell's mean with its interval, its upper quantile, its worst run and its share of zeros."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.catalog import SETTING
 from momab_dist.analysis.grouping import group_names
-from momab_dist.analysis.metrics import PSEUDO_REGRET, leads, within_range
-from momab_dist.analysis.sample import Sample, merge
+from momab_dist.analysis.metrics import PSEUDO_REGRET, within_range, worst_of
+from momab_dist.analysis.sample import Sample
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
-from momab_dist.intervals import Interval, distance_interval
-from momab_dist.pareto import Floats
+from momab_dist.intervals import ROUNDING, share_that_could_differ
 from momab_dist.store.schema import AXES
 
 _ESTIMATES = ["metric", "mean", "low", "high", "quantile", "zero_share"]
 _CONTEXT = ["runs", "planned", "instances", "seeds", "clipped_share", "clipping_differs", "seed", "cell"]
+_TAILS = ["worst", "worst_replicate", "carried", "could_differ"]
 
 
 def summarize(
@@ -32,7 +33,9 @@ def summarize(
     if not np.array_equal(estimates.pop("runs"), context["runs"].reindex(estimates.index)):
         raise InputError(f"a metric that is null for some {over}s has no average over them")
     summary = context.join(estimates, how="inner").sort_index(kind="stable")
-    return summary[[c for c in (*AXES, *_ESTIMATES, *_CONTEXT) if c in summary]].reset_index(drop=True)
+    return summary[[c for c in (*AXES, *_ESTIMATES, *_CONTEXT, *_TAILS) if c in summary]].reset_index(
+        drop=True
+    )
 
 
 def clipping_differs(cells: pd.DataFrame, attacked: np.ndarray, clipped: np.ndarray) -> np.ndarray:
@@ -49,38 +52,45 @@ def _estimates(
     selection: Selection, metric: str, over: str | None, confidence: float, quantile: float
 ) -> pd.DataFrame | None:
     """None if the metric is defined for no cell."""
-    of_runs: dict[str, float | Floats] = {"quantile": np.nan, "zero_share": np.nan}
     if metric == PSEUDO_REGRET and over is None:
-        groups, interval = selection.cells, _pseudo_regret(selection, confidence)
+        groups = selection.cells
+        interval, leads = pseudo_regret.cell_intervals(selection.dataset, selection.positions, confidence)
+        runs = selection.sample("pareto_regret").having(leads)
     else:
-        runs = selection.sample(metric)
+        runs = selection.sample(metric, over)
         if runs.groups.empty:
             return None
         sample = runs.over(over)
         groups, interval = sample.groups, within_range(metric, sample.interval(confidence))
-        if metric != PSEUDO_REGRET:
-            of_runs["quantile"] = _quantiles(runs, over, quantile)
-            of_runs["zero_share"] = runs.having(runs.values == 0).over(over).means()
-    return groups[["runs"]].assign(metric=metric, **interval._asdict(), **of_runs)
+    pooled = runs.pooled(over)
+    frame = groups[["runs"]].assign(metric=metric, **interval._asdict(), carried=pooled.carried())
+    if metric == PSEUDO_REGRET:  # no run has one of its own
+        of_runs = pd.DataFrame(np.nan, frame.index, ["quantile", "worst", "zero_share", "could_differ"])
+        of_runs["worst_replicate"] = pd.Series(dtype="Int64")
+    else:
+        of_runs = tails(pooled, metric, quantile)
+        of_runs["zero_share"] = runs.having(runs.values == 0).over(over).means()
+        # The runs of one instance may all be alike where those of another are not, so instances are counted.
+        could_differ = share_that_could_differ(sample.sizes, confidence)
+        of_runs["could_differ"] = np.where(of_runs.pop("all_equal"), could_differ, np.nan)
+    return frame.join(of_runs if over is None else of_runs.drop(columns="worst_replicate"))
 
 
-def _pseudo_regret(selection: Selection, confidence: float) -> Interval:
-    ends = np.empty((3, len(selection.dataset.cells)))
-    for cells, lead in leads(selection.dataset, selection.positions):
-        ends[:, cells] = distance_interval(lead, confidence)
-    return Interval(*ends[:, selection.positions])
+def tails(runs: Sample, metric: str, quantile: float = 0.95) -> pd.DataFrame:
+    """For each group of `runs`: a quantile, the worst run, and whether there are several runs, all equal.
 
-
-def _quantiles(runs: Sample, over: str | None, quantile: float) -> Floats:
-    """Of the runs, also where cells are averaged: a quantile of means would hide the bad runs."""
-    if over is not None:
-        merged, group, _ = merge(runs.dataset, runs.groups, over)
-        pooled = runs.take(np.argsort(group, kind="stable"))
-        runs = Sample(runs.dataset, merged, merged["runs"].to_numpy(), pooled.units, pooled.values)
-    quantiles = np.empty(len(runs.sizes))
+    They are of the runs also where cells are averaged, since the cells' means would hide the bad runs.
+    """
+    quantiles, worst = np.empty(len(runs.sizes)), np.empty(len(runs.sizes), dtype=int)
+    all_equal = runs.sizes > 1
     for groups, values in runs.stacks():
         quantiles[groups] = np.quantile(values, quantile, axis=1)
-    return quantiles
+        worst[groups] = runs.starts[groups] + worst_of(metric, values)
+        all_equal[groups] &= np.ptp(values, axis=1) <= ROUNDING * np.abs(values[:, 0])
+    columns = {"quantile": quantiles, "worst": runs.values[worst], "all_equal": all_equal}
+    return pd.DataFrame(
+        columns | {"worst_replicate": pd.array(runs.units[worst], "Int64")}, runs.groups.index
+    )
 
 
 def _context(selection: Selection, over: str | None) -> pd.DataFrame:

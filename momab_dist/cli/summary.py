@@ -53,10 +53,11 @@ def summary(
     quantile: Annotated[float, typer.Option(metavar="P", help="Which quantile of the runs to show.")] = LEVEL,
     superseded: Superseded = False,
 ) -> None:
-    """Print each cell's mean, with a bootstrap interval, an upper quantile and the share of runs at zero."""
+    """Print each cell's mean, with a bootstrap interval, an upper quantile, the zeros and the worst run."""
     from momab_dist.analysis.formats import as_csv, as_latex, as_text
-    from momab_dist.analysis.layout import arrange
+    from momab_dist.analysis.layout import EACH_INSTANCE, arrange
     from momab_dist.analysis.loading import load
+    from momab_dist.analysis.parameters import has_instances
     from momab_dist.analysis.searches import Searches
     from momab_dist.cli.search_tables import all_tables
 
@@ -75,6 +76,8 @@ def summary(
         return
     frame = results.summary(metric or (), over=over, confidence=confidence, quantile=quantile)
     print(as_csv(frame) if is_csv else render(arrange(frame, confidence, quantile)))
+    if over != "instance" and has_instances(results.cells):
+        print(f"note: {EACH_INSTANCE}", file=sys.stderr)
     if results.has_searches:
         if is_csv or metric or where or over:
             print(
@@ -90,14 +93,18 @@ def print_overview(out: str, cells: Collection[str]) -> None:
     from momab_dist.analysis.formats import as_text
     from momab_dist.analysis.loading import load_runs, sources_of
     from momab_dist.analysis.overview import overview
+    from momab_dist.analysis.parameters import has_instances
     from momab_dist.store.folder import Folder
 
     results = load_runs(sources_of(out), {"cell": cells})
     layout, shown = overview(results)
     print(as_text(layout))
-    total = counted(len(results.cells), "cell")
-    lead = "With intervals" if shown == len(results.cells) else f"That is {shown} of {total}. For all"
-    print(f"{lead}: {printable(shlex.join(['momab', 'summary', Folder(out).address()]))}")
+    count, total = int(shown["instances"].sum()), len(results.cells)
+    lead = "With intervals" if count == total else f"That is {count:,} of {counted(total, 'cell')}. For all"
+    command = ["momab", "summary", Folder(out).address()]
+    if has_instances(results.cells):
+        command += ["--over", "instance"]
+    print(f"{lead}: {printable(shlex.join(command))}")
 
 
 def read_conditions(where: list[str]) -> dict[str, list[Any]]:
@@ -109,8 +116,9 @@ def read_conditions(where: list[str]) -> dict[str, list[Any]]:
         if not equals:
             raise InputError(f"--where {condition}: write NAME=VALUE, such as T=1e5 or algorithm=ucb")
         values = conditions.setdefault(name, [])
-        values.append({"true": True, "false": False}.get(text.lower(), text))
-        if name not in ("regime", "adversary", "algorithm", "cell"):
+        values.append(text)
+        if name not in ("regime", "adversary", "algorithm", "space", "cell"):
+            values[-1] = {"true": True, "false": False}.get(text.lower(), text)
             with suppress(ValueError):
                 values[-1] = int(text) if text.isdecimal() else float(text)
     return conditions

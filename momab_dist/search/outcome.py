@@ -9,6 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState, create_trial
 
 from momab_dist.errors import InputError, RunError
+from momab_dist.labels import labels_meant
 from momab_dist.search.restart import quiet_optuna
 from momab_dist.search.search import Search
 from momab_dist.store.failures import Failure
@@ -62,14 +63,20 @@ class SearchOutcome:
         `algorithm` is a label or a name. `axes` may be K, D, T, `space` and `adversary`.
         """
         wanted = axes if algorithm is None else axes | {"algorithm": algorithm}
-        for exactly in (True, False):
-            matches = [s for s in self.searches if wanted.items() <= _axes(s, exactly).items()]
-            if len(matches) == 1:
-                return self._study(matches[0], BASELINE if random else matches[0].sampler)
+        matches = [s for s in self.searches if all(self._has(s, *item) for item in wanted.items())]
+        if len(matches) == 1:
+            return self._study(matches[0], BASELINE if random else matches[0].sampler)
         listed = "".join(f"\n  {search}" for search in self.searches)
         raise InputError(
             f"{len(matches)} searches match {wanted}. Give what tells one from the others:{listed}"
         )
+
+    def _has(self, search: Search, axis: str, value: int | str) -> bool:
+        """A label matches as in `filter`. If none does, the text may be the name of a labelled component."""
+        if axis not in ("algorithm", "adversary", "space"):
+            return bool(_axes(search, by_label=True).get(axis) == value)
+        meant = labels_meant([value], [_axes(other, by_label=True)[axis] for other in self.searches], axis)
+        return _axes(search, by_label=bool(meant))[axis] in (meant or [value])
 
     def _study(self, search: Search, sampler: str) -> optuna.Study:
         dimensions = search.space.dimensions

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from momab_dist.components.base import Axis, name_of
+from momab_dist.labels import spellings
 from momab_dist.spec.catalogue import AXES
 from momab_dist.spec.choice import Choice
 from momab_dist.spec.encoding import encode, is_file
@@ -61,7 +62,7 @@ def _agrees(entry: Entry, choice: Choice, key: str, wanted: Any) -> bool:
     kind = choice.kind
     if fold(key) in ("name", "label"):
         wanted = name_of(wanted) if isinstance(wanted, type) else wanted
-        names = [entry.label or "", choice.label.rpartition("@")[0] if choice.version else choice.label]
+        names = [entry.label or "", *spellings(choice.label, kind.cls.axis)]
         return any(find(wanted, [name]) for name in (kind.name, *names))
     name = find(key, kind.parameters)
     if name is None:

@@ -6,10 +6,15 @@ from math import nan
 
 import pandas as pd
 
-from momab_dist.store.findings import Finding
+from momab_dist.store.findings import Estimate, Finding
 
 SETTING = ("space", "adversary", "K", "D", "T", "objective", "sampler", "seed")
 """What tells searches apart, beside their algorithm."""
+
+
+def _columns(estimate: Estimate) -> dict[str, float]:
+    """An interval of no width, which equal runs give, is no interval."""
+    return asdict(estimate) | ({"low": nan, "high": nan} if estimate.low == estimate.high else {})
 
 
 def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
@@ -19,7 +24,7 @@ def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
     """
     return pd.DataFrame(
         {name: getattr(found, name) for name in ("algorithm", *SETTING, "trials")}
-        | asdict(found.score)
+        | _columns(found.score)
         | {
             "random": found.random.value if found.random else nan,
             "bound": found.bound.value if found.bound else nan,
@@ -35,7 +40,7 @@ def cross_table(findings: Iterable[Finding]) -> pd.DataFrame:
     return pd.DataFrame(
         {name: getattr(found, name) for name in SETTING}
         | {"worst_case_of": found.algorithm, "algorithm": label, "statistic": found.statistic}
-        | asdict(estimate)
+        | _columns(estimate)
         | {"study": found.study}
         for found in findings
         for label, estimate in found.cross.items()

@@ -36,7 +36,10 @@ def test_the_table(folder):
     assert lines[0] == "K=2, D=2, regime=stochastic, adversary=none, seed=0"
     assert lines[3] == "T=1,000"
     assert re.split(r"\s\s+", lines[4].strip()) == (
-        ["ucb", "0", "[0, 0]", "0", "100%", "1,234", "[1,234, 1,234]", "0.500", "[0.500, 0.500]", "4"]
+        [
+            *("ucb", "0", "0 in all 4 runs", "0", "100%", "0"),
+            *("1,234", "1,234 in all 4 runs", "1,234", "0.500", "0.500 in all 4 runs", "4"),
+        ]
     )
     assert lines[5].startswith(r"  =SUM(1)_[bold]50% & \input{x}$\x1b[2J\n  2.50")
     assert lines[5].endswith("2 of 4")
@@ -54,9 +57,9 @@ def test_csv_keeps_labels_from_being_formulas(folder):
 
 def test_latex_escapes_labels(folder):
     text = summary(folder, "--format", "latex", "--metric", "pareto_regret")
-    assert text.startswith("\\begin{tabular}{lrrrrr}\n\\toprule")
+    assert text.startswith("\\begin{tabular}{lrrrrrr}\n\\toprule")
     assert r"=SUM(1)\_{[}bold{]}50\% \& \textbackslash{}input\{x\}\$\textbackslash{}x1b" in text
-    assert "ucb & 7.00 & [7.00, 7.00] & 7.00 & 0\\% & 2 \\\\\n\\bottomrule" in text
+    assert "ucb & 7.00 & 7.00 in all 2 runs & 7.00 & 0\\% & 7.00 & 2 \\\\\n\\bottomrule" in text
 
 
 def test_cells_that_look_alike_are_told_apart(tmp_path):

@@ -41,6 +41,34 @@ def test_too_little_data_cannot_tell(tmp_path, horizons, noise):
     assert "sqrt T" in fit["candidates"]
 
 
+@pytest.mark.parametrize(
+    ("horizons", "law"),
+    [
+        ([1000, 3000, 10_000], "cannot tell"),
+        ([100, 1000, 10_000, 100_000], "cannot tell"),
+        ([100, 300, 1000, 3000, 10_000, 99_000], "cannot tell"),
+        ([100, 300, 1000, 10_000, 100_000], "sqrt T"),
+    ],
+)
+def test_a_law_takes_five_points_and_three_decades(tmp_path, horizons, law):
+    rng = np.random.default_rng(1)
+    cells = [cell(T**0.5 * rng.normal(1, 0.01, 16), T=T) for T in horizons]
+    (fit,) = load(store(tmp_path, cells)).growth().to_dict("records")
+    assert fit["law"] == law
+    assert fit["candidates"] == (law if law == "sqrt T" else "log T, log^2 T, sqrt T, T")
+
+
+@pytest.mark.parametrize("instances", [3, 12])
+def test_the_exponents_interval_covers_when_each_size_draws_its_own_instances(instances):
+    rng, x = np.random.default_rng(3), np.array([4.0, 8, 16, 32])
+    covered = []
+    for _ in range(600):
+        means = [K * rng.lognormal(0, 0.5, instances) for K in x]
+        _, low, high, _ = Points.of(x, [np.arange(instances)] * len(x), means).power_law(0.95)
+        covered.append(low <= 1 <= high)
+    assert np.mean(covered) >= 0.92
+
+
 def test_a_zero_is_reported_and_not_dropped(tmp_path):
     cells = [cell([mean] * 4, T=T) for T, mean in {10: 0, 100: 10, 1000: 100}.items()]
     (fit,) = load(store(tmp_path, cells)).growth().to_dict("records")
@@ -50,10 +78,10 @@ def test_a_zero_is_reported_and_not_dropped(tmp_path):
 
 @pytest.mark.parametrize(
     ("shared", "sizes", "nonzero"),
-    [(0, [32] * 4, 1), (1, [32] * 4, 1), (1, [96, 64, 32, 32], 1), (0, [64] * 4, 0.3)],
+    [(0, [32] * 5, 1), (1, [32] * 5, 1), (1, [96, 64, 32, 32, 32], 1), (0, [64] * 5, 0.3)],
 )
 def test_the_exponents_interval_covers_and_wrong_laws_are_rare(shared, sizes, nonzero):
-    rng, x = np.random.default_rng(2), np.array([1e2, 1e3, 1e4, 1e5])
+    rng, x = np.random.default_rng(2), np.array([1e2, 1e3, 1e4, 1e5, 1e6])
     covered, wrong = [], []
     for _ in range(1200):
         luck = rng.lognormal(0, shared / 2, max(sizes))
@@ -87,8 +115,9 @@ def test_growth_in_a_parameter_and_over_instances(tmp_path):
     assert fits[["K", "regime", "algorithm"]].to_numpy().tolist() == [
         [K, "stochastic", "ucb"] for K in (2, 8)
     ]
-    assert fits[["exponent", "low", "high", "scale"]].to_numpy()[1] == pytest.approx([2, 2, 2, 16])
-    assert results.growth("K")["exponent"].tolist() == pytest.approx([1] * 9)
+    assert fits[["exponent", "scale"]].to_numpy()[1] == pytest.approx([2, 16])
+    assert fits[["low", "high"]].isna().all(axis=None)  # every instance gives the same exponent
+    assert results.growth("K")["exponent"].tolist() == pytest.approx([1] * 3)
     with pytest.raises(InputError, match="differ in T alone"):
         results.growth("T")
     with pytest.raises(InputError, match="no quantity"):

@@ -16,10 +16,10 @@ MEANS = [[1, 0], [0, 1], [0.8, 0.8]]
 
 def test_uniform_play_has_its_exact_regret():
     regime = {"name": "stochastic", "means": MEANS}
-    results = load(simulate("uniform", regime, T=T, replicates=64) for T in (300, 3000, 30_000))
+    results = load(simulate("uniform", regime, T=T, replicates=64) for T in (100, 300, 3000, 30_000, 100_000))
     summary = results.summary("pareto_pseudo_regret", confidence=0.999)
     assert ((summary["low"] < 0.2 * summary["T"]) & (0.2 * summary["T"] < summary["high"])).all()
-    assert results.summary("stochastic_pareto_regret")["zero_share"].tolist() == [1, 1, 1]
+    assert results.summary("stochastic_pareto_regret")["zero_share"].tolist() == [1] * 5
     (fit,) = results.growth("T", "pareto_pseudo_regret").to_dict("records")
     assert (fit["law"], fit["exponent"]) == ("T", pytest.approx(1, abs=0.01))
     final = results.curves().groupby("T").last()

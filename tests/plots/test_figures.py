@@ -62,7 +62,7 @@ def test_scaling_shows_planted_exponents_and_reports_zeros(tmp_path):
     cells += [cell([7.0 * (T > 100)] * 2, T=T, algorithm="exp3p") for T in horizons]
     figure = load(store(tmp_path, [*cells, cell([1, 2], algorithm="uniform")])).plot.scaling()
     (axes,) = figure.axes
-    assert {"0.50 [0.50, 0.50]", "none: 0 at 1 of 3"} <= set(texts(figure))
+    assert {"0.50", "none: 0 at 1 of 3"} <= set(texts(figure))
     assert "Left out: 1 of 7 means" in says(figure)
     x, y = axes.lines[0].get_data()
     assert y == pytest.approx(3 * np.sqrt(x))
@@ -88,7 +88,7 @@ def alphas(tmp_path):
 def test_scaling_along_a_parameter(alphas):
     figure = alphas.filter(K=2).plot.scaling("alpha")
     assert drawn(figure.axes[0], "ucb").get_xdata().tolist() == [0.5, 3, 10]
-    assert "2.00 [2.00, 2.00]" in texts(figure)
+    assert "2.00" in texts(figure)
 
 
 def test_a_heat_map_over_a_parameter_orders_it_and_says_what_lacks_it(alphas):

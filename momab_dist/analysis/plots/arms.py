@@ -34,7 +34,7 @@ def arms(results: Results, look: Look, objectives: Sequence[int | str] | None) -
         for count, word in ((2, "Areas"), (3, "Widths"))
         if count in {min(3, len(s.shown)) for s in drawn}
     ]
-    note = f"Expected reward a round, and shares of the pulls. {words.basis(results.summary('front_share'))}"
+    note = f"Expected reward a round, and shares of the pulls. {words.basis(results.summary('clipped'))}"
     note += f" {' and '.join(sizes).capitalize()} grow with the share." * bool(sizes)
     if any(len(scene.places) > MOST_NAMED for scene in drawn):
         note += " Only the most pulled arms have labels."

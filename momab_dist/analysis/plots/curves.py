@@ -71,10 +71,11 @@ def undefined_in(results: Results, summary: pd.DataFrame, over: str | None) -> s
     """A sentence for each metric that some of the cells lack."""
     drawn = summary.groupby("metric", sort=False)["runs" if over is None else f"{over}s"]
     missing = len(results.cells) - (drawn.size() if over is None else drawn.sum())
-    return "".join(
-        f" Left out: {count:,} of {len(results.cells):,} cells, which have no {words.name_of(metric)}."
-        for metric, count in missing[missing > 0].items()
-    )
+    return "".join(lacking(str(metric), count, len(results.cells)) for metric, count in missing.items())
+
+
+def lacking(metric: str, count: int, total: int) -> str:
+    return f" Left out: {count:,} of {total:,} cells, which have no {words.name_of(metric)}." if count else ""
 
 
 def _draw(axes: Axes, line: pd.DataFrame, style: Style, position: int, among: int, log: bool) -> None:

@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from momab_dist.analysis.grouping import group_names
-from momab_dist.analysis.parameters import grouped_by_name, lookup
+from momab_dist.analysis.layout import CARRIED, CARRIED_NOTE
+from momab_dist.analysis.parameters import lookup
 from momab_dist.analysis.plots import matrix, words
 from momab_dist.analysis.plots.curves import undefined_in
 from momab_dist.analysis.plots.look import Look
@@ -16,6 +17,7 @@ from momab_dist.analysis.plots.sheet import SETTING, Sheet, split
 from momab_dist.analysis.results import Results
 from momab_dist.analysis.sample import require_distinct
 from momab_dist.errors import InputError
+from momab_dist.labels import grouped_by_name
 from momab_dist.store.schema import LABELS
 
 MOST_LINES = 100
@@ -52,13 +54,18 @@ def heatmap(
     for panel in sheet:
         values = np.full((len(rows), len(columns)), np.nan)
         values[panel.rows["row"], panel.rows["column"]] = panel.rows["mean"]
-        matrix.draw(panel.axes, values, shading, matrix.numbers(values) if column > widest else None)
+        texts = matrix.numbers(values) if column > widest else [[""] * len(columns) for _ in rows]
+        for row, place in panel.rows.loc[panel.rows["carried"], ["row", "column"]].to_numpy():
+            texts[row][place] = CARRIED + texts[row][place]
+        matrix.draw(panel.axes, values, shading, texts)
         headings.put(panel.axes, panel.column == 0)
         panel.axes.set(xlabel=_side_name([x]), ylabel=_side_name(down))
     height = max(0.9, headings.height(0.3 if len(rows) <= 6 else matrix.ROW))
     shading.add_bar(sheet, words.name_of(metric), height)
 
     note = words.basis(summary) + shading.note
+    if frame["carried"].any():
+        note += f" {CARRIED_NOTE}."
     if len(frame) < len(summary):
         note += (
             f" Left out: {len(summary) - len(frame):,} of {len(summary):,} means, which lack the parameter."

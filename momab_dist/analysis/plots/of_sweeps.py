@@ -79,7 +79,7 @@ class SweepPlots:
     ) -> Figure:
         """A dot for each run's final value, with the mean, an upper quantile and the share at 0.
 
-        With `over`, a dot is the mean of one instance or seed.
+        With `over`, a dot is the mean of one instance or seed, and a cross marks the worst run.
         """
         return spread.spread(self.results, self._look(options), metric, over, log, confidence, quantile)
 

@@ -10,14 +10,16 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator
 
 from momab_dist.analysis.grouping import group_names
+from momab_dist.analysis.growth import averaged_parts
 from momab_dist.analysis.parameters import lookup
 from momab_dist.analysis.plots import words
-from momab_dist.analysis.plots.curves import undefined_in
+from momab_dist.analysis.plots.curves import lacking
 from momab_dist.analysis.plots.look import Look
 from momab_dist.analysis.plots.scales import ZEROS, set_scale
 from momab_dist.analysis.plots.sheet import SETTING, Sheet
 from momab_dist.analysis.plots.styles import INK, Style
 from momab_dist.analysis.results import Results
+from momab_dist.analysis.summary import summarize
 
 _LIST_WIDTH = 1.35
 
@@ -26,7 +28,6 @@ def scaling(
     results: Results, look: Look, along: str, metric: str, over: str | None, sharey: bool, confidence: float
 ) -> Figure:
     fits = results.growth(along, metric, over=over, confidence=confidence)
-    summary = results.summary(metric, over=over, confidence=confidence)
     styles = _styles(results, look, along)
     sheet = Sheet(look, fits, SETTING, across=2.35 + _LIST_WIDTH)
     beside = sheet.panel_width > 1.7 + _LIST_WIDTH
@@ -45,17 +46,35 @@ def scaling(
         axes.title.set(x=0, ha="left")
         _list_exponents(axes, panel.rows, styles, beside)
 
-    note = f"{words.basis(summary, confidence)} Lines are fitted power laws."
-    if fits["exponent"].isna().any():
-        note += " A policy with a 0 or less among its points has no fit, and a thin line joins them."
-    if alone := len(summary) - fits["points"].sum():
-        note += f" Left out: {alone:,} of {len(summary):,} means, which are on no line along {along}."
-    note += f" {ZEROS * bent}{undefined_in(results, summary, over)}"
+    note = _note(results, fits, along, metric, over, confidence)
+    if bent:
+        note += f" {ZEROS}"
     listed = 0.3 + 0.135 * max(len(panel.rows) for panel in sheet)
     height = max(2.6 if len(sheet.panels) == 1 else 2.1, listed + 0.5) if beside else 2.0 + listed
     drawn = set(fits["algorithm"])
     legend = {label: Line2D([], [], **styles[label].line()) for label in styles if label in drawn}
     return sheet.finish(height, legend, note)
+
+
+def _note(
+    results: Results, fits: pd.DataFrame, along: str, metric: str, over: str | None, confidence: float
+) -> str:
+    defined = results.filter(cell=results.sample(metric).groups["cell"].tolist())
+    summaries = [
+        summarize(part, [metric], unit, confidence, 0.95)
+        for part, unit in averaged_parts(defined, along, over)
+    ]
+    sentences = [*(words.basis(summary, confidence) for summary in summaries), "Lines are fitted power laws."]
+    if "instances" in fits and (fits["instances"] == 1).any():
+        sentences.append(
+            "An exponent from one instance has no interval, and another instance may give another."
+        )
+    if fits["exponent"].isna().any():
+        sentences.append("A policy with a 0 or less among its points has no fit, and a thin line joins them.")
+    means = sum(map(len, summaries))
+    if alone := means - fits["points"].sum():
+        sentences.append(f"Left out: {alone:,} of {means:,} means, which are on no line along {along}.")
+    return " ".join(sentences) + lacking(metric, len(results.cells) - len(defined.cells), len(results.cells))
 
 
 def _styles(results: Results, look: Look, along: str) -> dict[str, Style]:
@@ -105,8 +124,10 @@ def _exponent(fit: Any) -> str:
     if np.isnan(fit.exponent):
         sign = "0" if fit.means.min() == 0 else "≤ 0"
         return f"none: {sign} at {fit.zeros} of {fit.points}" if fit.zeros else "none"
-    interval = "" if np.isnan(fit.low) else f" [{fit.low:z.2f}, {fit.high:z.2f}]"
-    return words.signed(f"{fit.exponent:z.2f}{interval}")
+    if np.isnan(fit.low):
+        return words.signed(f"{fit.exponent:z.2f}")
+    places = next((n for n in range(2, 6) if round(fit.low, n) != round(fit.high, n)), 6)
+    return words.signed(f"{fit.exponent:z.{places}f} [{fit.low:z.{places}f}, {fit.high:z.{places}f}]")
 
 
 def _joined(arrays: pd.Series) -> np.ndarray:

@@ -26,6 +26,7 @@ MOST_DOTS = 256
 _GOLDEN = (5**0.5 - 1) / 2
 _MEAN: dict[str, Any] = {"markersize": 4.5, "markeredgecolor": INK, "markeredgewidth": 0.7}
 _QUANTILE: dict[str, Any] = {"marker": "|", "markersize": 9, "color": INK, "mew": 0.9, "linestyle": ""}
+_WORST: dict[str, Any] = {"marker": "x", "markersize": 4, "color": INK, "mew": 0.8, "linestyle": ""}
 
 
 def spread(
@@ -35,7 +36,7 @@ def spread(
         raise InputError(f"a cell has one {metric}, so it has a spread only with over='instance' or 'seed'")
     summary = results.summary(metric, over=over, confidence=confidence, quantile=quantile)
     require_distinct(summary, [key for key in (*AXES, "seed") if key in summary])
-    sample = results.sample(metric).over(over)
+    sample = results.sample(metric, over).over(over)
     room = min(2.2, (look.width or 7) / 3)
     labels = {
         label: words.fitted(label, room, words.SMALL) for label in look.styles.in_order(summary["algorithm"])
@@ -51,7 +52,8 @@ def spread(
         axes, values = panel.axes, [sample.values[sample.span(group)] for group in panel.rows.index]
         for cell, own in zip(panel.rows.itertuples(), values, strict=True):
             _draw(axes, order.index(cell.algorithm), cell, own, look.styles[cell.algorithm], over is None)
-        bent |= set_scale(axes, "x", np.concatenate(values), log=log, ends=panel.rows[["low", "high"]])
+        shown = np.concatenate([*values, panel.rows["worst"].dropna()])
+        bent |= set_scale(axes, "x", shown, log=log, ends=panel.rows[["low", "high"]])
         axes.set_yticks(range(len(order)), [labels[label] * (panel.column == 0) for label in order])
         axes.set(
             ylim=(len(order) - 0.4, -0.75), xlabel=words.fitted(words.name_of(metric), sheet.panel_width)
@@ -71,6 +73,8 @@ def spread(
         legend[f"{quantile * 100:g}% quantile"] = Line2D([], [], **_QUANTILE)
     if (summary["zero_share"] > 0).any():
         note += " Percentages are the runs at exactly 0."
+    if over is not None and metric != PSEUDO_REGRET:
+        legend["worst run"] = Line2D([], [], **_WORST)
     if sample.sizes.max() > MOST_DOTS:
         note += f" Dots are {MOST_DOTS} evenly spaced ranks, from the least to the greatest."
     note += f" {ZEROS * bent}{undefined_in(results, summary, over)}"
@@ -85,6 +89,8 @@ def _draw(axes: Axes, y: int, cell: Any, values: Floats, style: Style, of_runs: 
     axes.plot([cell.low, cell.high], [y, y], color=INK, linewidth=1, solid_capstyle="butt")
     if of_runs:
         axes.plot(cell.quantile, y, **_QUANTILE)
+    else:
+        axes.plot(cell.worst, y, **_WORST)
     axes.plot(cell.mean, y, "o", color="white", **_MEAN)
     if cell.zero_share > 0:
         _at_edge(axes, y, percent(cell.zero_share))

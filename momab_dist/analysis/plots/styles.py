@@ -9,8 +9,8 @@ from typing import Any
 from matplotlib.colors import is_color_like, to_hex
 
 from momab_dist.analysis.catalog import listing
-from momab_dist.analysis.parameters import grouped_by_name, label_name
 from momab_dist.errors import InputError
+from momab_dist.labels import grouped_by_name, label_name, labels_meant, without_version
 
 INK, MUTED, FAINT, WASH = "#222222", "#666666", "#E2E2E2", "#F3F3F3"
 
@@ -78,22 +78,26 @@ class Styles:
     def __init__(self, labels: Iterable[str], colors: Mapping[str, Any] | None = None) -> None:
         self._labels = labels = list(dict.fromkeys(labels))
         self._styles = {label: _FIXED[label] for label in labels if label in _FIXED}
-        for label in labels:
-            own = _FIXED.get(label_name(label))
-            if own is not None and own not in self._styles.values():
-                self._styles[label] = own
+        for shortened in (without_version, label_name):
+            for label in labels:
+                own = _FIXED.get(shortened(label))
+                if label not in self._styles and own is not None and own not in self._styles.values():
+                    self._styles[label] = own
         dashes = cycle((_LONG, _SHORT, _TWO_DOTS))
         for label in labels:
             if label not in self._styles:
                 color = _rarest(PALETTE, (style.color for style in self._styles.values()))
                 marker = _rarest(_MARKERS, (style.marker for style in self._styles.values()))
                 self._styles[label] = Style(color, marker, next(dashes))
-        for label, color in (colors or {}).items():
-            if label not in self._styles:
-                raise InputError(f"colors: no policy has the label {label!r}. There is {listing(labels)}")
+        meant = {text: labels_meant([text], labels, "algorithm") for text in colors or {}}
+        # A colour for one label wins over one for a name or for all its versions.
+        for text, color in sorted((colors or {}).items(), key=lambda item: -len(meant[item[0]])):
+            if not meant[text]:
+                raise InputError(f"colors: no policy has the label {text!r}. There is {listing(labels)}")
             if not is_color_like(color):
                 raise InputError(f"colors: {color!r} is no colour. Write a name, or such as '#0072B2'")
-            self._styles[label] = replace(self._styles[label], color=to_hex(color))
+            for label in meant[text]:
+                self._styles[label] = replace(self._styles[label], color=to_hex(color))
 
     def __getitem__(self, label: str) -> Style:
         return self._styles[label]

@@ -10,7 +10,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.formats import one_line
-from momab_dist.analysis.layout import number
+from momab_dist.analysis.layout import could_differ, number
 
 SIZE, SMALL = 8.5, 7.5
 """Of text, in points."""
@@ -109,6 +109,11 @@ def basis(summary: pd.DataFrame, confidence: float | None = None) -> str:
     if len(clipping):
         policies = listing(clipping.unique().tolist(), 6)
         sentences.append(f"{policies} clipped attacked rewards that other policies saw in full.")
+    if confidence is not None and summary["carried"].any():
+        policies = listing(summary["algorithm"][summary["carried"]].unique().tolist(), 6)
+        sentences.append(f"One or two runs carry a final mean of {policies}.")
+    if confidence is not None and (bounds := could_differ(summary)):
+        sentences.append(f"Equal runs have no interval, and others could differ: {bounds}.")
     return " ".join(sentences)
 
 

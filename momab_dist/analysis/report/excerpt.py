@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from momab_dist.analysis.catalog import SETTING
-from momab_dist.analysis.parameters import label_name, without
+from momab_dist.analysis.parameters import without
+from momab_dist.labels import label_name
 
 MOST_POLICIES = 16
 _NARROWING = (

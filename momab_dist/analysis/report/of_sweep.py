@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from momab_dist.analysis.catalog import listing
+from momab_dist.analysis.layout import EACH_INSTANCE
 from momab_dist.analysis.metrics import DEFAULT, PSEUDO_REGRET
-from momab_dist.analysis.parameters import without
+from momab_dist.analysis.parameters import has_instances, without
 from momab_dist.analysis.plots.curves import spending
 from momab_dist.analysis.plots.words import name_of
 from momab_dist.analysis.report.excerpt import MOST_POLICIES, excerpt
@@ -34,15 +35,14 @@ def add(page: Page, results: Results, metrics: Sequence[str], over: str | None) 
         page.notices.append(
             f"Cells that differ in their {over} alone are averaged, but for the arms' figure."
         )
-    elif without(cells["regime"], "instance").nunique() < cells["regime"].nunique():
-        page.notices.append("Each instance is shown by itself. To average them, add --over instance.")
+    elif has_instances(cells):
+        page.notices.append(EACH_INSTANCE)
 
     drawn = [metric for metric in summary["metric"].unique() if metrics or metric != "front_share"]
     page.sections += [section for section in _Figures(results, over).sections(drawn) if section.pictures]
     text = "Every cell with runs is here. Click a heading to sort. "
-    text += (
-        "CI is a bootstrap interval of the mean, q95 the runs' 95% quantile, and zero the runs at exactly 0."
-    )
+    text += "CI is a bootstrap interval of the mean, q95 the runs' 95% quantile, "
+    text += "zero the runs at exactly 0, and worst the worst run."
     page.sections.append(Section("All cells", text, table=of_summary(summary)))
 
     empty = results.planned[results.planned["runs"] == 0]
@@ -82,7 +82,8 @@ class _Figures:
             Section("Over the rounds", "", self._each("curves", 12, defined, curves)),
             Section(
                 "Scaling",
-                "Each point is the final value of a cell. An exponent describes the range that was run.",
+                "Each point is a final value, which along K and D is averaged over the instances. "
+                "An exponent describes the range that was run.",
                 [
                     picture
                     for axis in axes
@@ -116,7 +117,10 @@ class _Figures:
         self, plot: str, most: int, cells: pd.DataFrame, heading: str, **arguments: Any
     ) -> list[Picture]:
         """One picture of at most so many settings, or none if there is nothing to show."""
-        part = excerpt(cells, most, arguments.get("over"), arguments.get("along"))
+        over, along = arguments.get("over"), arguments.get("along")
+        if along in ("K", "D"):  # the plot averages the instances unasked, so it needs them all
+            over = over or "instance"
+        part = excerpt(cells, most, over, along)
         if not part.cells:
             return []
         figure = getattr(self.results.filter(cell=part.cells).plot, plot)(**arguments)

@@ -11,10 +11,10 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-// The first number in such as "1,024", "[0.5, 2]" or "<1%". NaN if there is none.
+// The first number in such as "1,024", "!25.1", "[0.5, 2]" or "<1%". NaN if there is none.
 function numberIn(text) {
   const nudge = { "<": -0.5, ">": 0.5 }[text[0]] ?? 0;
-  return parseFloat(text.replace(/,(?=\d)|^[[<>]/g, "")) + nudge;
+  return parseFloat(text.replace(/,(?=\d)|^[[<>!]/g, "")) + nudge;
 }
 
 // Missing numbers come last in either direction.

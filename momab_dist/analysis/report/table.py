@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from momab_dist.analysis.formats import one_line
-from momab_dist.analysis.layout import CLIPPED_NOTE, lines_of, setting, shown
+from momab_dist.analysis.layout import lines_of, setting, shown
 from momab_dist.store.schema import LABELS
 
 Kind: TypeAlias = Literal["label", "axis", "number", "interval", "text", "code"]
@@ -52,5 +52,5 @@ def of_summary(summary: pd.DataFrame) -> Table:
         columns.append(("cell", "code", cells["cell"].tolist()))
         spans.append(("", 1))
     shared = setting({key: cells[key].iloc[0] for key in lines.keys if key not in (*keys, "cell")})
-    notes = [f"All rows have {shared}."] * bool(shared) + [f"{CLIPPED_NOTE}."] * any(lines.marks)
+    notes = [f"All rows have {shared}."] * bool(shared) + [f"{note}." for note in lines.notes]
     return Table.of(columns, spans, " ".join(notes))

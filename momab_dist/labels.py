@@ -1,0 +1,55 @@
+"""Which labels a user means by a name. `spec/labels.py` makes them.
+
+A label such as `mine(c=2, instance=3)@a93f10cd` has a name, the parameters that tell it from others, and
+perhaps a version. Plans store nothing else of a cell that has no runs yet, so matching works on the text.
+"""
+
+import re
+from collections.abc import Iterable
+
+_VERSION = re.compile(r"@[0-9a-f]{8}$")
+
+
+def label_name(label: str) -> str:
+    """A label without its parameters and version: "ucb" for "ucb(alpha=0.5)"."""
+    return re.split(r"[(@]", label, maxsplit=1)[0]
+
+
+def without_version(label: str) -> str:
+    return _VERSION.sub("", label)
+
+
+def without_parameter(label: str, parameter: str) -> str:
+    """A label without one parameter whose value is a number or a word."""
+    setting = rf"{re.escape(parameter)}=[\w./+-]+"
+    return re.sub(rf"\({setting}\)|(?<=\(){setting}, |, {setting}(?=[,)])", "", label)
+
+
+def spellings(label: str, axis: str) -> set[str]:
+    """The texts that stand for a label: it may be written without its version or its instance number.
+
+    A closing "@" asks for the label that has no version, as in "ucb@" where `ucb@a93f10cd` stands beside it.
+    """
+    bare = without_version(label)
+    texts = {label, bare} if bare != label else {label, f"{label}@"}
+    if axis == "regime":
+        texts |= {without_parameter(text, "instance") for text in texts}
+    return texts
+
+
+def labels_meant(wanted: Iterable[object], labels: Iterable[str], axis: str) -> set[str]:
+    """Those of the `labels` on an `axis` that any of the `wanted` texts stands for.
+
+    A text that spells no label is taken for a name, so "mo_ks" finds `mo_ks(s=0)`.
+    """
+    texts = {text for text in wanted if isinstance(text, str)}
+    spelled = {label: texts & spellings(label, axis) for label in labels}
+    names = texts.difference(*spelled.values())
+    return {label for label, found in spelled.items() if found or label_name(label) in names}
+
+
+def grouped_by_name(labels: Iterable[str]) -> list[str]:
+    """In their order, but with the settings of one component together."""
+    labels = list(labels)
+    names = {name: rank for rank, name in enumerate(dict.fromkeys(map(label_name, labels)))}
+    return sorted(labels, key=lambda label: names[label_name(label)])
