@@ -91,6 +91,7 @@ def _lines(
     require_distinct(cells, [*keys, "x"])
 
     interval = within_range(metric, sample.interval(confidence))
+    independent = over is not None and along in ("K", "D")  # each size draws instances of its own
     rows = {}
     for key, members in cells.groupby(keys).indices.items():
         if len(members) > 1:
@@ -100,20 +101,23 @@ def _lines(
             rows[line.groups.index.min()] = (
                 dict(zip(keys, key, strict=True))
                 | {"metric": metric, "along": along}
-                | _fit(line, x[members], str(values.name), confidence)
+                | _fit(line, x[members], str(values.name), confidence, independent)
                 | {"x": x[members], "means": means, "lows": lows, "highs": highs}
                 | ({f"{over}s": int(line.sizes.min())} if over else {})
             )
     return rows
 
 
-def _fit(line: Sample, x: Floats, name: str, confidence: float) -> dict[str, Any]:
+def _fit(line: Sample, x: Floats, name: str, confidence: float, independent: bool) -> dict[str, Any]:
     def points_of(values: Floats) -> Points:
         return Points.of(x, np.split(line.units, line.starts[1:]), np.split(values, line.starts[1:]))
 
     points = points_of(line.values)
     exponent, low, high, scale = points.power_law(confidence)
-    if line.bracket is not None and not np.isnan(low):
+    if independent and not np.isnan(low):
+        below, above = points.margins_if_independent(*line.interval(confidence)[1:])
+        low, high = exponent - below, exponent + above
+    elif line.bracket is not None and not np.isnan(low):
         # The slope is least if the late points err low and the early ones high, and greatest the other way.
         late = np.repeat(np.log(x) > np.log(x).mean(), line.sizes)
         lower, upper = line.bracket

@@ -50,13 +50,26 @@ class Points:
         if (self.means <= 0).any() or (self.x <= 0).any():
             return np.nan, np.nan, np.nan, np.nan
         log_x, log_means = np.log(self.x), np.log(self.means)
-        weights = (log_x - log_x.mean()) / (len(log_x) * log_x.var())
+        weights = self._weights()
         exponent = float(weights @ log_means)
         scale = float(np.exp(log_means.mean() - exponent * log_x.mean()))
         if self.fewest < 2:
             return exponent, np.nan, np.nan, scale
         shift, low, high = mean_interval((weights / self.means) @ self.errors, confidence)
         return exponent, exponent + float(low - shift), exponent + float(high - shift), scale
+
+    def margins_if_independent(self, lows: Floats, highs: Floats) -> tuple[float, float]:
+        """How far the exponent's interval reaches below and above it, given each point's own interval.
+
+        Independent errors add in squares. Pairing them would let a few units agree by chance.
+        """
+        shifts = np.nan_to_num(self._weights() * (np.array([lows, highs]) / self.means - 1))
+        return float(np.linalg.norm(shifts.min(axis=0))), float(np.linalg.norm(shifts.max(axis=0)))
+
+    def _weights(self) -> Floats:
+        """Of each log mean in the slope."""
+        log_x = np.log(self.x)
+        return np.asarray((log_x - log_x.mean()) / (len(log_x) * log_x.var()))
 
     def fitting_laws(self, confidence: float) -> list[str]:
         """The laws a + b·f(x), b ≥ 0, that Hotelling's test of the residuals does not rule out."""

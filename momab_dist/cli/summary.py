@@ -93,7 +93,6 @@ def print_overview(out: str, cells: Collection[str]) -> None:
     from momab_dist.analysis.formats import as_text
     from momab_dist.analysis.loading import load_runs, sources_of
     from momab_dist.analysis.overview import overview
-    from momab_dist.analysis.parameters import has_instances
     from momab_dist.store.folder import Folder
 
     results = load_runs(sources_of(out), {"cell": cells})
@@ -102,7 +101,7 @@ def print_overview(out: str, cells: Collection[str]) -> None:
     count, total = int(shown["instances"].sum()), len(results.cells)
     lead = "With intervals" if count == total else f"That is {count:,} of {counted(total, 'cell')}. For all"
     command = ["momab", "summary", Folder(out).address()]
-    if has_instances(results.cells):
+    if (shown["instances"] > 1).all():  # a single instance would lose its intervals
         command += ["--over", "instance"]
     print(f"{lead}: {printable(shlex.join(command))}")
 

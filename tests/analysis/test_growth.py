@@ -5,6 +5,7 @@ import pytest
 from momab_dist import InputError, load
 from momab_dist.analysis.laws import Points
 from momab_dist.analysis.parameters import without
+from momab_dist.intervals import mean_interval
 from tests.analysis.planted import cell, store
 
 HORIZONS = 10 ** np.arange(2, 8)
@@ -64,9 +65,11 @@ def test_the_exponents_interval_covers_when_each_size_draws_its_own_instances(in
     covered = []
     for _ in range(600):
         means = [K * rng.lognormal(0, 0.5, instances) for K in x]
-        _, low, high, _ = Points.of(x, [np.arange(instances)] * len(x), means).power_law(0.95)
-        covered.append(low <= 1 <= high)
-    assert np.mean(covered) >= 0.92
+        points = Points.of(x, [np.arange(instances)] * len(x), means)
+        exponent, *_ = points.power_law(0.95)
+        below, above = points.margins_if_independent(*mean_interval(means)[1:])
+        covered.append(exponent - below <= 1 <= exponent + above)
+    assert np.mean(covered) >= 0.93
 
 
 def test_a_zero_is_reported_and_not_dropped(tmp_path):

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator
 
+from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.grouping import group_names
 from momab_dist.analysis.growth import averaged_parts
 from momab_dist.analysis.parameters import lookup
@@ -64,7 +65,11 @@ def _note(
         summarize(part, [metric], unit, confidence, 0.95)
         for part, unit in averaged_parts(defined, along, over)
     ]
-    sentences = [*(words.basis(summary, confidence) for summary in summaries), "Lines are fitted power laws."]
+    sentences = [words.basis(summary, confidence) for summary in summaries]
+    if len(summaries) > 1:
+        regimes = [listing(summary["regime"].unique().tolist(), 4) for summary in summaries]
+        sentences = [f"{names}: {sentence}" for names, sentence in zip(regimes, sentences, strict=True)]
+    sentences.append("Lines are fitted power laws.")
     if "instances" in fits and (fits["instances"] == 1).any():
         sentences.append(
             "An exponent from one instance has no interval, and another instance may give another."
