@@ -8,6 +8,7 @@ import pandas as pd
 
 from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.metrics import PSEUDO_REGRET
+from momab_dist.store.findings import Estimate
 from momab_dist.store.schema import AXES
 from momab_dist.text import counted
 
@@ -168,6 +169,13 @@ def shown(axis: str, value: object) -> str:
 
 def ends(low: float, high: float) -> str:
     return _apart(low, high)[1]
+
+
+def search_interval(estimate: Estimate, statistic: str) -> str:
+    """The interval of a search's score. That of a mean has no width only if all the runs are equal."""
+    if estimate.low == estimate.high and statistic.startswith("mean "):
+        return f"{number(estimate.value)} in all {estimate.runs:,} runs"
+    return ends(estimate.low, estimate.high)
 
 
 def _apart(low: float, high: float) -> tuple[int, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from momab_dist.analysis.formats import one_line
-from momab_dist.analysis.layout import MISSING, Layout, ends, number, setting
+from momab_dist.analysis.layout import MISSING, Layout, number, search_interval, setting
 from momab_dist.store.findings import Finding
 
 
@@ -37,7 +37,7 @@ def scores(findings: list[Finding]) -> Layout:
             notes.append(f"[{len(notes) + 1}] {other}{found.bound.source}")
             bound = f"{number(found.bound.value)} [{len(notes)}]"
         score, random = found.score, number(found.random.value) if found.random else MISSING
-        interval = ends(score.low, score.high)
+        interval = search_interval(score, found.statistic)
         rows.append([found.algorithm, number(score.value), interval, random, bound, f"{found.trials:,}"])
     return Layout(
         title=title,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from momab_dist import load, run_sweep, simulate
+from momab_dist import load, run_search, run_sweep, simulate
 from momab_dist.analysis.layout import ends
 from momab_dist.cli import app
 from momab_dist.cli.summary import print_overview
@@ -50,6 +50,15 @@ def test_equal_runs_have_no_interval_but_a_bound_on_the_share_that_could_differ(
         assert "[" not in text
     for text in (momab("summary", folder), page.text, says(results.plot.spread())):
         assert "up to 2.0% after 192 runs" in text
+
+
+def test_a_search_whose_runs_are_equal(tmp_path):
+    search = {"K": 2, "D": 1, "T": 2, "algorithm": "ucb", "space": "stochastic", "trials": 3}
+    search |= {"objective": "stochastic_pareto_regret"}  # each arm is pulled once
+    (found,) = run_search(search, out=tmp_path, workers=0).findings
+    assert load(tmp_path).summary()[["low", "high"]].isna().all(axis=None)
+    for text in (momab("summary", tmp_path), report(tmp_path).text):
+        assert f"{found.score.value:#.3g} in all {found.score.runs:,} runs" in text
 
 
 def test_a_few_equal_runs_prove_nothing(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from momab_dist.analysis.catalog import listing
-from momab_dist.analysis.layout import MISSING, ends, number, setting
+from momab_dist.analysis.layout import MISSING, number, search_interval, setting
 from momab_dist.analysis.report.page import Page, Picture, Section
 from momab_dist.analysis.report.table import Column, Table, key_column
 from momab_dist.analysis.searches import Searches
@@ -57,9 +57,9 @@ def _scores(searches: Searches, keys: list[str]) -> Table:
     findings, frame = searches.findings, searches.summary()
     columns = [key_column(frame, key) for key in (*keys, "algorithm")]
     spans = [("", len(columns)), ("worst case", 3), ("random search", 2), ("proven bound", 2)]
-    columns += _estimates([found.score for found in findings])
+    columns += _estimates([(found.score, found) for found in findings])
     columns.append(("runs", "number", [f"{found.score.runs:,}" for found in findings]))
-    columns += _estimates([found.random for found in findings])
+    columns += _estimates([(found.random, found) for found in findings])
     columns.append(("value", "number", list(map(number, frame["bound"]))))
     columns.append(("on", "text", list(map(_bounded, findings))))
     if any(found.attack for found in findings):
@@ -72,14 +72,18 @@ def _scores(searches: Searches, keys: list[str]) -> Table:
 def _cross(searches: Searches, keys: list[str]) -> Table:
     frame = searches.cross()
     columns = [key_column(frame, key) for key in (*keys, "worst_case_of", "algorithm", "statistic")]
-    columns += _estimates([estimate for found in searches.findings for estimate in found.cross.values()])
+    columns += _estimates([(one, found) for found in searches.findings for one in found.cross.values()])
     return Table.of(columns)
 
 
-def _estimates(estimates: Sequence[Estimate | None]) -> list[Column]:
+def _estimates(estimates: Sequence[tuple[Estimate | None, Finding]]) -> list[Column]:
     return [
-        ("value", "number", [number(one.value) if one else MISSING for one in estimates]),
-        ("95% CI", "interval", [ends(one.low, one.high) if one else MISSING for one in estimates]),
+        ("value", "number", [number(one.value) if one else MISSING for one, _ in estimates]),
+        (
+            "95% CI",
+            "interval",
+            [search_interval(one, found.statistic) if one else MISSING for one, found in estimates],
+        ),
     ]
 
 
