@@ -10,7 +10,7 @@ REPLICATES = 64
 LAST = LEVELS - 1
 
 PLUGIN = """
-import os, pathlib, signal, time
+import os, pathlib, signal, sys, time
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Staged(Regime, name="staged"):
     level: int = 0
 
     def rewards(self, K, D, T, rng):
-        if "RAY_RAYLET_PID" in os.environ:  # in an actor
+        if "default_worker" in sys.argv[0]:  # in an actor
             pathlib.Path(f"reached.{self.level}.{os.getpid()}").touch()
             if pathlib.Path(f"crash.{self.level}").exists():
                 os.kill(os.getpid(), signal.SIGKILL)

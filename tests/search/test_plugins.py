@@ -69,7 +69,7 @@ def test_a_plugin_that_cannot_be_played_is_bad_input(mine, tmp_path, momab):
     result = momab(
         "search", write(tmp_path / "s.yaml", algorithm="stubborn", **TINY), "--out", tmp_path / "out"
     )
-    assert (result.code, "needs a method `choose`" in result.err) == (2, True)
+    assert (result.code, "`chose` that nothing calls" in result.err) == (2, True)
     assert not (tmp_path / "out/trials").exists()
 
 

@@ -24,7 +24,7 @@ from momab_dist import Regime, Schedule
 
 class Fragile(Regime, name="fragile"):
     def rewards(self, K, D, T, rng):
-        if K == 5 and T == 50 and os.environ.get("FRAGILE_BREAKS"):
+        if K == 5 and T == 50 and os.path.exists(os.path.dirname(__file__) + "/broken"):
             raise ValueError("[red]no rewards\\x1b[2J today")
         return Schedule(rng.random((K, D)))
 """
@@ -101,7 +101,7 @@ def test_a_second_driver_is_refused(tmp_path, momab):
     assert not (tmp_path / "runs").exists()
 
 
-def test_a_failing_cell_is_recorded_reproduced_and_retried_alone(tmp_path, momab, monkeypatch):
+def test_a_failing_cell_is_recorded_reproduced_and_retried_alone(tmp_path, momab):
     home = tmp_path / "it's $(here)"
     home.mkdir()
     (home / "fragile.py").write_text(FRAGILE)
@@ -110,7 +110,7 @@ def test_a_failing_cell_is_recorded_reproduced_and_retried_alone(tmp_path, momab
     run_sweep(file, tmp_path / "expected", 0)
     expected = dataset(tmp_path / "expected")
 
-    monkeypatch.setenv("FRAGILE_BREAKS", "1")
+    (home / "broken").touch()
     result = momab("sweep", file, "--out", out)
     assert result.code == 1
     assert "1 cell of 4 failed" in result.err
@@ -127,14 +127,14 @@ def test_a_failing_cell_is_recorded_reproduced_and_retried_alone(tmp_path, momab
         run_sweep(file, out, 0)
     assert raised.value.outcome.computed == 0
 
-    monkeypatch.delenv("FRAGILE_BREAKS")
+    (home / "broken").unlink()
     assert run_sweep(file, out, 0).computed == 100
     assert dataset(out).equals(expected)
     assert not list((out / "failures").iterdir())
 
 
-def test_mending_a_plugin_clears_the_failure_of_its_old_version(tmp_path, monkeypatch):
-    monkeypatch.setenv("FRAGILE_BREAKS", "1")
+def test_mending_a_plugin_clears_the_failure_of_its_old_version(tmp_path):
+    (tmp_path / "broken").touch()
     plugin = tmp_path / "fragile.py"
     plugin.write_text(FRAGILE)
     sweep = GRID | {"plugins": [str(plugin)], "regime": "fragile", "replicates": 2}
