@@ -1,6 +1,7 @@
 """Text for terminals."""
 
 import re
+from collections.abc import Iterable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -13,6 +14,12 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as "1 run" or "2,048 runs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """The first few names, in quotes, for a message."""
+    every = list(names)
+    return ", ".join(map(repr, every[:most])) + (", …" if len(every) > most else "")
 
 
 def abbreviated(number: float, suffixes: tuple[str, ...] = ("", "k", "M", "G", "T", "P")) -> str:

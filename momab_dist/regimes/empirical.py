@@ -10,7 +10,7 @@ from momab_dist.regimes._from_file import FileRegime
 from momab_dist.tables.source import DataFile
 
 
-class Empirical(FileRegime, name="empirical"):
+class Empirical(FileRegime, name="empirical", revision=2):
     """Each round, each arm pays one of its observed reward vectors, drawn uniformly with replacement.
 
     Whole rows are drawn, which keeps the correlation between objectives. Arms may have different numbers of
@@ -22,7 +22,7 @@ class Empirical(FileRegime, name="empirical"):
     layout = "observations"
 
     file: DataFile = Field(
-        description="A CSV or Parquet file with many rows per arm, or a .npy array [n][K][D]."
+        description="A table with many rows per arm or a column per arm, or an array [n][K][D] or [n][K]."
     )
 
     def size(self) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """The user's own rewards, round by round."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
@@ -10,7 +10,7 @@ from momab_dist.components.rewards import Table
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.regimes._from_file import FileRegime
-from momab_dist.tables.source import Arranged, Request
+from momab_dist.tables.source import Arranged
 from momab_dist.text import counted
 
 
@@ -21,14 +21,14 @@ def _rewards(value: Any) -> Floats:
     return np.atleast_3d(array).copy()  # the user may go on to change theirs
 
 
-class Replay(FileRegime, name="replay"):
+class Replay(FileRegime, name="replay", revision=2):
     """The user's own table of rewards, played from its first round, with no noise.
 
     The table fixes K and D, and must hold every arm's reward in every round. A shorter T plays its
     beginning, and a longer T is refused. Replicates differ only by the policy's own randomness.
 
     A `file` has a row for each round and arm; or, for one objective, a row for each round and a column for
-    each arm; or it is a .npy array shaped like `rewards`.
+    each arm; or it is an array shaped like `rewards`.
     """
 
     layout = "rounds"
@@ -38,22 +38,19 @@ class Replay(FileRegime, name="replay"):
             None, description="[rounds][K][D], or [rounds][K] for one objective."
         )
     )
-    round: str | int | None = Field(
+    round: str | int | bool | None = Field(
         None,
-        description="The column of rounds. By default `round`, `t` or dates, else row order.",
+        description="The column of rounds. By default `round`, `t` or dates. With false, the file's order.",
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        None, description="How to read a date such as 01/02/03, if the file does not show it."
     )
 
-    def request(self) -> Request:
-        return super().request()._replace(round=self.round)
-
     def table(self) -> Arranged:
-        return super().table() if self.rewards is None else Arranged(self.rewards, None, None)
+        return super().table() if self.rewards is None else Arranged(self.rewards)
 
     def size(self) -> tuple[int, int]:
         return self.table().size
-
-    def unused(self) -> dict[str, str]:
-        return super().unused() | ({} if self.file else {"round": "without `file`: remove it"})
 
     def check(self, K: int, D: int, T: int) -> None:
         if (rounds := len(self.table().values)) < T:
@@ -71,12 +68,14 @@ class Replay(FileRegime, name="replay"):
     def _read(self) -> Self:
         if (self.file is None) == (self.rewards is None):
             raise InputError("give either `file` or `rewards`, as in {name: replay, file: rounds.csv}")
+        if self.round is True:
+            raise InputError("`round` takes a column, or false for the order of the file")
         self.table()
         return self
 
     # An array has no hash, and its == is not a truth value.
     def __hash__(self) -> int:
-        return hash((self.file, np.shape(self.table().values)))
+        return hash((self.file, repr(self.round), np.shape(self.table().values)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Replay) and all(

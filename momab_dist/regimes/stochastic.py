@@ -17,7 +17,7 @@ _BENCHMARKS = {"drugan6": _DRUGAN6, "drugan20": _DRUGAN6 + ((0.48, 0.48),) * 14}
 _SOURCES = ("means", "file", "benchmark")
 
 
-class Stochastic(FileRegime, GeneratedRegime, name="stochastic"):
+class Stochastic(FileRegime, GeneratedRegime, name="stochastic", revision=2):
     """Fixed means, with noise that is independent across rounds, arms and objectives.
 
     The means come from `means`, from a `file` with one row per arm, or from a `benchmark`. Each fixes K and

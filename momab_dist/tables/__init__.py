@@ -1,1 +1,1 @@
-"""Users' data files: the bytes (`source`), read into named columns (`formats`), then arranged (`layouts`)."""
+"""Users' data files: the bytes (`source`), read into `columns` (`formats`), then arranged (`layouts`)."""

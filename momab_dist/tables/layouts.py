@@ -1,217 +1,144 @@
-"""The three kinds of table: a row per arm, many rows per arm, and rewards by round."""
+"""From named columns to the rewards of each layout: means, observations, or rewards by round."""
 
-import re
 from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
-from momab_dist.tables import roles
+from momab_dist.tables import checks
+from momab_dist.tables.columns import Integers, Mask, Sheet, groups
 from momab_dist.tables.formats import read_sheet
-from momab_dist.tables.sheet import Column, Integers, Sheet, folded, listed
-from momab_dist.tables.source import Arranged, DataFile, Request
+from momab_dist.tables.roles import Roles
+from momab_dist.tables.source import Ambiguous, Arranged, DataFile, Request
+from momab_dist.text import listed
+
+Settings = dict[str, Any]
+_MOST_ANSWERS = 5
 
 
 def arrange(file: DataFile, request: Request) -> Arranged:
-    layouts = {"means": _means, "observations": _observations, "rounds": _rounds}
+    """Read a file. If that raises `Ambiguous`, each of its answers has been tried, and reads the file."""
+    read, names = cache(partial(read_sheet, file)), list[str]()
+
+    def attempt(settings: Settings) -> Arranged:
+        wanted = request._replace(**settings)
+        sheet = read(wanted.sheet, wanted.decimal)
+        names[:] = names or [column.name for column in sheet.columns]
+        return _arrange(checks.without_totals(sheet, wanted), wanted)
+
     try:
-        sheet = read_sheet(file)
-        roles.refuse_summary_row(sheet)
-        if sheet.stacked_arms and (request.arm or request.round is not None):
-            raise InputError("an array [rounds][K][D] has no column for `arm` or `round` to name")
-        arranged = layouts[request.layout](sheet, request)
-        if arranged.size[0] < 2:
-            raise InputError("it has one arm, and a bandit needs at least 2")
+        return attempt({})
+    except Ambiguous as error:
+        columns = f". Its columns are {listed(names, 40)}" if names else ""
+        trials = [_complete(attempt, answer) for answer in error.answers[:_MOST_ANSWERS]]
+        working = [trial for trial in trials if trial[0]]
+        questions = ". Also, ".join([str(error), *(working or trials)[0][1]])
+        raise Ambiguous(f"{file.name}: {questions}{columns}", *(answer for answer, _ in working)) from None
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
-    return arranged
 
 
-def _means(sheet: Sheet, request: Request) -> Arranged:
-    if sheet.stacked_arms:
-        raise InputError(
-            "means must be [K][D], but it has three axes: use the regime `replay` or `empirical`"
-        )
-    keys = _keys(sheet, request)
-    values, objective_names = _values(sheet, request, keys)
-    if request.columns is None:
-        roles.refuse_rounds(sheet, keys)
-    # With no `arm`, as many columns as it takes to tell the arms apart: words first, then arm numbers.
-    chosen = [sheet.column(name, "columns") for name in request.columns or ()]
-    words = [column for column in roles.labels(sheet) if column not in keys + chosen]
-    naming = (
-        keys if request.arm else sorted(keys + words, key=lambda column: not np.isnan(column.numbers).any())
-    )
-    if not naming:
-        return Arranged(values, None, objective_names)
-    for count in range(len(naming) if request.arm else 1, len(naming) + 1):
-        arms, names = sheet.groups(naming[:count])
-        if len(names) == len(values):
-            return Arranged(values, tuple(names[arm] for arm in arms), objective_names)
-    repeated = np.bincount(arms).argmax()
-    first, second = sheet.rows[arms == repeated][:2]
-    raise InputError(
-        f"rows {first} and {second} are both the arm {names[repeated]!r}, but means take one row per arm. "
-        "For several observations of each arm, use the regime `empirical`"
-    )
+def _complete(attempt: Callable[[Settings], Arranged], settings: Settings) -> tuple[Settings, list[str]]:
+    """Answer the further questions too. Returns settings that read the file, or none, and those questions."""
+    try:
+        attempt(settings)
+    except InputError as error:
+        for answer in getattr(error, "answers", ())[:2]:
+            if settings | answer != settings and (found := _complete(attempt, settings | answer))[0]:
+                return found[0], [str(error), *found[1]]
+        return {}, [str(error)]
+    return settings, []
 
 
-def _observations(sheet: Sheet, request: Request) -> Arranged:
-    if sheet.stacked_arms:
-        table = _rounds(sheet, request)
-        return Arranged(tuple(np.swapaxes(table.values, 0, 1).copy()), None, None)
-    keys = _keys(sheet, request) or _only_label(sheet, roles.dates(sheet))
-    if not keys:
-        names = listed(column.name for column in sheet.columns)
-        raise InputError(f"no column says which arm a row belongs to: set `arm` to one of {names}")
-    arms, arm_names = sheet.groups(keys)
-    if len(arm_names) == len(arms) and not request.arm:
-        raise InputError(
-            f"{keys[0].name!r} differs in every row. Set `arm` to the column that names the arms, "
-            "or use the regime `stochastic` if the rows are means"
-        )
-    values, objective_names = _values(sheet, request, keys, arms)
-    by_arm = np.split(values[np.argsort(arms, kind="stable")], np.bincount(arms).cumsum()[:-1])
-    return Arranged(tuple(by_arm), tuple(arm_names), objective_names)
+def _arrange(sheet: Sheet, request: Request) -> Arranged:
+    is_stacked = len(sheet.shape) == 3
+    if not len(sheet.rows) or not sheet.columns:
+        raise InputError("it has no rows of data")
+    if is_stacked and (request.layout == "means" or request.arm or request.round is not None):
+        raise InputError("an array with three axes suits `replay` or `empirical`, without `arm` and `round`")
+    roles = Roles(sheet, request)
+    is_wide = request.layout != "means" and not roles.arm and not is_stacked  # each column is an arm
+    keys = [*roles.arm, roles.clock] if roles.clock else roles.arm
+    values, has_keys = checks.values(sheet, request, roles.objectives, keys, is_wide)
+    values, rows = values[has_keys], sheet.rows[has_keys]
+    kept = np.asarray(~np.isnan(values).any(axis=1) | (not request.drop_incomplete))
 
-
-def _rounds(sheet: Sheet, request: Request) -> Arranged:
-    if sheet.stacked_arms:
-        values, _ = _values(sheet, request, [])
-        return Arranged(values.reshape(-1, sheet.stacked_arms, values.shape[1]), None, None)
-    if request.round is None:
-        clock = sheet.first_called(roles.ROUND_HEADERS) or next(iter(roles.dates(sheet)), None)
+    if roles.arm:
+        arms, arm_names = groups([column.take(has_keys) for column in roles.arm], request)
     else:
-        clock = sheet.column(request.round, "round")
-    keys = _keys(sheet, request) or _only_label(sheet, [clock] if clock else [])
-    return _long(sheet, request, keys, clock) if keys else _wide(sheet, request, clock)
-
-
-def _long(sheet: Sheet, request: Request, keys: list[Column], clock: Column | None) -> Arranged:
-    """A row for each round and arm. With no round column, an arm's n-th row is round n."""
-    arms, arm_names = sheet.groups(keys)
-    K = len(arm_names)
-    values, objective_names = _values(sheet, request, [*keys, clock] if clock else keys, arms)
-    if clock:
-        rounds, round_name = _round_numbers(sheet, clock)
+        arm_count = sheet.shape[1] if is_stacked else 1 if is_wide else len(rows)
+        arms, arm_names = np.arange(len(rows)) % arm_count, []
+    if request.layout == "rounds":
+        nth_row = pd.Series(arms).groupby(arms).cumcount().to_numpy()
+        rounds = roles.clock.take(has_keys).ranks(request.date_order) if roles.clock else nth_row
+        order = _by_round(rounds, arms, kept, rows, arm_names, request)
+    elif request.layout == "means":
+        _refuse_repeats(arms, rows, "arm. For several observations of each arm, use the regime `empirical`")
+        order = np.flatnonzero(kept)
     else:
-        rounds, round_name = np.empty_like(arms), lambda number: str(number + 1)
-        counts = np.bincount(arms)
-        rounds[np.argsort(arms, kind="stable")] = np.arange(len(arms)) - np.repeat(
-            counts.cumsum() - counts, counts
+        order = np.flatnonzero(kept)[np.argsort(arms[kept], kind="stable")]
+    if not len(order):
+        raise InputError("nothing is left without the rows that have gaps: choose fewer `columns`")
+    rewards, cost_offsets = _as_rewards(values[order], [c in roles.costs for c in roles.objectives], is_wide)
+
+    names = tuple(column.name for column in roles.objectives) if sheet.has_header else None
+    present = pd.unique(arms[order])
+    table: Floats | tuple[Floats, ...] = rewards
+    if request.layout == "rounds":
+        table = rewards[:, :, None] if is_wide else rewards.reshape(-1, len(present), rewards.shape[1])
+    elif is_wide:
+        table = tuple(column[~np.isnan(column), None] for column in rewards.T)
+    elif request.layout == "observations":
+        table = tuple(np.split(rewards, np.flatnonzero(np.diff(arms[order])) + 1))
+    if (len(roles.objectives) if is_wide else len(present)) < 2:
+        raise InputError("it has one arm, and a bandit needs at least 2")
+    return Arranged(
+        table,
+        arm_names=names if is_wide else tuple(arm_names[arm] for arm in present) if arm_names else None,
+        objective_names=None if is_wide else names,
+        cost_offsets=cost_offsets,
+        dropped_rows=len(sheet.rows) - len(order) + sheet.total_rows,
+        unused_columns=tuple(c.name for c in sheet.columns if c not in (*keys, *roles.objectives)),
+    )
+
+
+def _as_rewards(
+    values: Floats, is_cost: list[bool], is_wide: bool
+) -> tuple[Floats, tuple[float | None, ...]]:
+    """A cost x becomes −x, or 1 − x if that keeps a probability a probability. Regrets are the same."""
+    if is_wide and any(is_cost) != all(is_cost):
+        raise InputError("its columns are arms with one objective, so write `minimize: true` or leave it out")
+    offsets = np.where(((values < 0) | (values > 1)).any(axis=None if is_wide else 0), 0.0, 1.0).ravel()
+    recorded = tuple(
+        offset if cost else None for offset, cost in zip(offsets.tolist(), is_cost, strict=False)
+    )
+    return np.where(is_cost, offsets - values, values), recorded
+
+
+def _by_round(
+    rounds: Integers, arms: Integers, kept: Mask, rows: Integers, names: list[str], request: Request
+) -> Integers:
+    """The rows of the rounds in which every arm has a reward, by round and then by arm."""
+    K = arms.max(initial=0) + 1
+    _refuse_repeats(rounds * K + arms, rows, "round and arm: check `round` and `arm`")
+    is_complete = (np.bincount(rounds, weights=kept) == K)[rounds]
+    if not is_complete.all() and not request.drop_incomplete:
+        first = is_complete.argmin()
+        absent = np.setdiff1d(np.arange(K), arms[rounds == rounds[first]])[0]
+        raise Ambiguous(
+            f"the round of row {rows[first]} has no row for the arm {names[absent]!r}. A replay needs every "
+            "arm in every round, or `drop_incomplete`; for a log of pulls, use the regime `empirical`",
+            {"drop_incomplete": True},
         )
-    if len(arms) == K and (not clock or rounds.any()):
-        raise InputError(f"{keys[0].name!r} differs in every row: if it names the rounds, say so in `round`")
-    slots = rounds * K + arms
-    order = np.argsort(slots, kind="stable")
-    _refuse_repeats(sheet, slots, order, "the same round and arm")
-    if len(slots) < (rounds.max() + 1) * K:
-        missing = int((slots[order] == np.arange(len(slots))).sum())
-        raise InputError(
-            f"round {round_name(missing // K)} has no row for the arm {arm_names[missing % K]!r}. "
-            "A replay needs every arm in every round; for a log of pulls, use the regime `empirical`"
-        )
-    table = values[order].reshape(-1, K, values.shape[1])
-    if request.columns is None:
-        roles.refuse_clock(objective_names or (), table)
-    return Arranged(table, tuple(arm_names), objective_names)
+    order = np.lexsort((arms, rounds))
+    return np.asarray(order[is_complete[order]])
 
 
-def _wide(sheet: Sheet, request: Request, clock: Column | None) -> Arranged:
-    """A row for each round, a column for each arm, and one objective."""
-    columns = roles.objectives(sheet, [clock] if clock else [], request.columns)
-    values = np.column_stack([sheet.numbers(column) for column in columns])
-    if clock:
-        rounds, _ = _round_numbers(sheet, clock)
-        order = np.argsort(rounds, kind="stable")
-        _refuse_repeats(
-            sheet, rounds, order, "the same round: if a column names the arms, say which in `arm`"
-        )
-        values = values[order]
-    if request.columns is None:
-        names = [column.name for column in columns]
-        roles.refuse_clock(names, values[:, None])
-        if _look_paired(names):
-            raise InputError(
-                f"the columns {listed(names)} look like pairs of an arm and an objective. "
-                "Give a row for each round and arm, or list them in `columns` if each is an arm"
-            )
-    if costs := _costs(sheet, request, columns):
-        if len(costs) < len(columns):
-            raise InputError(
-                "its columns are arms with one objective, so write `minimize: true` or leave it out"
-            )
-        values = _flipped(values)
-    return Arranged(values[:, :, None], _headers(sheet, columns), None)
-
-
-def _keys(sheet: Sheet, request: Request) -> list[Column]:
-    """The columns that the user or the header says are the arm."""
-    if request.arm:
-        return [sheet.column(name, "arm") for name in request.arm]
-    column = sheet.first_called(roles.ARM_HEADERS)
-    return [column] if column else []
-
-
-def _only_label(sheet: Sheet, taken: list[Column]) -> list[Column]:
-    found = [column for column in roles.labels(sheet) if column not in taken]
-    if len(found) > 1:
-        names = listed(column.name for column in found)
-        raise InputError(
-            f"any of the columns {names} could name the arms: set `arm` to one, or to a list of them"
-        )
-    return found
-
-
-def _values(
-    sheet: Sheet, request: Request, keys: list[Column], arms: Integers | None = None
-) -> tuple[Floats, tuple[str, ...] | None]:
-    """Rewards [rows][D], and the objectives' names."""
-    columns = roles.objectives(sheet, keys, request.columns, arms)
-    costs = _costs(sheet, request, columns)
-    values = [
-        _flipped(sheet.numbers(column)) if column in costs else sheet.numbers(column) for column in columns
-    ]
-    return np.column_stack(values), _headers(sheet, columns)
-
-
-def _costs(sheet: Sheet, request: Request, columns: list[Column]) -> set[Column]:
-    if isinstance(request.minimize, bool):
-        return set(columns if request.minimize else ())
-    costs = {sheet.column(name, "minimize") for name in request.minimize}
-    if others := costs - set(columns):
-        raise InputError(
-            f"`minimize` has {listed(sorted(c.name for c in others))}, which is not an objective"
-        )
-    return costs
-
-
-def _flipped(costs: Floats) -> Floats:
-    """Regrets are the same either way, and 1 − x keeps a probability a probability."""
-    return (1.0 if costs.min() >= 0 and costs.max() <= 1 else 0.0) - costs
-
-
-def _headers(sheet: Sheet, columns: list[Column]) -> tuple[str, ...] | None:
-    return tuple(column.name for column in columns) if sheet.has_header else None
-
-
-def _round_numbers(sheet: Sheet, clock: Column) -> tuple[Integers, Callable[[int], str]]:
-    """Each row's round from 0, and a way back to what the file calls it."""
-    if not clock.is_text():
-        sheet.numbers(clock)
-    rounds = sheet.group_numbers([clock])
-    return rounds, lambda number: clock.cell(int(np.argmax(rounds == number)))
-
-
-def _refuse_repeats(sheet: Sheet, slots: Integers, order: Integers, what: str) -> None:
-    if (repeats := np.diff(slots[order]) == 0).any():
-        first, second = sheet.rows[order[repeats.argmax() :][:2]]
-        raise InputError(f"rows {first} and {second} are {what}")
-
-
-def _look_paired(names: list[str]) -> bool:
-    """Such as A_gain, A_cost, B_gain, B_cost."""
-    pairs = [match.groups() for name in names if (match := re.fullmatch(r"(.+)[ _.:/-](.+)", folded(name)))]
-    firsts, seconds = {first for first, _ in pairs}, {second for _, second in pairs}
-    return len(pairs) == len(names) == len(firsts) * len(seconds) and min(len(firsts), len(seconds)) > 1
+def _refuse_repeats(slots: Integers, rows: Integers, what: str) -> None:
+    if (repeats := pd.Series(slots).duplicated().to_numpy()).any():
+        first, second = rows[slots == slots[repeats.argmax()]][:2]
+        raise InputError(f"rows {first} and {second} are the same {what}")

@@ -19,21 +19,40 @@ Names = tuple[str | int, ...]
 
 
 class Request(NamedTuple):
-    """How the user wants a file read."""
+    """How the user wants a file read. The fields are the regimes' parameters of the same names."""
 
     layout: Literal["means", "observations", "rounds"]
-    arm: Names | None = None
-    columns: Names | None = None
+    arm: Names | Literal[False] | None = None
+    columns: Names | Literal["all"] | None = None
     minimize: Names | bool = False
     round: str | int | None = None
+    sheet: str | int | None = None
+    missing: tuple[float | str, ...] | None = None
+    drop_incomplete: bool = False
+    decimal: str | None = None
+    date_order: str | None = None
+    merge_spellings: bool | None = None
+    total_row: bool | None = None
+
+
+class Ambiguous(InputError):
+    """A file can be read in several ways. Each of `answers` holds the settings that choose one."""
+
+    def __init__(self, question: str, *answers: dict[str, Any]) -> None:
+        super().__init__(question)
+        self.answers = answers
 
 
 @dataclass(frozen=True)
 class Arranged:
     values: Floats | tuple[Floats, ...]
     """Means [K][D], observations [n][D] for each arm, or rewards [rounds][K][D]."""
-    arm_names: tuple[str, ...] | None
-    objective_names: tuple[str, ...] | None
+    arm_names: tuple[str, ...] | None = None
+    objective_names: tuple[str, ...] | None = None
+    cost_offsets: tuple[float | None, ...] = ()
+    """For each objective, c if a cost x in the file became the reward c − x, and otherwise None."""
+    dropped_rows: int = 0
+    unused_columns: tuple[str, ...] = ()
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,11 +73,11 @@ class DataFile:
     def read(self, request: Request) -> Arranged:
         """Parse the content, once for each request."""
         known = _arranged.setdefault(self, {})
-        if request not in known:
-            from momab_dist.tables.layouts import arrange  # DuckDB and Arrow are slow to import
+        if (key := repr(request)) not in known:  # `round` may be 0 or False, which are equal
+            from momab_dist.tables.layouts import arrange  # Arrow and pandas are slow to import
 
-            known[request] = arrange(self, request)
-        return known[request]
+            known[key] = arrange(self, request)
+        return known[key]
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
@@ -67,14 +86,14 @@ class DataFile:
         )
 
 
-_arranged: WeakKeyDictionary[DataFile, dict[Request, Arranged]] = WeakKeyDictionary()
+_arranged: WeakKeyDictionary[DataFile, dict[str, Arranged]] = WeakKeyDictionary()
 
 
 def _validate(value: Any, info: core_schema.ValidationInfo) -> DataFile:
     if isinstance(value, DataFile):
         return value
     if not isinstance(value, str | PathLike):
-        raise InputError(f"give the path of a CSV, Parquet or .npy file, not {type(value).__name__}")
+        raise InputError(f"give the path of a data file, not {type(value).__name__}")
     if "://" in str(value):
         raise InputError(f"{value} is a URL: download the file, and give its path")
     path = Path((info.context or {}).get("folder", ""), user_path(value)).absolute()

@@ -3,6 +3,7 @@
 import pytest
 
 from momab_dist.components.base import builtins
+from momab_dist.spec.yaml_tree import parse
 
 
 def regime_of(folder, content, name="stochastic", file="data.csv", **parameters):
@@ -28,3 +29,10 @@ def refusal(folder, content, name="stochastic", **parameters):
     with pytest.raises(ValueError, match="validation error") as caught:
         regime_of(folder, content, name, **parameters)
     return caught.value.errors()[0]["msg"]
+
+
+def pasted(folder, content, name="stochastic", **parameters):
+    """The question, and what each line that it offers reads when it is pasted."""
+    question, _, *lines = refusal(folder, content, name, **parameters).splitlines()
+    regimes = [parse(f"regime: {line}", "sweep.yaml")[0]["regime"] for line in lines]
+    return question, [read(folder, content, **settings) for settings in regimes]

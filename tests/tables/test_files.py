@@ -10,10 +10,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
 from momab_dist.limits import MAX_DATA_BYTES
 from momab_dist.regimes.stochastic import Stochastic
-from tests.tables.reading import read, refusal, regime_of
+from tests.tables.reading import pasted, read, refusal, regime_of
 
 CUBE = np.arange(12).reshape(3, 2, 2) / 16
 
@@ -36,7 +37,7 @@ def test_parquet_columns_of_any_type(tmp_path):
         },
         index=[4, 9, 2],
     )
-    assert read(tmp_path, frame.to_parquet(), "empirical", file="log.parquet") == (
+    assert read(tmp_path, frame.to_parquet(), "empirical", file="log.parquet", columns="all") == (
         [[[1, 1.5, 0.5, 7], [1, 0, 4, 3]], [[0, 2.25, 0.25, 7]]],
         ("x", "y"),
         ("won", "price", "speed", "count"),
@@ -59,6 +60,8 @@ def test_digits_survive_text_and_parquet(tmp_path):
         ("replay", CUBE[:, :, 0], {}, CUBE[:, :, :1]),
         ("replay", CUBE, {"columns": [1], "minimize": [1]}, 1 - CUBE[:, :, 1:]),
         ("empirical", CUBE, {}, CUBE.swapaxes(0, 1)),
+        ("empirical", CUBE[:, :, 0], {}, CUBE[:, :, :1].swapaxes(0, 1)),
+        ("stochastic", np.array([[1, 20], [2, 30]]), {}, [[1, 20], [2, 30]]),
     ],
 )
 def test_arrays(tmp_path, name, array, parameters, values):
@@ -67,6 +70,53 @@ def test_arrays(tmp_path, name, array, parameters, values):
         None,
         None,
     )
+
+
+def xlsx(**sheets):
+    book, content = Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def npz(**arrays):
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return content.getvalue()
+
+
+def test_a_workbook_gives_its_only_table_or_the_sheet_asked_for(tmp_path):
+    means = [
+        ["Campaign"],
+        [],
+        ["arm", "gain", "speed"],
+        ["x", 0.9, 0.2],
+        ["y", 0.2, 1.125],
+        ["z", 0.4, 1 / 3],
+    ]
+    expected = ([[0.9, 0.2], [0.2, 1.125], [0.4, 1 / 3]], ("x", "y", "z"), ("gain", "speed"))
+    assert read(tmp_path, xlsx(notes=[["Made in", 2024]], means=means), file="a.xlsx") == expected
+    both = xlsx(old=[["a"], [0.5], [0.25]], new=means)
+    assert pasted(tmp_path, both, file="a.xlsx")[1] == [([[0.5], [0.25]], None, ("a",)), expected]
+    assert "it holds 'Sheet', 'old', 'new'" in refusal(tmp_path, both, file="a.xlsx", sheet="newer")
+    with_gap = xlsx(means=[*means[:3], ["x", None, 0.2], *means[4:]])
+    assert "row 4, column 'gain' is empty" in refusal(tmp_path, with_gap, file="a.xlsx")
+
+
+def test_a_workbooks_dates_are_sorted(tmp_path):
+    rows = [["when", "x", "y"], [date(2024, 2, 1), 0.3, 0.4], [date(2024, 1, 2), 0.1, 0.2]]
+    assert read(tmp_path, xlsx(a=rows), "replay", file="a.xlsx")[0] == [[[0.1], [0.2]], [[0.3], [0.4]]]
+
+
+def test_an_archive_gives_its_only_array_or_the_one_asked_for(tmp_path):
+    means = [[0.9, 0.2], [0.2, 0.9], [0.4, 0.4]]
+    assert read(tmp_path, npz(mu=means, names=list("xyz"), seed=3), file="a.npz")[0] == means
+    answers = pasted(tmp_path, npz(mu=means, sd=[0.1, 0.3]), file="a.npz")[1]
+    assert [values for values, _, _ in answers] == [means, [[0.1], [0.3]]]
+    assert "only for .xlsx and .npz" in refusal(tmp_path, "a\n0.1\n0.2\n", sheet="mu")
 
 
 def test_a_structured_array_has_names(tmp_path):
@@ -82,15 +132,17 @@ def test_a_structured_array_has_names(tmp_path):
         ("replay", "a.npy", npy(CUBE)[:-8], "not a readable .npy"),
         ("replay", "a.npy", npy(np.array([{}, {}])), "not a readable .npy"),
         ("replay", "a.npy", npy(np.array(["a", "b"])), "not numbers"),
-        ("stochastic", "a.parquet", b"a,b\n1,2\n", "not a readable Parquet"),
+        ("stochastic", "a.parquet", b"a,b\n1,2\n", "not a readable .parquet"),
         (
             "stochastic",
             "a.parquet",
             pd.DataFrame({"a": [0.5, None]}).to_parquet(),
             "row 2, column 'a' is empty",
         ),
-        ("stochastic", "a.parquet", pd.DataFrame({"a": [[0.5], [1]]}).to_parquet(), "holds '[0.5]'"),
-        ("stochastic", "a.xlsx", b"PK", "save the table as CSV"),
+        ("stochastic", "a.parquet", pd.DataFrame({"a": [[0.5], [1]]}).to_parquet(), "holds rewards"),
+        ("stochastic", "a.xlsx", b"PK", "not a readable .xlsx"),
+        ("stochastic", "a.npz", b"PK", "not a readable .npz"),
+        ("stochastic", "a.xls", b"PK", "save the table as CSV"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

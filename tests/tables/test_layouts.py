@@ -5,17 +5,17 @@ import pytest
 from tests.tables.reading import read, refusal
 
 TRIAL = """arm,first,second,titre,cost,risk
-1,A,low,9.5,30,0.25
+1,A,low,9.5,30.5,0.25
 2,A,high,10.25,80,0.5
 3,B,low,7.5,10,0.125
 """
 LOG = "user_id,date,group,won,spent\n17,2024-01-02,Red,1,2.5\n5,2024-01-02,blue,0,0\n9,2024-01-03,red ,0,7\n"
-ROUNDS = [[[0.1, 5], [0.2, 8]], [[0.3, 3], [0.4, 1]]]
+ROUNDS = [[[0.1, 5.5], [0.2, 8]], [[0.3, 3], [0.4, 1]]]
 
 
 def test_words_name_the_arms_and_their_numbers_are_no_objective(tmp_path):
     assert read(tmp_path, TRIAL) == (
-        [[9.5, 30, 0.25], [10.25, 80, 0.5], [7.5, 10, 0.125]],
+        [[9.5, 30.5, 0.25], [10.25, 80, 0.5], [7.5, 10, 0.125]],
         ("A, low", "A, high", "B, low"),
         ("titre", "cost", "risk"),
     )
@@ -23,23 +23,15 @@ def test_words_name_the_arms_and_their_numbers_are_no_objective(tmp_path):
 
 def test_arm_columns_and_minimize_ignore_case_and_spaces(tmp_path):
     assert read(tmp_path, TRIAL, arm="Arm", columns=[" RISK", "cost", 3], minimize=["Cost", "risk"]) == (
-        [[0.75, -30, 9.5], [0.5, -80, 10.25], [0.875, -10, 7.5]],
+        [[0.75, -30.5, 9.5], [0.5, -80, 10.25], [0.875, -10, 7.5]],
         ("1", "2", "3"),
         ("risk", "cost", "titre"),
     )
 
 
-@pytest.mark.parametrize("header", ["", "#", "ID", "No.", "row", "index", "Unnamed: 0", "patient_id"])
+@pytest.mark.parametrize("header", ["", "#", "ID", "No.", "index", "Unnamed: 0", "user_id"])
 def test_named_row_numbers_are_skipped(tmp_path, header):
     assert read(tmp_path, f"{header},a\n0,0.5\n1,0.25\n") == ([[0.5], [0.25]], None, ("a",))
-
-
-@pytest.mark.parametrize("numbers", [(0, 1), (1, 2), (1, 2, 3), (3, 1, 2), (101, 102, 103), (1, 4, 9)])
-def test_other_row_numbers_are_asked_about(tmp_path, numbers):
-    content = "lfd,a\n" + "".join(f"{number},0.5\n" for number in numbers)
-    assert "'lfd' looks like row numbers" in refusal(tmp_path, content)
-    assert read(tmp_path, content, columns="a")[2] == ("a",)
-    assert read(tmp_path, content, columns=["lfd", "a"])[0][0] == [numbers[0], 0.5]
 
 
 def test_zeros_and_ones_are_not_row_numbers(tmp_path):
@@ -65,11 +57,14 @@ def test_long_identifiers_and_accents_are_compared_as_text(tmp_path):
 @pytest.mark.parametrize(
     ("content", "parameters"),
     [
-        ("round,arm,a,b\n1,x,0.1,5\n1,y,0.2,8\n2,x,0.3,3\n2,y,0.4,1\n", {}),
-        ("t,ad,a,b\n10,x,0.3,3\n9,y,0.2,8\n10,y,0.4,1\n9,x,0.1,5\n", {}),
-        ("when,ad,a,b\n2024-02-01,x,0.3,3\n2024-02-01,y,0.4,1\n2024-01-31,x,0.1,5\n2024-01-31,y,0.2,8\n", {}),
-        ("month,ad,a,b\nMay,x,0.1,5\nJune,x,0.3,3\nMay,y,0.2,8\nJune,y,0.4,1\n", {"round": "month"}),
-        ("arm,a,b\nx,0.1,5\nx,0.3,3\ny,0.2,8\ny,0.4,1\n", {}),
+        ("round,arm,a,b\n1,x,0.1,5.5\n1,y,0.2,8\n2,x,0.3,3\n2,y,0.4,1\n", {}),
+        ("t,ad,a,b\n10,x,0.3,3\n9,y,0.2,8\n10,y,0.4,1\n9,x,0.1,5.5\n", {}),
+        (
+            "when,ad,a,b\n2024-02-01,x,0.3,3\n2024-02-01,y,0.4,1\n2024-01-31,x,0.1,5.5\n2024-01-31,y,0.2,8\n",
+            {},
+        ),
+        ("month,ad,a,b\nMay,x,0.1,5.5\nJune,x,0.3,3\nMay,y,0.2,8\nJune,y,0.4,1\n", {"round": "month"}),
+        ("arm,a,b\nx,0.1,5.5\nx,0.3,3\ny,0.2,8\ny,0.4,1\n", {}),
     ],
 )
 def test_a_row_for_each_round_and_arm(tmp_path, content, parameters):
@@ -106,23 +101,22 @@ def test_arms_in_columns_are_flipped_alike(tmp_path):
         ("stochastic", TRIAL, {"columns": ["first"]}, "row 2, column 'first' holds 'A'"),
         ("stochastic", TRIAL, {"columns": []}, "give a column"),
         ("stochastic", TRIAL, {"columns": "cost", "minimize": "risk"}, "'risk', which is not an objective"),
-        ("stochastic", TRIAL, {"arm": "first"}, "rows 2 and 3 are both the arm 'A'"),
+        ("stochastic", TRIAL, {"arm": "first"}, "rows 2 and 3 are the same arm"),
         ("stochastic", TRIAL, {"means": [0, 1]}, "only one of"),
-        ("empirical", "dose,a\n10,0.1\n2,0.2\n10,0.3\n", {}, "set `arm` to one of 'dose', 'a'"),
-        ("empirical", "u,v,a\nx,p,0.1\ny,q,0.2\nx,q,0.3\n", {}, "any of the columns 'u', 'v'"),
-        ("empirical", "who,group,a\nAl,7,0.1\nBo,9,0.2\nCy,7,0.3\n", {}, "'who' differs in every row"),
-        ("empirical", "arm,rep,a\nx,1,0.1\nx,2,0.2\ny,1,0.3\ny,2,0.4\n", {}, "'rep' looks like row numbers"),
-        ("replay", "round,arm,a\n1,x,0.1\n1,y,0.2\n2,y,0.3\n", {}, "round 2 has no row for the arm 'x'"),
-        ("replay", "arm,a\nx,0.1\ny,0.2\nx,0.3\n", {}, "round 2 has no row for the arm 'y'"),
+        (
+            "replay",
+            "round,arm,a\n1,x,0.1\n1,y,0.2\n2,y,0.3\n",
+            {},
+            "the round of row 4 has no row for the arm 'x'",
+        ),
+        ("replay", "arm,a\nx,0.1\ny,0.2\nx,0.3\n", {}, "the round of row 4 has no row for the arm 'y'"),
         ("replay", "round,arm,a\n1,x,0.1\n1,y,0.2\n1,x,0.3\n", {}, "rows 2 and 4 are the same round and arm"),
         ("replay", "round,arm,a\n1,x,0.1\n,y,0.2\n", {}, "row 3, column 'round' is empty"),
-        ("replay", "round,dose,a\n1,5,0.1\n1,9,0.2\n2,5,0.3\n2,9,0.4\n", {}, "say which in `arm`"),
-        ("replay", "month,x,y\nMay,0.1,0.2\nJune,0.3,0.4\n", {}, "say so in `round`"),
         ("replay", "x_a,x_b,y_a,y_b\n0.1,0.2,0.3,0.4\n", {}, "pairs of an arm and an objective"),
         ("replay", "x,y\n0.1,0.2\n", {"minimize": "x"}, "`minimize: true`"),
     ],
 )
-def test_what_is_unclear_is_asked(tmp_path, name, content, parameters, message):
+def test_what_does_not_fit_is_refused(tmp_path, name, content, parameters, message):
     assert message in refusal(tmp_path, content, name, **parameters)
 
 
@@ -130,12 +124,7 @@ def test_times_with_offsets_are_played_in_order(tmp_path):
     times = ["2024-10-27 02:10:00+01:00", "2024-10-27 02:40:00+02:00", "2024-10-26T23:00:00Z"]
     content = "when,a,b\n" + "".join(f"{time},0.{place},0.5\n" for place, time in enumerate(times))
     assert [row[0] for row in read(tmp_path, content, "replay")[0]] == [[0.2], [0.1], [0.0]]
-    assert "impossible time" in refusal(tmp_path, content.replace("10-26", "13-26"), "replay")
-
-
-def test_months_are_played_in_order(tmp_path):
-    content = "when,a,b\n2024-02,0.2,0.5\n2023-12,0.1,0.5\n"
-    assert read(tmp_path, content, "replay")[0] == [[[0.1], [0.5]], [[0.2], [0.5]]]
+    assert "not a date" in refusal(tmp_path, content.replace("10-26", "13-26"), "replay")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +136,7 @@ def test_months_are_played_in_order(tmp_path):
     ],
 )
 def test_a_clock_is_not_taken_for_a_reward(tmp_path, content):
-    assert "'Time (s)' looks like a clock" in refusal(tmp_path, content, "replay")
+    assert "'Time (s)' may give the order of the rounds" in refusal(tmp_path, content, "replay")
     assert read(tmp_path, content, "replay", round="time (s)")[0] == [[[0.1], [0.2]], [[0.3], [0.4]]]
 
 
@@ -156,19 +145,102 @@ def test_a_time_that_differs_between_arms_is_an_objective(tmp_path):
     assert read(tmp_path, content, "replay")[0] == [[[0.1], [0.2]], [[0.3], [0.4]]]
 
 
-@pytest.mark.parametrize("header", ["user", "Subject", "year", "epoch"])
+@pytest.mark.parametrize("header", ["user", "Trial", "year", "timestamp"])
 def test_who_and_when_are_no_objectives(tmp_path, header):
     content = f"{header},arm,won\n17,a,1\n4,b,0\n9,a,0\n"
     assert read(tmp_path, content, "empirical") == ([[[1], [0]], [[0]]], ("a", "b"), ("won",))
 
 
-def test_means_do_not_lose_an_objective_that_is_called_like_rounds(tmp_path):
-    content = "arm,T,yield\na,25,0.3\nb,20,0.1\n"
-    assert "'T' could be rounds or an objective" in refusal(tmp_path, content)
-    assert read(tmp_path, content, columns=["T", "yield"])[0] == [[25, 0.3], [20, 0.1]]
+def test_a_plain_row_count_is_skipped_unless_all_columns_are_wanted(tmp_path):
+    content = "lfd,a\n1,0.5\n2,0.25\n3,0.1\n"
+    assert read(tmp_path, content)[2] == ("a",)
+    assert read(tmp_path, content, columns="all")[2] == ("lfd", "a")
 
 
-def test_version_numbers_are_not_pooled(tmp_path):
-    content = "arm,won\n1.1,1\n1.10,0\n1.2,1\n1.1,0\n"
-    assert "'1.1', '1.10' are one number but may be two names" in refusal(tmp_path, content, "empirical")
-    assert read(tmp_path, content.replace("\n1", "\nv1"), "empirical")[1] == ("v1.1", "v1.10", "v1.2")
+def test_observations_with_a_column_for_each_arm(tmp_path):
+    clicks = ([[[1], [0], [0], [1]], [[0], [0], [1], [1]]], ("Ad 1", "Ad 2"), None)
+    assert read(tmp_path, "Ad 1,Ad 2\n1,0\n0,0\n0,1\n1,1\n", "empirical") == clicks
+    uneven = "control,drug\n1.5,2.5\n1.25,\n"
+    assert read(tmp_path, uneven, "empirical")[0] == [[[1.5], [1.25]], [[2.5]]]
+
+
+def test_an_arm_may_be_called_mean(tmp_path):
+    content = "method,a,b\nmax,0.5,0.9\nfirst,0.7,0.6\nmean,0.8,0.2\n"
+    assert read(tmp_path, content, arm="method")[1] == ("max", "first", "mean")
+
+
+def test_a_series_of_arms_has_no_total(tmp_path):
+    assert read(tmp_path, "ad,a,b\nA,0.9,0.1\nB,0.1,0.9\nC,0.5,0.5\n")[1] == ("A", "B", "C")
+
+
+def test_percent_and_thousands_are_exact(tmp_path):
+    content = 'model,rate,size\nsmall,12.5%,305.08\nlarge,40.1%,"1,014.45"\n'
+    assert read(tmp_path, content)[0] == [[0.125, 305.08], [0.401, 1014.45]]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("02/14/2024", "02/13/2024", "01/31/2024"),
+        ("01/02/2024", "31/01/2024", "02/01/2024"),
+        ("01/03/2024", "01/02/2024", "01/01/2024"),  # one order, whichever comes first
+        ("1.2.2024", "31.1.2024", "5.12.2023"),
+        ("2/1/24", "1/31/24", "12/31/23"),
+        ("1/2/01", "31/12/99", "30/12/99"),
+        ("2024/2/1", "2024/1/12", "2024/1/2"),
+        ("Feb 1, 2024", "Jan 31, 2024", "Dec 5, 2023"),
+        ("1-Feb-24", "31-Jan-24", "5-Dec-23"),
+        ("Feb-24", "Jan-24", "Dec-23"),
+        ("February 2024", "January 2024", "December 2023"),
+        ("2024-02", "2024-01", "2023-12"),
+        ("02.2024", "01.2024", "12.2023"),
+        ("Q2 2024", "Q1 2024", "Q4 2023"),
+        ("2024-W10", "2024-W09", "2023-W52"),
+        ("20240201", "20240131", "20231231"),
+        ("01022024", "31012024", "31122023"),
+        ("1/31/2024 1:05 PM", "1/31/2024 9:00 AM", "1/30/2024 11:00 PM"),
+    ],
+    ids=lambda dates: dates[0],
+)
+def test_dates_newest_first_are_played_oldest_first(tmp_path, dates):
+    content = "Date,a,b\n" + "".join(f'"{date}",0.{3 - row},0.5\n' for row, date in enumerate(dates))
+    assert [rewards[0] for rewards in read(tmp_path, content, "replay")[0]] == [[0.1], [0.2], [0.3]]
+
+
+@pytest.mark.parametrize("dates", [("1/13/68", "1/13/69", "1/13/70"), ("Jan-30", "Jan-31", "Feb-01")])
+def test_dates_of_an_unknown_century_or_year_are_refused(tmp_path, dates):
+    content = "date,a,b\n" + "".join(f"{date},0.1,0.5\n" for date in dates)
+    assert "years in full" in refusal(tmp_path, content, "replay")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (199, 499, 999),
+        (0, 4.99, 9.99, 99.99),
+        (-1, 0, 1, -1, 2),
+        (98.5, 99, 99.9),
+        (-120, -99, -80, -3),
+        (0, 0, 999),
+    ],
+)
+def test_ordinary_values_are_not_taken_for_codes(tmp_path, values):
+    assert read(tmp_path, "a\n" + "\n".join(map(str, values)))[0] == [[value] for value in values]
+
+
+def test_a_code_that_is_given_is_a_gap(tmp_path):
+    content = "round,arm,a\n1,x,0.1\n1,y,?\n2,x,-7\n2,y,0.2\n3,x,0.3\n3,y,0.4\n"
+    assert "drop_incomplete" in refusal(tmp_path, content, "replay", missing=["?", -7])
+    assert read(tmp_path, content, "replay", missing=["?", -7], drop_incomplete=True)[0] == [[[0.3], [0.4]]]
+
+
+def test_the_first_column_of_rounds_is_not_the_same_as_none(tmp_path):
+    content = "n,a,b\n2,0.2,0.5\n1,0.1,0.5\n"
+    firsts = [read(tmp_path, content, "replay", columns=["a", "b"], round=one)[0][0][0] for one in (0, False)]
+    assert firsts == [[0.1], [0.2]]
+
+
+def test_a_trial_with_numbered_arms_two_columns_of_words_and_large_means(tmp_path):
+    rows = [f"{k + 1},{'PQ'[k // 10]}/X,shot {k % 10},{9.5 - k / 7},{6.5 + k / 9}\n" for k in range(20)]
+    means, arms, objectives = read(tmp_path, "arm,prime,booster,obj1,obj2\n" + "".join(rows))
+    assert (len(means), means[0], arms[12], objectives) == (20, [9.5, 6.5], "Q/X, shot 2", ("obj1", "obj2"))

@@ -1,0 +1,298 @@
+"""A table's columns, and what their cells hold: numbers, dates or names."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow.csv import ConvertOptions
+
+from momab_dist.errors import InputError
+from momab_dist.pareto import Floats
+from momab_dist.tables.source import Ambiguous, Request
+from momab_dist.text import listed
+
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+ARM_HEADERS = ("arm", "action", "variant", "treatment")
+ROUND_HEADERS = ("round", "t", "step", "timestamp", "date", "period", "day")
+ID_HEADERS = ("id", "user_id", "user", "index", "no", "#", "trial", "year", "arm", "round")
+
+_NUMBER_WITH_TEXT = r"([^\pL\d]{0,3}|\pL{3} )\d[\d.,]*(\D{0,12}|\s*[±(+/].*)"
+_NO_VALUE = "|".join(map(re.escape, ConvertOptions().null_values))  # an empty cell, NA, NaN, null and so on
+_PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d\d)*([,'’\p{Zs}]\d{3})+(\.\d*)?(e-2)?"
+_NUMBER_REWRITES = {"−": "-", r"^([-+]?)[A-Z]{0,2}\p{Sc}\p{Zs}*|\p{Zs}*\p{Sc}$": r"\1", r"\p{Zs}*%$": "e-2"}
+_DATE_REWRITES = {
+    r"^(\d\d?)[-/.]((19|20)\d\d)$": r"\2-\1",  # 01/2024
+    r"^(\d\d)(\d\d)((19|20)\d\d)$": r"\1/\2/\3",  # 31012024
+    r"^(\pL{3,9})(-| ?')(\d\d)$": r"1 \1 \3",  # Jan-24
+    r"^(\d{4})[年.] ?(\d\d?)[月.] ?(\d\d?)[日.]?": r"\1-\2-\3",
+    r"^([QW]\d\d?)[ -](\d{4})$": r"\2\1",  # Q1 2024
+    r"^(\d{4})[ -]?[QMWqmw](\d\d?)$": r"\1-1-1 0:\2",  # quarters and weeks pass for minutes, which sort alike
+}
+_HAS_YEAR = r"(.*\D)?(1[6-9]|2[01])\d\d(\D.*|\d{4}t.*)?|\d\d?[-/. ](\d\d?|\pL+)[-/. ]\d\d\b.*"
+_YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
+_DATE_ORDERS = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
+
+
+def folded(name: str) -> str:
+    """A name without differences of letter case, spacing, Unicode form or a final full stop."""
+    return _trimmed(name).casefold()
+
+
+def _trimmed(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).rstrip(". \0").split())
+
+
+def _matches(cells: pa.Array, pattern: str) -> Mask:
+    return np.array(pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True), dtype=bool)
+
+
+def _rewritten(cells: pa.Array, rewrites: dict[str, str]) -> pa.Array:
+    for pattern, replacement in rewrites.items():
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _to_numbers(cells: pa.Array, decimal: str) -> Floats:
+    """The number in each cell, or NaN, if the decimal mark is a "point" or a "comma"."""
+    if decimal == "comma":
+        cells = _rewritten(cells, {r"\.": "'", ",": "."})
+    if not _matches(cells, _PLAIN_NUMBER).all():
+        cells = _rewritten(cells, _NUMBER_REWRITES | {"(?i)^(true|yes)$": "1", "(?i)^(false|no)$": "0"})
+        cells = pc.if_else(_matches(cells, _THOUSANDS), _rewritten(cells, {r"[,'’\p{Zs}]": ""}), cells)
+        cells = pc.if_else(_matches(cells, _PLAIN_NUMBER), cells, "nan")
+    return np.array(cells.cast(pa.float64()))
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    numbers: Floats
+    """NaN where a cell holds no number."""
+    written: pa.Array | None = None
+    """The cells as text, unless the file stores them as numbers."""
+    ambiguous_cell: str | None = None
+    """A cell such as 1,234, if nothing in the file shows what its mark means."""
+
+    @cached_property
+    def text(self) -> pa.Array:
+        if self.written is not None:
+            return self.written
+        return pa.array(self.numbers, from_pandas=True).cast(pa.string()).fill_null("")
+
+    @cached_property
+    def gaps(self) -> Mask:
+        return np.isnan(self.numbers) if self.written is None else self.matches(_NO_VALUE)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Its numbers, without the other cells."""
+        return self.numbers[np.isfinite(self.numbers)]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return bool(len(self.values) and 2 * len(self.values) >= (~self.gaps).sum())
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.is_numeric and not (self.values % 1).any()
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(np.unique(self.values) if self.is_numeric else self.text.filter(~self.gaps).unique())
+
+    @cached_property
+    def has_dates(self) -> bool:
+        """Whether most of its first cells are dates."""
+        first = self.text.filter(~self.gaps)[:50]
+        return any(times.notna().mean() > 0.5 for times in _times(first).values()) if len(first) else False
+
+    @cached_property
+    def has_names(self) -> bool:
+        """Whether it holds words that differ between rows, and are neither dates nor occasional notes."""
+        is_filled = self.gaps.mean() < 0.5 or not self.gaps[0]
+        return not self.is_numeric and self.distinct > 1 and is_filled and not self.has_dates
+
+    @cached_property
+    def may_be_labels(self) -> bool:
+        """Whether it holds yes and no, or whole numbers other than 0 and 1 that do not look like amounts."""
+        if not self.is_whole or self.matches(r".*[%\p{Sc}].*|-\d+[.,]0+").any():
+            return False
+        return not np.isin(self.values, (0, 1)).all() or bool(self.matches("yes|no").any())
+
+    @cached_property
+    def mixes_text_and_numbers(self) -> bool:
+        """Whether it may have been meant as numbers, as 12 ms and 0.5 ± 0.1 are, or as an empty column is."""
+        if self.is_numeric or self.has_dates:
+            return False
+        return bool(len(self.values) or 2 * self.matches(_NUMBER_WITH_TEXT).sum() >= (~self.gaps).sum())
+
+    def matches(self, pattern: str) -> Mask:
+        return _matches(self.text, pattern)
+
+    def cell(self, row: int) -> str:
+        return str(self.text[int(row)].as_py())
+
+    def take(self, kept: Mask) -> Self:
+        written = None if self.written is None else self.written.filter(kept)
+        return replace(self, numbers=self.numbers[kept], written=written)
+
+    def ranks(self, order: str | None) -> Integers:
+        """Each row's round from 0: by number, by date, or else by appearance. `order` is `date_order`."""
+        if self.has_dates and not self.matches(r"\d{1,7}|\d{4}\.\d*").all():
+            return self._date_ranks(order)
+        if self.is_numeric and (bad := np.isnan(self.numbers)).any():
+            raise InputError(f"the column {self.name!r} holds {self.cell(int(bad.argmax()))!r} among numbers")
+        return np.unique(self.numbers, return_inverse=True)[1] if self.is_numeric else self.codes(merge=True)
+
+    def _date_ranks(self, order: str | None) -> Integers:
+        encoded = self.text.dictionary_encode()
+        readings = {key: times for key, times in _times(encoded.dictionary).items() if order in (None, key)}
+        valid = {key: times for key, times in readings.items() if times.notna().all()}
+        if not valid:
+            bad = min((times.isna() for times in readings.values()), key=np.sum)
+            cell = encoded.dictionary[int(bad.argmax())].as_py()
+            raise InputError(f"the column {self.name!r} holds {cell!r}, which is not a date like the others")
+        spans = {key: times.max() - times.min() for key, times in valid.items()}
+        if spans.get("ymd") and spans["ymd"] > min(spans.values()):
+            del valid["ymd"]  # 31/01/24 and 01/02/24 are not thirty years apart
+        for times in valid.values() if not self.matches(r".*\d{4}.*").all() else ():
+            if np.ptp(times.year) > 10 and not (
+                times.is_monotonic_increasing or times.is_monotonic_decreasing
+            ):
+                raise InputError(f"dates such as {self.cell(0)!r} cannot be sorted: give their years in full")
+        ranks = [pd.factorize(times, sort=True)[0] for times in valid.values()]
+        if any((other != ranks[0]).any() for other in ranks):
+            question = f"day and month cannot be told apart in {self.name!r}, as in {self.cell(0)!r}"
+            raise Ambiguous(question, *({"date_order": key} for key in valid))
+        return np.asarray(ranks[0][encoded.indices.to_numpy()])
+
+    def codes(self, merge: bool | None) -> Integers:
+        """A number from 0 for each row's name: rising for numbers, and otherwise in order of appearance."""
+        rows, spellings = pd.factorize(pd.Series(self.text, dtype="str"))
+        names, numbers = list(map(_trimmed, spellings)), self.numbers[np.unique(rows, return_index=True)[1]]
+        is_numbered = (np.abs(numbers) < 2**53).all() and not self.matches(
+            r"\pL+"
+        ).any()  # longer lose digits
+        keys = numbers.tolist() if is_numbered else [name.casefold() for name in names]
+        first_spelling: dict[float | str, str] = {}
+        for key, name in zip(keys, names, strict=True):
+            other = first_spelling.setdefault(key, name)
+            if (
+                other != name
+                and merge is None
+                and not (self.is_whole or (_is_word(name) and _is_word(other)))
+            ):
+                question = f"in the column {self.name!r}, {other!r} and {name!r} may be one name or two"
+                raise Ambiguous(question, {"merge_spellings": False}, {"merge_spellings": True})
+        is_exact = merge is False and len(first_spelling) < len(set(names))
+        codes = pd.factorize(pd.Series(names if is_exact else keys), sort=is_numbered and not is_exact)[0]
+        return np.asarray(codes[rows])
+
+
+def parse_columns(
+    names: list[str], cells: list[pd.Series], decimal: str | None, usual: str = "point"
+) -> list[Column]:
+    """Read the numbers in columns of text. `usual` is the usual decimal mark in their kind of file.
+
+    What 1,234 or 1.234 means comes from `decimal`, else from the column's other cells, else from the other
+    columns. Those make its mark a thousands separator only if their decimal mark is the usual one.
+    """
+    texts = [pa.table([column.fillna("").str.strip()], [""])[0].combine_chunks() for column in cells]
+    has_commas = (
+        usual == "comma" or decimal == "comma" or any(_matches(text, ".*,.*").any() for text in texts)
+    )
+    readings = [
+        {mark: _to_numbers(text, mark) for mark in ("point", "comma")[: 1 + has_commas]} for text in texts
+    ]
+    shown = [
+        {m for m in read if (np.isfinite(read[m]) & np.isnan(sum(read.values()))).any()} for read in readings
+    ]
+    columns, in_file = [], set().union(*shown) or {usual}
+    for name, text, read, own in zip(names, texts, readings, shown, strict=True):
+        point, comma = read["point"], read.get("comma", read["point"])
+        unclear = text.filter((point < comma) | (point > comma)).unique().to_pylist()
+        written = {"point" if "." in cell else "comma" for cell in unclear}
+        marks = (
+            {decimal}
+            if decimal
+            else own or (in_file if any(shown) and in_file == {usual} else in_file | written)
+        )
+        chosen = comma if marks == {"comma"} else point
+        numbers = np.where(np.isnan(chosen), np.fmax(point, comma), chosen)
+        columns.append(Column(name, numbers, text, unclear[0] if unclear and len(marks) > 1 else None))
+    return columns
+
+
+def groups(columns: list[Column], request: Request) -> tuple[Integers, list[str]]:
+    """Each row's arm from 0, and each arm's name as it is first spelled."""
+    codes = columns[0].codes(request.merge_spellings)
+    for column in columns[1:]:
+        codes = pd.factorize(codes * len(codes) + column.codes(request.merge_spellings))[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    return codes, [", ".join(column.cell(row) for column in columns) for row in firsts]
+
+
+def _is_word(name: str) -> bool:
+    """Red, red and RED are one word, but in a code such as aX9 the case may matter."""
+    usual = name in (name.lower(), name.upper(), name.title(), name.capitalize())
+    return usual and len(name) > 2 and all(part.isalpha() or part.isdigit() for part in name.split())
+
+
+def _times(cells: pa.Array) -> dict[str, pd.DatetimeIndex]:
+    """The cells as times, or NaT, for each order in which day, month and year may be written."""
+    cells = _rewritten(cells, _DATE_REWRITES)
+    cells = pc.if_else(_matches(cells, _HAS_YEAR), cells, "")
+    centuries = {r"^([0-6]?\d-\d)": r"20\1", r"^(\d\d-\d)": r"19\1"}
+    texts = {key: _rewritten(cells, {_YEAR_LAST: iso} | centuries) for key, iso in _DATE_ORDERS.items()}
+    return {
+        key: pd.to_datetime(text.to_pylist(), format="mixed", utc=True, errors="coerce").where(
+            ~_matches(text, r"\d{4}-(1[3-9]|[2-9]\d)-.*|\d+-\d+-\d{4}.*")  # pandas would swap these round
+        )
+        for key, text in texts.items()
+    }
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: list[Column]
+    rows: Integers
+    """What messages call each row: its line in a text file, else its place, from 1."""
+    has_header: bool = True
+    """Without one, the columns are named by their places, from 0."""
+    shape: tuple[int, ...] = ()
+    """If it came from an array, the array's shape. In [rounds][K][D], each round is K rows."""
+    total_rows: int = 0
+    """How many rows of totals were left out."""
+
+    def column(self, name: str | int, parameter: str) -> Column:
+        """The column that the user means by a name, or else by a place from 0."""
+        for spelling in (str, folded):
+            found = [column for column in self.columns if spelling(column.name) == spelling(str(name))]
+            if len(found) > 1:
+                raise InputError(f"two columns are called {name!r}: rename one")
+            if found:
+                return found[0]
+        if isinstance(name, int) and 0 <= name < len(self.columns):
+            return self.columns[name]
+        names = headers(self.columns)
+        raise InputError(f"`{parameter}` asks for the column {name!r}, but the columns are {names}")
+
+    def place(self, row: int, column: Column) -> str:
+        if len(self.shape) == 3:
+            return f"[{row // self.shape[1]}][{row % self.shape[1]}][{column.name}]"
+        return f"row {self.rows[row]}, column {column.name!r}"
+
+
+def headers(columns: Iterable[Column]) -> str:
+    return listed(column.name for column in columns)
