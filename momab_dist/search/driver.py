@@ -14,6 +14,7 @@ from momab_dist.store.lock import locked
 from momab_dist.store.writer import Writer
 from momab_dist.sweep.pool import choose_workers, open_pool
 from momab_dist.sweep.progress import Display
+from momab_dist.sweep.ranges import data_taken
 from momab_dist.text import counted, duration
 
 FLUSH_SECONDS = 10.0
@@ -54,6 +55,8 @@ def run_search(
     with locked(folder, request.shard.index, request.shard.count), Display(progress) as display:
         writer = Writer(folder, trials.DIRECTORY, trials.encode_trials, flush_seconds=FLUSH_SECONDS)
         session = Session(request, writer, display)
+        for text in data_taken(search.cell for search in request.searches):
+            display.say(f"data of {text}")
         if session.trials or session.concludable():
             _compute(request, session, writer, workers, address, display)
         elif request.shard.count > 1:

@@ -17,7 +17,7 @@ from momab_dist.sweep.job import Compile, Result, SweepJob, Task
 from momab_dist.sweep.outcome import Failures, Outcome, SweepFailed
 from momab_dist.sweep.pool import Done, Pool, choose_workers, open_pool
 from momab_dist.sweep.progress import Display
-from momab_dist.sweep.ranges import inferred_ranges
+from momab_dist.sweep.ranges import data_taken, inferred_ranges
 from momab_dist.sweep.request import Request
 from momab_dist.sweep.workload import Batch, missing
 from momab_dist.text import abbreviated, counted, duration
@@ -95,6 +95,8 @@ def _announce(request: Request, batches: list[Batch], display: Display) -> None:
         display.say(f"{size}: {runs:,} to compute, {abbreviated(rounds)} rounds")
         for text in inferred_ranges((request.cells[batch.cell] for batch in batches), plugins=False):
             display.say(f"range of {text}")
+    for text in data_taken(request.sweep.cells):
+        display.say(f"data of {text}")
 
 
 @contextmanager

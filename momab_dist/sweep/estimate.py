@@ -3,7 +3,7 @@
 from momab_dist.store.plans import read_plans
 from momab_dist.store.runs import stored_runs
 from momab_dist.sweep.pool import RAY_START_SECONDS, choose_workers
-from momab_dist.sweep.ranges import inferred_ranges
+from momab_dist.sweep.ranges import data_taken, inferred_ranges
 from momab_dist.sweep.request import Request
 from momab_dist.sweep.workload import Batch, missing, numbers_per_row
 from momab_dist.text import abbreviated, counted, duration, size
@@ -37,6 +37,7 @@ def describe(request: Request, workers: int | None, address: str | None) -> list
         numbers = sum(len(batch.replicates) * numbers_per_row(cells[batch.cell]) for batch in batches)
         lines.append(("time", _time(batches, workers, address)))
         lines.append(("disk", f"about {size(_DISK_BYTES_PER_NUMBER * numbers)}"))
+    lines += [("data", text) for text in data_taken(request.sweep.cells)]
     return lines + [("range", text) for text in inferred_ranges(cells.values(), plugins=True)]
 
 

@@ -14,15 +14,18 @@ from momab_dist.spec.stored import Restorer
 from momab_dist.store.blobs import Blobs
 from momab_dist.store.folder import Folder, Location
 from momab_dist.store.runs import iter_runs
+from momab_dist.sweep import costs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = ("cell", "replicate", "spec", "arm_names", "objective_names", "pulls", "collected", "attack_cost")
+_COLUMNS = ("cell", "replicate", "arm_names", "pulls", "collected", "attack_cost", *costs.COLUMNS)
 
 
 def replay(out: Location, cell: str, replicate: int) -> "pd.DataFrame":
     """One stored run, with a row for each round: the arm, its true and its shown reward, and the attack.
+
+    An objective that is minimized has its data file's values: costs, not rewards.
 
     `cell` is the digest in the dataset's `cell` column, or enough of its start to tell it from the others.
     """
@@ -37,6 +40,7 @@ class StoredRun:
         folder = Folder(out)
         self.row = _find_row(folder, cell, replicate)
         self.cell = Restorer(Blobs(folder)).cell(self.row["spec"])
+        self.cost_offsets = costs.cost_offsets(self.row, [folder]) or [None] * self.cell.D
 
     def rounds(self, spell: Callable[[str], str] = str) -> Iterator[pa.Table]:
         """The rounds, some thousands at a time. Raises `RunError` if they do not end on the stored totals.
@@ -53,7 +57,7 @@ class StoredRun:
             terms = np.column_stack([chunk["true"], chunk["attack"]])
             sums += terms.sum(axis=0)
             sizes += np.abs(terms).sum(axis=0)
-            yield _table(chunk, arm_names, objectives)
+            yield _table(chunk, arm_names, objectives, self.cost_offsets)
         # The engine adds in another order. A sum of T terms rounds by at most T·ε of their size.
         rounding = (self.cell.T + 16) * np.finfo(float).eps * sizes
         stored = [*self.row["collected"], self.row["attack_cost"]]
@@ -65,12 +69,15 @@ class StoredRun:
             )
 
 
-def _table(chunk: dict[str, Any], arm_names: list[str], objectives: list[str]) -> pa.Table:
+def _table(
+    chunk: dict[str, Any], arm_names: list[str], objectives: list[str], cost_offsets: list[float | None]
+) -> pa.Table:
     columns = {"round": chunk["round"], "arm": chunk["arm"]}
     if arm_names:
         columns["arm_name"] = pa.array(arm_names).take(chunk["arm"])
     for kind in ("true", "shown"):
-        columns |= {f"{kind}_{name}": chunk[kind][:, d] for d, name in enumerate(objectives)}
+        for name, rewards, offset in zip(objectives, chunk[kind].T, cost_offsets, strict=True):
+            columns[f"{kind}_{name}"] = rewards if offset is None else offset - rewards
     return pa.table(columns | {"attack": chunk["attack"]})
 
 

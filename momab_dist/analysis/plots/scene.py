@@ -17,7 +17,7 @@ MOST_NAMED, _NAMED_AMONG_MANY = 12, 4
 @dataclass(frozen=True)
 class Scene:
     means: Floats
-    """[K, D]: what each arm pays a round, over all rounds."""
+    """[K, D]: what each arm pays a round, over all rounds. A cost is as its data file has it."""
     shown: Sequence[int]
     """The objectives to draw."""
     color: str
@@ -29,6 +29,13 @@ class Scene:
     """[run, D]: the same for single runs."""
     arm_names: Sequence[str] | None = None
     objective_names: Sequence[str] | None = None
+    costs: Sequence[int] = ()
+    """The objectives in which less is better."""
+
+    @property
+    def signs(self) -> Floats:
+        """[D]: −1 for a cost, and 1 for a reward."""
+        return np.where(np.isin(np.arange(self.means.shape[1]), self.costs), -1.0, 1.0)
 
     @cached_property
     def _rounded(self) -> Floats:
@@ -38,7 +45,7 @@ class Scene:
     @cached_property
     def front(self) -> np.ndarray:
         """In all objectives, whichever are drawn."""
-        return pareto.front(self._rounded)
+        return pareto.front(self._rounded * self.signs)
 
     @cached_property
     def places(self) -> list[list[int]]:

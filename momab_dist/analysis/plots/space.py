@@ -64,8 +64,10 @@ def _plane(axes: Axes, scene: Scene, inches: tuple[float, float]) -> None:
     for side, values in zip("xy", np.vstack([points, runs]).T, strict=True):
         _frame(axes, side, values)
     if scene.means.shape[1] == 2:
-        x, y = np.unique(points[scene.leading], axis=0).T
-        x, y = [axes.get_xlim()[0], *x, x[-1]], [y[0], *y, axes.get_ylim()[0]]
+        signs = scene.signs[scene.shown]
+        x, y = (signs * np.unique(signs * points[scene.leading], axis=0)).T
+        worst_x, worst_y = axes.get_xlim()[int(signs[0] < 0)], axes.get_ylim()[int(signs[1] < 0)]
+        x, y = [worst_x, *x, x[-1]], [y[0], *y, worst_y]
         axes.fill_between(x, y, y[-1], step="pre", color=WASH, linewidth=0, zorder=0)
         axes.step(x, y, where="pre", color=_DOMINATED, linewidth=0.7)
     axes.grid(False)
@@ -127,7 +129,7 @@ def _parallel(axes: Axes, scene: Scene, inches: tuple[float, float]) -> None:
         axes.plot(x, scaled(scene.collected[scene.shown]), "--", color=INK, lw=0.9, label="collected", **star)
     if unit:
         set_scale(axes, "y", heights, log=False, origin=False)
-        axes.set_ylabel("reward a round")
+        axes.set_ylabel("value a round" if scene.costs else "reward a round")
     else:
         axes.set(ylim=(-0.16, 1.16), yticks=[])
         axes.spines["left"].set_visible(False)
