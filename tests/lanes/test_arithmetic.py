@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
+from momab_dist.components.version import value_digest
 from momab_dist.lanes import WIDTH, add_at
 from momab_dist.lanes.elementary import NEAR_ZERO, exp_near_zero
 from momab_dist.lanes.powers import counted
+from momab_dist.lanes.user_functions import UserFunctions, copies
+from momab_dist.user_code import UserCode
 from tests.lanes.probe import empty, lanes, run
 
 EPSILON = np.finfo(float).eps
@@ -78,5 +81,7 @@ def test_each_lane_meets_its_own_entry(K, alike):
 
 
 def test_an_index_out_of_range_raises_in_users_code():
+    users = type("Users", (Kernels,), {})
+    copies[users] = UserFunctions(users, ["indexing"], value_digest(users, UserCode(users)))
     with pytest.raises(IndexError):
-        run(Kernels, "indexing", table=empty(4, 3), arm=lanes([0] * 31 + [4]), value=empty(), read=empty())
+        run(users, "indexing", table=empty(4, 3), arm=lanes([0] * 31 + [4]), value=empty(), read=empty())

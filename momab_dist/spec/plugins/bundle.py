@@ -50,7 +50,7 @@ def gather(path: Path, folder: Path) -> Bundle:
     A module is local if it is beside the plug-in, in the sweep's `folder`, or on the part of `sys.path` that
     does not hold installed packages.
     """
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise InputError(f"{path} is not a Python file: its name must end in .py")
     roots = [path.parent, folder, *_own_folders()]
     entry = path.stem.replace(".", "_")
