@@ -45,7 +45,8 @@ class ParetoUCBAttack(
     def resolve(self, problem: Problem) -> dict[str, Any]:
         values = super().resolve(problem)
         if problem.victim and problem.victim["name"] == "pareto_ucb":
-            alpha, offset, scale = problem.victim["alpha"], problem.victim["offset"], problem.widths
+            alpha, offset = problem.victim["alpha"], problem.victim["offset"]
+            scale = problem.widths * problem.victim["_shares"]
         else:
             alpha, offset, scale = 9 * values["sigma"] ** 2, 0.0, np.ones(problem.D)
         return values | {"index_alpha": alpha, "index_offset": offset, "scale": scale}

@@ -72,6 +72,8 @@ class Component(BaseModel):
     """Other components whose code this one runs without inheriting it. Their revisions count as its own."""
     always_labelled: ClassVar[tuple[str, ...]] = ()
     """Parameters that the label shows even at their defaults."""
+    adaptive_defaults: ClassVar[tuple[str, ...]] = ()
+    """Parameters that adapt to the cell unless they are given, so that giving the default is a setting."""
 
     round_methods: ClassVar[dict[str, tuple[str, ...]]] = {}
     """The methods that a subclass may write for the engine to call in the rounds, with their arguments."""

@@ -75,7 +75,7 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
             raise InputError(
                 f"rewards() must return a Schedule, Table or Samples, not {type(rewards).__name__}"
             )
-    low, high = _range(values.reshape(-1, D), sigmas, ranges)
+    low, high = _range(values.reshape(-1, D), ranges, are_means=isinstance(rewards, Schedule))
     arm_names = _names(rewards.arm_names, K, "arm_names")
     objective_names = _names(rewards.objective_names, D, "objective_names")
     return Instance(
@@ -149,13 +149,19 @@ def _observations(samples: Samples, K: int, D: int) -> tuple[Floats, ...]:
     return tuple(map(_for_kernels, arms))
 
 
-def _range(values: Floats, sigmas: Floats, given: ArrayLike | None) -> tuple[Floats, Floats]:
-    """In each objective: as given, else [0, 1] if that holds the values, else their span ± 3σ."""
+def _range(values: Floats, given: ArrayLike | None, *, are_means: bool) -> tuple[Floats, Floats]:
+    """The low and the high end of each objective's range, for `values` [n][D].
+
+    It is the `given` range if there is one, and else [0, 1] if that holds the values. Otherwise observed
+    rewards get their own span. Means get a range of width max(1, their span), as near to [0, 1] as it can be
+    while it holds them all, so that a small change in the means is a small change in the range.
+    """
+    D = values.shape[1]
     if given is None and values.min() >= 0 and values.max() <= 1:
-        return np.zeros(len(sigmas)), np.ones(len(sigmas))
+        return np.zeros(D), np.ones(D)
     least, greatest = values.min(axis=0), values.max(axis=0)
     if given is not None:
-        low, high = np.broadcast_to(given, (len(sigmas), 2)).T.copy()
+        low, high = np.broadcast_to(given, (D, 2)).T.copy()
         if (missed := (greatest < low) | (least > high)).any():
             d = missed.argmax()
             raise InputError(
@@ -163,9 +169,12 @@ def _range(values: Floats, sigmas: Floats, given: ArrayLike | None) -> tuple[Flo
                 f"from {least[d]:g} to {greatest[d]:g}: correct range, or leave it out"
             )
         return low, high
-    outside = (least < 0) | (greatest > 1)
-    low = np.where(outside, least - 3 * sigmas, 0.0)
-    high = np.where(outside, greatest + 3 * sigmas, 1.0)
+    if are_means:
+        low = np.minimum(least, np.maximum(0.0, greatest - 1))
+        high = np.maximum(greatest, np.minimum(1.0, least + 1))
+    else:
+        outside = (least < 0) | (greatest > 1)
+        low, high = np.where(outside, least, 0.0), np.where(outside, greatest, 1.0)
     return low, np.where(high > low, high, low + np.maximum(1, np.spacing(np.abs(low))))
 
 

@@ -55,6 +55,10 @@ class BasePolicy(Player):
         """This policy with whatever it is told about its cell's other components filled in."""
         return self
 
+    def without_idle_defaults(self, regime: "Regime") -> Self:
+        """This policy, but not given those of its `adaptive_defaults` that change nothing in this regime."""
+        return self
+
     def delegate(self, problem: Problem) -> "BasePolicy":
         """The policy whose kernels play in this one's place."""
         return self

@@ -31,8 +31,9 @@ class Regime(Component):
 
     range: Ranges | None = Field(
         None,
-        description="[low, high], or one pair per objective, that policies see as [0, 1]. By default [0, 1]; "
-        "for an objective with a value outside that, [least − 3σ, greatest + 3σ].",
+        description="[low, high], or one pair per objective, that policies see as [0, 1]. By default [0, 1] "
+        "if it holds the values. If not, observed rewards get their span, and means get the range nearest to "
+        "[0, 1] that holds them and is at least 1 wide.",
     )
     normalize: bool = Field(
         False,
@@ -43,6 +44,11 @@ class Regime(Component):
 
         def rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
             """Describe the rewards. `rng` depends on K, D, the seed and the instance number alone."""
+
+    @classmethod
+    def total_revision(cls) -> int:
+        """A user's regime may return means, so it counts the one revision of the rule for their range."""
+        return super().total_revision() + (0 if cls.is_builtin() else 1)
 
     def describe(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
         if not hasattr(self, "rewards"):

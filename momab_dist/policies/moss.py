@@ -5,11 +5,13 @@ from momab_dist.components.policy import Run
 from momab_dist.lanes import Lanes
 
 
-class MOSS(IndexPolicy, name="moss"):
+class MOSS(IndexPolicy, name="moss", revision=2):
     """MOSS on one objective (Audibert & Bubeck 2009). It knows T.
 
     After one pull of each arm, it pulls the arm with the greatest S/N + sqrt(max(0, ln(T / (K·N))) / N).
+    Under Gaussian noise whose σ exceeds ½ on the unit scale, the square root is multiplied by 2σ.
     """
 
     def index(self, run: Run, arm: Arm) -> Lanes:
-        return arm.mean + np.sqrt(max(0.0, np.log(run.T / (run.K * arm.pulls))) / arm.pulls)
+        radius = np.sqrt(max(0.0, np.log(run.T / (run.K * arm.pulls))) / arm.pulls)
+        return arm.mean + radius * max(1.0, 2 * arm.sigma)

@@ -9,9 +9,10 @@ from momab_dist.components.index import Arm, ParetoIndexPolicy
 from momab_dist.components.player import Problem
 from momab_dist.components.policy import Run
 from momab_dist.lanes import Lanes, kernel
+from momab_dist.policies._radius import RadiusPolicy, radius_share
 
 
-class ParetoUCB(ParetoIndexPolicy, name="pareto_ucb"):
+class ParetoUCB(RadiusPolicy, ParetoIndexPolicy, name="pareto_ucb", revision=2):
     """Pareto UCB1 (Drugan & Nowé 2013).
 
     After one pull of each arm, every arm gets the vector S/N + sqrt(alpha·(ln t + offset) / N), and the
@@ -19,14 +20,17 @@ class ParetoUCB(ParetoIndexPolicy, name="pareto_ucb"):
     with alpha = 9σ² and offset = 0.
     """
 
-    alpha: float = Field(2, ge=0, description="The weight of exploration.")
     offset: AutoFloat = Field(None, ge=0, description="Added to ln t; by default ln(D·K) / 4.")
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
-        return {"offset": math.log(problem.D * problem.K) / 4 if self.offset is None else self.offset}
+        offset = math.log(problem.D * problem.K) / 4 if self.offset is None else self.offset
+        return super().resolve(problem) | {"offset": offset}
 
     def index(self, run: Run, arm: Arm) -> Lanes:
-        return arm.mean + radius(self.alpha, self.offset, run.t, arm.pulls)
+        bonus = radius(self.alpha, self.offset, run.t, arm.pulls)
+        if self._unequal is not None:
+            return arm.mean + bonus * radius_share(arm.sigma, self._largest_sigma)
+        return arm.mean + bonus
 
 
 @kernel

@@ -13,6 +13,7 @@ from momab_dist.errors import InputError
 from momab_dist.lanes import Lanes, View, add_at, best_arm, integers, spread
 from momab_dist.limits import MAX_STATE
 from momab_dist.pareto import Floats
+from momab_dist.policies._radius import RadiusPolicy
 
 _GRID_POINTS = 11
 
@@ -35,7 +36,7 @@ def grid_weights(D: int) -> Floats:
     return np.array(grid if steps % D == 0 else [*grid, np.full(D, 1 / D)])
 
 
-class ScalarizedUCB(LaneVectorPolicy, name="scalarized_ucb"):
+class ScalarizedUCB(RadiusPolicy, LaneVectorPolicy, name="scalarized_ucb", revision=2):
     """Scalarized UCB1 (Drugan & Nowé 2013): one learner for each weight vector w, drawn uniformly each round.
 
     A learner counts only its own rounds n, pulls N and sums S. First the learners in turn pull each arm
@@ -47,12 +48,12 @@ class ScalarizedUCB(LaneVectorPolicy, name="scalarized_ucb"):
     At D = 2 the weights are (1, 0), (0.9, 0.1) … (0, 1). At any D they are the finest even grid on the
     simplex with at most 11 points (the corners alone from D = 5), and equal weights if it lacks them.
 
-    Our choices: the weights for D ≠ 2; a fixed reference point z; and leaving zero weights out of the
-    minimum, where they would give every arm above z the same value.
+    Our choices: the weights for D ≠ 2; a fixed reference point z; leaving zero weights out of the minimum,
+    where they would give every arm above z the same value; and, unless alpha is given, multiplying a
+    learner's radius by Σ w_d·max(1, 2σ_d).
     """
 
     kind: Literal["linear", "chebyshev"] = Field("linear", description="How a vector becomes one number.")
-    alpha: float = Field(2, ge=0, description="The weight of exploration.")
     weights: Annotated[tuple[tuple[float, ...], ...], BeforeValidator(_weight_vectors)] | None = Field(
         None, description="Vectors of D weights, in place of the grid. Each is scaled to sum to 1."
     )
@@ -89,7 +90,9 @@ class ScalarizedUCB(LaneVectorPolicy, name="scalarized_ucb"):
     def resolve(self, problem: Problem) -> dict[str, Any]:
         vectors = self.vectors(problem.D)
         used = vectors.ravel() > 0
-        return {
+        radius = super().resolve(problem)
+        return radius | {
+            "_learner_shares": vectors @ radius.get("_shares", np.ones(problem.D)),
             "learners": len(vectors),
             "_slots": len(vectors) * problem.K,
             "_sum_slots": (int(used.sum()) + 1) * problem.K,
@@ -107,6 +110,8 @@ class ScalarizedUCB(LaneVectorPolicy, name="scalarized_ucb"):
             return spread((run.t - 1) % run.K)
         self.learner = learner = integers(run.rng, self.learners)
         width = np.sqrt(self.alpha * np.log(self.rounds[learner] + 1))
+        if self._unequal is not None:
+            width *= self._learner_shares[learner]
         for k in range(run.K):
             slot = learner * run.K + k
             self.index[k] = self.value[slot] + width * self.inverse_root[slot]

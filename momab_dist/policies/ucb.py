@@ -1,18 +1,20 @@
 import numpy as np
-from pydantic import Field
 
 from momab_dist.components.index import Arm, IndexPolicy
 from momab_dist.components.policy import Run
 from momab_dist.lanes import Lanes
+from momab_dist.policies._radius import RadiusPolicy, radius_share
 
 
-class UCB(IndexPolicy, name="ucb"):
+class UCB(RadiusPolicy, IndexPolicy, name="ucb", revision=2):
     """UCB1 on one objective (Auer, Cesa-Bianchi & Fischer 2002).
 
     After one pull of each arm, it pulls the arm with the greatest S/N + sqrt(alpha·ln t / N).
+    Jun et al. 2018 use alpha = 9σ².
     """
 
-    alpha: float = Field(2, ge=0, description="The weight of exploration. Jun et al. 2018 use 9σ².")
-
     def index(self, run: Run, arm: Arm) -> Lanes:
-        return arm.mean + np.sqrt(self.alpha * np.log(run.t) / arm.pulls)
+        radius = np.sqrt(self.alpha * np.log(run.t) / arm.pulls)
+        if self._unequal is not None:
+            return arm.mean + radius * radius_share(arm.sigma, self._largest_sigma)
+        return arm.mean + radius

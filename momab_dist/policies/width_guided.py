@@ -4,9 +4,10 @@ from pydantic import Field
 from momab_dist.components.base import State
 from momab_dist.components.policy import LaneVectorPolicy, Run
 from momab_dist.lanes import Lanes, Mask, View, best_arm, spread, uniform
+from momab_dist.policies._radius import ABOUT_ALPHA, RadiusPolicy
 
 
-class WidthGuided(LaneVectorPolicy, name="width_guided"):
+class WidthGuided(RadiusPolicy, LaneVectorPolicy, name="width_guided", revision=2):
     """Width-guided UCB (Guan & Xu 2026): it looks for one arm that is surely the best in some objective.
 
     It knows T. After one pull of each arm, the bounds are S/N ± sqrt(alpha·ln T / N). Each objective has a
@@ -19,7 +20,7 @@ class WidthGuided(LaneVectorPolicy, name="width_guided"):
 
     opening = 1
 
-    alpha: float = Field(2, gt=0, description="The width of the bounds.")
+    alpha: float = Field(2, gt=0, description=ABOUT_ALPHA)
 
     committed = State(fill=-1.0)
     radius = State("K")
@@ -57,6 +58,8 @@ class WidthGuided(LaneVectorPolicy, name="width_guided"):
                 second_radius = np.where(upper > first, first_radius, second_radius)
                 first_radius = np.where(upper > first, radius, first_radius)
                 first, second = max(upper, first), max(min(upper, first), second)
+            if self._unequal is not None:
+                first_radius, second_radius = first_radius * self._shares[d], second_radius * self._shares[d]
             self.width[d] = first_radius + second_radius
             self.certified[d] = first - second >= 2 * first_radius
             certain |= self.certified[d] > 0
@@ -79,4 +82,5 @@ class WidthGuided(LaneVectorPolicy, name="width_guided"):
             pulls = run.pulls[arm]
             self.radius[arm] = radius = np.sqrt(self.alpha * np.log(run.T) / pulls)
             for d in range(run.D):
-                self.upper[arm, d] = run.sums[arm, d] / pulls + radius
+                share = self._shares[d] if self._unequal is not None else 1.0
+                self.upper[arm, d] = run.sums[arm, d] / pulls + radius * share

@@ -19,7 +19,7 @@ _EARLY_OTHER = 0.02
 _BEST_AVERAGE = 0.75  # the last phase then needs no mean above 1
 
 
-class Adversarial(GeneratedRegime, name="adversarial"):
+class Adversarial(GeneratedRegime, name="adversarial", revision=2):
     """Means that are constant within phases, and fixed before the run starts.
 
     Phase p ends at round floor(breaks[p]·T + 10⁻⁹). A phase that gets no round is skipped.

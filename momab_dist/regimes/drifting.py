@@ -15,7 +15,7 @@ from momab_dist.regimes._generated import GeneratedRegime, shuffled
 _MOST_MEANS = 20_000_000
 
 
-class Drifting(GeneratedRegime, name="drifting"):
+class Drifting(GeneratedRegime, name="drifting", revision=2):
     """Means that move in a straight line from one instance to another, in equal phases.
 
     Phase p of P has the means start + (end − start)·p/(P − 1).

@@ -48,6 +48,11 @@ class Choice:
     def name_it(self, base: str | None, varied: frozenset[str]) -> None:
         """Set the label: the user's with the `varied` parameters, or else the name with all the settings."""
         wanted = varied if base else {*self.settings, *self.kind.cls.always_labelled}
+        if (
+            base
+        ):  # an adaptive default that is given is a setting in some regimes only, so the label must tell
+            defaults = {name: self.kind.parameters[name].encoded_default for name in self.settings}
+            wanted = {*wanted, *(name for name in defaults if self.settings[name] == defaults[name])}
         shown = {name: self.encoded(name) for name in self.kind.parameters if name in wanted}
         self.label = make_label(base or self.kind.name, shown, self.version)
 
@@ -104,8 +109,9 @@ def settings_of(kind: Kind, component: Component, blobs: Blobs, known: Mapping[s
     values, settings = vars(component), {}
     for name, parameter in kind.parameters.items():
         value = values[name]
-        if value is not parameter.default:
+        is_given = name in kind.cls.adaptive_defaults and name in component.model_fields_set
+        if is_given or value is not parameter.default:
             encoded = known[name] if name in known else encode(value, blobs)
-            if encoded != parameter.encoded_default:
+            if is_given or encoded != parameter.encoded_default:
                 settings[name] = encoded
     return settings

@@ -133,10 +133,14 @@ def _adapt(
     entry, choice = algorithm
     policy: Any = choice.component
     playing = policy.against(regime.component, adversary.component)
+    # A label such as `mine(alpha=2)` must stand for one setting in every regime.
+    if not (entry.label and entry.swept.keys() & set(policy.adaptive_defaults)):
+        playing = playing.without_idle_defaults(regime.component)
     if playing is policy:
         return algorithm
     before = vars(policy)
-    key = (choice, repr([item for item in vars(playing).items() if item[1] is not before[item[0]]]))
+    changed = [item for item in vars(playing).items() if item[1] is not before[item[0]]]
+    key = (choice, repr([changed, sorted(playing.model_fields_set)]))
     if key not in adapted:
         adapted[key] = (entry, entry.choice(playing))
     return adapted[key]

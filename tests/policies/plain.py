@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from tests.reference.adversaries import Attack
 from tests.reference.order import front
-from tests.reference.policies import Policy, evenly, softmax
+from tests.reference.policies import Policy, default_alpha, evenly, softmax
 
 
 def best(values):
@@ -74,8 +74,13 @@ class TsallisINF(OneObjective):
 class MOSS(OneObjective):
     opening = 1
 
+    def __init__(self, K, D, T, dimension=0, sigma=0.0):
+        super().__init__(K, D, T, dimension)
+        self.factor = max(1, 2 * sigma)
+
     def rule(self):
-        return best(self.mean + np.sqrt(np.maximum(0, np.log(self.T / (self.K * self.N))) / self.N))
+        radius = np.sqrt(np.maximum(0, np.log(self.T / (self.K * self.N))) / self.N)
+        return best(self.mean + self.factor * radius)
 
 
 def kl_bound(p, limit):
@@ -109,10 +114,11 @@ class EpsilonGreedy(OneObjective):
 
 
 class ScalarizedUCB(Policy):
-    def __init__(self, K, D, T, weights, kind="linear", alpha=2.0, reference=0.0):
+    def __init__(self, K, D, T, weights, kind="linear", alpha=None, reference=0.0, sigma=0.0):
         super().__init__(K, D, T)
         self.weights = np.array([np.divide(w, sum(w)) for w in weights])
-        self.kind, self.alpha, self.z = kind, alpha, np.array(reference)
+        self.kind, self.z = kind, np.array(reference)
+        self.alpha = default_alpha(sigma) if alpha is None else alpha
         self.pulls, self.sums = np.zeros((len(weights), K)), np.zeros((len(weights), K, D))
         self.opening = len(weights)
         self.learners = None  # who plays each round, which the caller must say
@@ -121,7 +127,7 @@ class ScalarizedUCB(Policy):
         j = self.learners[self.t - 1]
         w, N, mean = self.weights[j], self.pulls[j], self.sums[j] / self.pulls[j, :, None]
         value = mean @ w if self.kind == "linear" else (w * (mean - self.z))[:, w > 0].min(axis=1)
-        return nearly_best(value + np.sqrt(self.alpha * log(N.sum() + 1) / N))
+        return nearly_best(value + (w * np.sqrt(self.alpha * log(N.sum() + 1) / N[:, None])).sum(axis=1))
 
     def learn(self, arm, reward):
         self.pulls[self.learners[self.t - 1], arm] += 1
@@ -195,15 +201,16 @@ class MoOGDE(Policy):
 class WidthGuided(Policy):
     opening = 1
 
-    def __init__(self, K, D, T, alpha=2.0):
+    def __init__(self, K, D, T, alpha=None, sigma=0.0):
         super().__init__(K, D, T)
-        self.alpha, self.certain, self.committed = alpha, False, None
+        self.alpha = np.full(D, default_alpha(sigma) if alpha is None else alpha)
+        self.certain, self.committed = False, None
 
     def rule(self):
         if self.committed is not None:
             return 1.0 * (np.arange(self.K) == self.committed)
-        radius = np.sqrt(self.alpha * log(self.T) / self.N)
-        races = [self.race(mean + radius, radius) for mean in (self.S / self.N[:, None]).T]
+        radii = np.sqrt(self.alpha[:, None] * log(self.T) / self.N)
+        races = list(map(self.race, self.S.T / self.N + radii, radii))
         self.certain, width = max(race[:2] for race in races)
         return np.mean([race[2] for race in races if race[:2] == (self.certain, width)], axis=0)
 

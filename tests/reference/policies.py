@@ -60,12 +60,17 @@ class Uniform(Policy):
         return np.full(self.K, 1 / self.K)
 
 
+def default_alpha(sigma):
+    """The radius of alpha = 2, times 2σ where σ on the unit scale is more than a coin's ½."""
+    return 2 * np.maximum(1, 2 * np.asarray(sigma)) ** 2
+
+
 class UCB(Policy):
     opening = 1
 
-    def __init__(self, K, D, T, alpha=2.0, dimension=0):
+    def __init__(self, K, D, T, alpha=None, dimension=0, sigma=0.0):
         super().__init__(K, D, T)
-        self.alpha, self.dimension = alpha, dimension
+        self.alpha, self.dimension = default_alpha(sigma) if alpha is None else alpha, dimension
 
     def rule(self):
         index = self.S[:, self.dimension] / self.N + np.sqrt(self.alpha * log(self.t) / self.N)
@@ -73,15 +78,16 @@ class UCB(Policy):
 
 
 def pareto_ucb_front(S, N, t, alpha, offset):
-    return front(S / N[:, None] + np.sqrt(alpha * (log(t) + offset) / N)[:, None])
+    return front(S / N[:, None] + np.sqrt(alpha * (log(t) + offset) / N[:, None]))
 
 
 class ParetoUCB(Policy):
     opening = 1
 
-    def __init__(self, K, D, T, alpha=2.0, offset=None):
+    def __init__(self, K, D, T, alpha=None, offset=None, sigma=0.0):
         super().__init__(K, D, T)
-        self.alpha, self.offset = alpha, log(D * K) / 4 if offset is None else offset
+        self.alpha = default_alpha(sigma) if alpha is None else alpha
+        self.offset = log(D * K) / 4 if offset is None else offset
 
     def rule(self):
         return evenly(pareto_ucb_front(self.S, self.N, self.t, self.alpha, self.offset))

@@ -23,8 +23,11 @@ def build(value, **parameters):
     ("value", "low", "high"),
     [
         (Schedule([[0, 0.2], [1, 0.4]], noise="gaussian", sigma=5), [0, 0], [1, 1]),
-        (Schedule([[10, 0.2], [20, 0.4]], noise="gaussian", sigma=[2, 9]), [4, 0], [26, 1]),
-        (Schedule([[-1, 7], [0.5, 7]], noise="none"), [-1, 7], [0.5, 8]),
+        (Schedule([[10, 0.2], [20, 0.4]], noise="gaussian", sigma=[2, 9]), [10, 0], [20, 1]),
+        (Schedule([[-1, 7], [0.5, 7]], noise="none"), [-1, 6], [0.5, 7]),
+        (Schedule([[0.49, 1.25], [-0.01, 0.5]], noise="gaussian", sigma=1), [-0.01, 0.25], [0.99, 1.25]),
+        (Schedule([[-7, 0], [-7.5, 1.5]], noise="none"), [-7.5, 0], [-6.5, 1.5]),
+        (Table(np.full((4, 2, 2), [[0.5, 7], [-0.01, 7]])), [-0.01, 7], [0.5, 8]),
         (Schedule([np.zeros((2, 2)), np.full((2, 2), 3)], ends=[4, 9], noise="none"), [0, 0], [3, 3]),
         (Samples([[[-1, 0], [2, 1]], [[0.5, 0.5]]]), [-1, 0], [2, 1]),
     ],
@@ -32,6 +35,20 @@ def build(value, **parameters):
 def test_the_range_rule(value, low, high):
     instance = build(value)
     assert (instance.low.tolist(), instance.high.tolist()) == (low, high)
+
+
+def test_the_range_of_means_is_continuous_and_a_shift_leaves_its_width():
+    means, shifts = np.array([[0.5, 3], [0, 0]]), np.linspace(-4, 4, 801)
+    instances = [build(Schedule(means + shift, noise="gaussian", sigma=1)) for shift in shifts]
+    low, high = np.array([[one.low, one.high] for one in instances]).transpose(1, 0, 2)
+    np.testing.assert_allclose(high - low, [[1, 3]] * len(shifts))
+    assert (low <= means[1] + shifts[:, None]).all()
+    assert (high >= means[0] + shifts[:, None]).all()
+    assert np.abs(np.diff(low, axis=0)).max() == pytest.approx(0.01)
+
+
+def test_a_user_s_regime_has_new_cells_since_the_range_rule_changed():
+    assert Returns.total_revision() > 1
 
 
 def test_a_given_range_wins():
@@ -42,8 +59,8 @@ def test_a_given_range_wins():
 
 def test_normalize_maps_means_and_sigmas():
     instance = build(Schedule([[10, 0.2], [14, 0.4]], noise="gaussian", sigma=1), normalize=True)
-    assert instance.means.tolist() == [[[0.3, 0.2], [0.7, 0.4]]]
-    assert instance.sigmas.tolist() == [0.1, 1]
+    assert instance.means.tolist() == [[[0, 0.2], [1, 0.4]]]
+    assert instance.sigmas.tolist() == [0.25, 1]
     assert (instance.low.tolist(), instance.high.tolist()) == ([0, 0], [1, 1])
 
 

@@ -74,7 +74,18 @@ def test_merging_gives_a_phase_to_either_neighbour():
 def test_means_outside_the_unit_interval_share_one_range():
     space = {"name": "stochastic", "bounds": [[0, 1], [-5, 20]], "noise": "gaussian", "sigma": 2}
     search = read_search(SMALL | {"space": space}).searches[0]
-    assert search.cell.regime.component.range == ((0, 1), (-11, 26))
+    assert search.cell.regime.component.range == ((0, 1), (-5, 20))
+    search = read_search(SMALL | {"space": space | {"bounds": [-0.25, 0.25]}}).searches[0]
+    assert search.cell.regime.component.range == ((-0.25, 0.75),) * 2
+
+
+def test_an_attack_s_default_ranges_hold_wide_noise():
+    regime = {"name": "stochastic", "noise": "gaussian", "sigma": 2}
+    space = space_of({"name": "attack", "budget": 3, "regime": regime}, adversary="ucb_attack")
+    assert {d.name: d.high for d in space.dimensions if d.name in ("sigma", "delta0")} == {
+        "sigma": 4,
+        "delta0": 4,
+    }
 
 
 def test_an_attack_varies_what_the_file_leaves_open():

@@ -72,7 +72,7 @@ def read_attack_space(given: Mapping[str, Located], place: Place, entry: Entry, 
 
 def _usual_ranges(cell: Cell) -> dict[str, Any]:
     instance = cell.setup().regime.build(cell.K, cell.D, cell.T, cell.seed)
-    width = float((instance.high - instance.low).max())
+    width = float(max((instance.high - instance.low).max(), 2 * instance.sigmas.max()))
     known = {"delta0": (0, width), "sigma": (0, width), "delta": _DELTAS}
     kind = cell.adversary.kind
     ranges = {name: p.words for name, p in kind.parameters.items() if p.takes_only_words}
