@@ -21,11 +21,11 @@ class MOOGDE(LaneVectorPolicy, name="mo_ogde"):
         η = sqrt(2·ln(2/delta) / t) / (1 − 1/√K)
         p = the distribution nearest to p + η·∇G(p) that gives every arm at least min(1, η)/K
 
-    Of the paper we could read only the abstract and the start of the introduction, so the rule is not
-    confirmed against it. The gradient, η, the floor and the default weights are those of
-    `Codes/LearningML.py` in zhacheny/Optimization-based-on-GNI-Index-For-multi-objective-bandits on
-    GitHub, which is written for costs, takes steps of a fixed size and has delta = 0.95. Steps of size η
-    and the default delta are our choices, as is ranking equal objectives by their number.
+    The order of these steps and η agree with the paper's Algorithm 1, whose listing is reproduced in the
+    slides of zhacheny/Optimization-based-on-GNI-Index-For-multi-objective-bandits on GitHub. We could not
+    open the paper's other pages, so the gradient, the floor and the default weights are those of that
+    repository's slides and code, which are written for costs. The default delta is our choice, as is
+    ranking equal objectives by their number.
     """
 
     opening = 1

@@ -2,25 +2,40 @@
 
 A bound on the regret in the objective that a policy reads also bounds its Pareto regrets (Xu & Klabjan 2023,
 Theorems 4.1 and 4.3). A bound that depends on the gaps is given at the gaps that make it greatest.
-docs/search.md says what each was checked against, and derives those of mo_us and pareto_ucb.
+docs/search.md gives the source or the whole derivation of each. Add no bound that has neither.
 """
 
-from math import log, pi, sqrt
+from math import floor, log, pi, sqrt
 from typing import Any
+
+import numpy as np
 
 from momab_dist.components.instance import Instance
 from momab_dist.engine.setup import Setup
 from momab_dist.search.objective import PSEUDO_REGRET, Objective
+from momab_dist.search.search import Search
+from momab_dist.search.spaces.means import MeansSpace
 from momab_dist.store.findings import Bound
 
-_BUBECK = "Bubeck & Cesa-Bianchi 2012, Theorem"
+_DERIVED = "derived in docs/search.md"
 _STOCHASTIC = "stochastic_pareto_regret"
+
+
+def bound_on_space(search: Search) -> Bound | None:
+    """The bound that holds on every instance of the search's space, if there is one."""
+    setup, space = search.cell.setup(), search.space
+    if not isinstance(space, MeansSpace):  # the other spaces have an adversary
+        return None
+    extremes = np.array([space.instance(corner)[0] for corner in (space.lows, space.highs)])
+    if extremes.min() < 0 or extremes.max() > 1:
+        return None
+    return proven_bound(setup, setup.regime.build(setup.K, setup.D, setup.T, setup.seed), search.objective)
 
 
 def proven_bound(setup: Setup, instance: Instance, objective: Objective) -> Bound | None:
     """A bound on the objective if there is one, or else on the nearest regret that has one."""
     policy: Any = setup.policy
-    in_range = instance.law != "gaussian" and not instance.low.any() and (instance.high == 1).all()
+    in_range = _pays_in_unit_range(instance)
     is_plain = policy.is_builtin() and setup.adversary.is_builtin() and setup.adversary.name == "none"
     if not (in_range and is_plain) or getattr(policy, "dimension", None) == "burn_in":
         return None
@@ -28,7 +43,7 @@ def proven_bound(setup: Setup, instance: Instance, objective: Objective) -> Boun
     if name == "pareto_ucb":
         if setup.regime.iid and policy.alpha == 2 and policy.offset is None:
             total = _of_ucb(setup, log(setup.T) + log(setup.D * setup.K) / 4)
-            return Bound(total, f"mean {_STOCHASTIC}", "our derivation, after Drugan & Nowé 2013")
+            return Bound(total, f"mean {_STOCHASTIC}", _DERIVED)
         return None
     # Runs that each lead in an objective of their own can have a mean that is dominated by far.
     mixes = getattr(policy, "dimension", None) == "random"
@@ -43,6 +58,13 @@ def proven_bound(setup: Setup, instance: Instance, objective: Objective) -> Boun
     return None
 
 
+def _pays_in_unit_range(instance: Instance) -> bool:
+    """Whether every reward lies in [0, 1], and policies see it as it is."""
+    if instance.law == "gaussian" or instance.low.any() or (instance.high != 1).any():
+        return False
+    return all(values.min() >= 0 and values.max() <= 1 for values in (instance.means, *instance.observations))
+
+
 def _of_runs(name: str, policy: Any, setup: Setup, objective: Objective) -> Bound | None:
     """From a theorem that a run's regret is at most base + slope·ln(1/δ), but for a chance of δ."""
     K, T = setup.K, setup.T
@@ -51,32 +73,33 @@ def _of_runs(name: str, policy: Any, setup: Setup, objective: Objective) -> Boun
     if objective.metric == _STOCHASTIC:  # only its mean follows
         objective = Objective(_STOCHASTIC)
     if name == "exp3_ix":
-        slope, source = 2 * sqrt(K * T / log(K)) + 1, "Neu 2015, Theorem 1"
+        slope = 2 * sqrt(K * T / log(K)) + 1
         base = 4 * sqrt(K * T * log(K)) + slope * log(2)
     elif (delta := getattr(policy, "delta", None)) is not None:
         limit = 5.15 * sqrt(T * K * log(K / delta))
-        return Bound(limit, str(Objective(quantile=1 - delta)), f"{_BUBECK} 3.2")
+        millionths = min(999_999, floor(round((1 - delta) * 1e6, 6)))  # the six digits shown never round up
+        return Bound(limit, str(Objective(quantile=millionths / 1e6)), _DERIVED)
     else:
-        base, slope, source = 5.15 * sqrt(T * K * log(K)), sqrt(T * K / log(K)), f"{_BUBECK} 3.2"
+        base, slope = 5.15 * sqrt(T * K * log(K)), sqrt(T * K / log(K))
     tail = 1 if objective.quantile is None else -log(1 - objective.quantile)  # E[ln(1/δ)] = 1
-    return Bound(base + slope * tail, str(objective), source)
+    return Bound(base + slope * tail, str(objective), _DERIVED)
 
 
 def _of_pseudo_regret(name: str, policy: Any, setup: Setup) -> tuple[float, str] | None:
     K, T = setup.K, setup.T
     if name == "exp3":
-        return 2 * sqrt(T * K * log(K)), f"{_BUBECK} 3.1"
+        return 2 * sqrt(T * K * log(K)), _DERIVED
     if name == "mo_us":  # K for the opening pulls
-        return 4 * sqrt(T * K * log(K)) + K, "our derivation, after Seldin & Lugosi 2017"
+        return 4 * sqrt(T * K * log(K)) + K, _DERIVED
     if name == "tsallis_inf":
         source = "Zimmert & Seldin 2021, Theorem 1"
         if policy.estimator == "iw":
             return 4 * sqrt(K * T) + 1, source
-        return 2 * sqrt(K * T) + 14 * K * log(T) + 16, f"{source}, with 14·K ln T for its 10·K ln T"
-    if name == "moss" and setup.regime.iid:  # its index is theirs, for noise with σ = ½
-        return 39 / 2 * sqrt(K * T) + K, "Lattimore & Szepesvári 2020, Theorem 9.1"
+        return 2 * sqrt(K * T) + 14 * K * log(T) + 16, f"{source}, with the 14·K ln T of its proof"
+    if name == "moss" and setup.regime.iid:
+        return 25 * sqrt(K * T), "Audibert & Bubeck 2010, Theorem 24"
     if name == "ucb" and setup.regime.iid and getattr(policy, "alpha", 2) == 2:
-        return _of_ucb(setup, log(T)), "Auer, Cesa-Bianchi & Fischer 2002, Theorem 1"
+        return _of_ucb(setup, log(T)), _DERIVED
     return None
 
 

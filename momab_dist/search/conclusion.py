@@ -10,7 +10,7 @@ import numpy as np
 from momab_dist.components.rewards import phase_ends
 from momab_dist.errors import RunError
 from momab_dist.search import worst_case
-from momab_dist.search.bounds import proven_bound
+from momab_dist.search.bounds import bound_on_space
 from momab_dist.search.job import Cross, Judge, Verdict
 from momab_dist.search.ledger import Ledger
 from momab_dist.search.search import Search
@@ -68,9 +68,7 @@ class Conclusion:
     def finding(self, text: str) -> Finding:
         search, cell, winner = self.search, self.search.cell, self._verdict.winner
         scored = {peer: estimate for peer in self._peers if (estimate := self._cross[peer.id])}
-        setup = cell.setup()
-        regime = setup.regime.replace(**winner.regime)
-        instance = regime.build(cell.K, cell.D, cell.T, cell.seed)
+        regime = cell.setup().regime.replace(**winner.regime)
         means, breaks = _spelled_out(regime, cell)
         return Finding(
             search=search.id,
@@ -89,7 +87,7 @@ class Conclusion:
             trials=search.trials,
             score=self._verdict.score,
             random=self._verdict.random,
-            bound=proven_bound(setup, instance, search.objective),
+            bound=bound_on_space(search),
             means=means,
             breaks=breaks,
             attack=winner.adversary,

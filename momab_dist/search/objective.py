@@ -16,6 +16,7 @@ from momab_dist.pareto import Floats
 from momab_dist.spec.cell import Cell
 from momab_dist.spec.place import Place, find, shown, unknown
 from momab_dist.spec.values import Located, fields
+from momab_dist.spec.yaml_tree import unquoted
 from momab_dist.store.findings import Estimate
 
 PSEUDO_REGRET = "pareto_pseudo_regret"
@@ -114,6 +115,7 @@ def read_objective(value: Any, place: Place) -> tuple[Objective, Located | None]
     metric, dimension = _metric(*given.get("name", (Objective.metric, place)))
     quantile, where = given.get("quantile", (None, place))
     if quantile is not None:
+        quantile = unquoted(quantile)
         if not isinstance(quantile, Real) or not 0.5 <= float(quantile) <= _HIGHEST_QUANTILE:
             raise where.error(f"expected 0.5 to {_HIGHEST_QUANTILE}, such as 0.95, got {shown(quantile)}")
         if metric == PSEUDO_REGRET:

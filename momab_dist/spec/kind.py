@@ -17,6 +17,7 @@ from momab_dist.components.player import Player, versioned
 from momab_dist.spec.encoding import Blobs, encode
 from momab_dist.spec.place import Place, find, shown, unknown
 from momab_dist.spec.values import is_list, number_hint
+from momab_dist.spec.yaml_tree import unquoted
 from momab_dist.tables.source import DataFile
 
 REQUIRED: Any = object()
@@ -47,6 +48,8 @@ class Parameter:
         """What the user means by `value`, ready for validation."""
         if isinstance(value, np.generic):
             value = value.item()
+        if {int, float} & set(self.types) and set(self.types) <= {int, float, NoneType}:
+            value = unquoted(value)
         if isinstance(value, str):
             return find(value, [word for word in self.words if isinstance(word, str)]) or value
         if isinstance(value, bool) and self.is_single and bool not in self.types:

@@ -10,7 +10,7 @@ import numpy as np
 from momab_dist import limits
 from momab_dist.engine.setup import Checkpoints
 from momab_dist.spec.place import Place, find, shown, unknown
-from momab_dist.spec.yaml_tree import MaybeThousands
+from momab_dist.spec.yaml_tree import MaybeThousands, unquoted
 
 Located = tuple[Any, Place]
 """A value that is yet to be checked, and where it stands."""
@@ -71,8 +71,7 @@ def whole(value: Any, place: Place, least: int, most: int) -> int:
     """A whole number within bounds. 1e4 is one."""
     if type(value) is int and least <= value <= most:
         return value
-    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,18}(e\+?\d{1,2})?\s*", value):
-        value = int(value) if "e" not in value else float(value)
+    value = unquoted(value)
     if isinstance(value, MaybeThousands):
         raise place.error(f"{value:.3f} is ambiguous. Write {value:.0f} or {value:.0f}_000")
     number: Any = value

@@ -50,13 +50,19 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
     return InputError(f"{file}:{line + 1}: not valid YAML: {error.problem}{context}. {fix}")
 
 
-def _scalar(text: str) -> Any:
-    text = text.strip()
+def unquoted(value: Any) -> Any:
+    """The number that a text such as "0.5" or "1e4" spells. Any other value is returned as it is."""
+    text = value.strip() if isinstance(value, str) else ""
     if _INTEGER.fullmatch(text):
         return int(text)
     if _DECIMAL.fullmatch(text):
         return MaybeThousands(text) if text.endswith(".000") else float(text)
-    return _WORDS.get(text.lower(), text)
+    return value
+
+
+def _scalar(text: str) -> Any:
+    text = text.strip()
+    return _WORDS.get(text.lower(), unquoted(text))
 
 
 @dataclass

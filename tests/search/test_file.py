@@ -67,6 +67,34 @@ def test_spaces_that_differ_have_labels_that_do():
     assert searches(**stochastic(bounds=[0, 0.5]))[0].space.label == "stochastic(bounds=[0 0.5])"
 
 
+def quoted(value):
+    if isinstance(value, dict):
+        return {str(key): quoted(item) for key, item in value.items()}
+    return list(map(quoted, value)) if isinstance(value, list) else str(value)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"T": 1.5e2, "trials": 1e2, "replicates": 64, "objective": {"quantile": 0.9}},
+        {"algorithm": {"name": "ucb", "alpha": [0.5, 2], "dimension": 1.0}},
+        {"objective": {"minus": {"name": "mo_us", "c": 1e-7}}},
+        stochastic(min_gap=0.1, bounds=[0.1, 0.9], fixed={0: [0.8, 0.8]}),
+        stochastic(noise="gaussian", sigma=0.3, range=[-1, 2], start=[[0, 0], [1, 0.5]]),
+        stochastic(noise="gaussian", sigmas=[1, 0.5]),
+        adversarial(phases=2, breaks=0.25),
+        adversarial(breaks=[0.25, 0.5], start={"means": [[[0, 0], [1, 1]]] * 3, "breaks": [0.25, 0.5]}),
+        attack(budget=[5, 7.5], parameters={"delta0": [0, 0.5], "target": [0, 1]}),
+        attack(regime={"name": "stochastic", "gap": 0.2, "instances": 2}),
+    ],
+)
+def test_a_quoted_number_is_that_number(changes):
+    def described(file):
+        return [(s.id, s.trials, s.space.label, s.cell.algorithm.label) for s in read_search(file).searches]
+
+    assert described(quoted(SMALL | changes)) == described(SMALL | changes)
+
+
 def test_a_start_brings_its_noise_unless_the_space_has_its_own():
     start = {"name": "stochastic", "means": [[0, 0], [1, 1]], "noise": "gaussian", "sigma": 0.3}
     assert searches(**stochastic(start=start))[0].cell.regime.component.sigma == 0.3

@@ -55,7 +55,24 @@ def test_the_worst_case_is_a_plain_sweep_that_gives_the_reported_score(finished,
         fresh = swept(sweep | {"seed": 99}, tmp_path / f"new{number}")
         assert fresh["low"] <= found.score.high
         assert fresh["high"] >= found.score.low
-        assert found.score.high < found.bound.value
+
+
+def test_the_worst_case_keeps_the_proven_bound_and_that_of_uniform_breaks_it(tmp_path):
+    ucb, uniform = search(tmp_path, T=2000, algorithm=["ucb", "uniform"], trials=40).findings
+    assert ucb.score.high < ucb.bound.value < uniform.score.low
+
+
+def test_no_bound_is_printed_for_rewards_outside_the_range(tmp_path):
+    space = {"name": "stochastic", "noise": "none", "bounds": [0, 5000], "range": [0, 1]}
+    assert [found.bound for found in search(tmp_path, space=space, trials=10).findings] == [None, None]
+
+
+@pytest.mark.parametrize("name", ["stochastic", "adversarial"])
+def test_a_range_narrower_than_the_bounds_fails_no_trial(tmp_path, name):
+    space = {"name": name, "range": [0.4, 0.45]}
+    (found,) = search(tmp_path / "found", algorithm="ucb", space=space, trials=60).findings
+    again = swept(tmp_path / "found" / found.file, tmp_path / "again")
+    assert again["mean"] == pytest.approx(found.score.value)
 
 
 def test_the_cross_table_plays_every_algorithm_on_every_worst_case(finished):

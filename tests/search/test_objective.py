@@ -6,14 +6,20 @@ import numpy as np
 import pytest
 
 from momab_dist import simulate
+from momab_dist.policies.ucb import UCB
 from momab_dist.search.arena import Arena, Stage
-from momab_dist.search.bounds import proven_bound
+from momab_dist.search.bounds import bound_on_space
 from momab_dist.search.file import read_search
 from momab_dist.search.objective import Objective
 from momab_dist.spec.stored import Restorer
 from tests.search.support import SMALL
 
 MEANS = [[0.8, 0.7], [0.4, 0.5]]
+
+
+class OwnUCB(UCB):
+    def index(self, run, arm):
+        return arm.mean
 
 
 def only(**changes):
@@ -74,9 +80,7 @@ def test_a_quantiles_interval_covers_it():
 
 
 def bound(**changes):
-    search = only(**{"K": 4, "T": 10_000} | changes)
-    setup = search.cell.setup()
-    return proven_bound(setup, setup.regime.build(4, 2, 10_000, 0), search.objective)
+    return bound_on_space(only(**{"K": 4, "T": 10_000} | changes))
 
 
 def test_bounds_worked_by_hand():
@@ -95,13 +99,32 @@ def test_bounds_worked_by_hand():
         ("mo_us", 945.9),
         ("tsallis_inf", 931.8),
         ({"name": "tsallis_inf", "estimator": "iw"}, 801),
-        ("moss", 3904),
+        ("moss", 5000),
         ("ucb", 1499.6),
         ("pareto_ucb", 1541.0),
     ],
 )
 def test_the_other_bounds_worked_by_hand(algorithm, value):
     assert bound(algorithm=algorithm).value == pytest.approx(value, abs=0.1)
+
+
+@pytest.mark.parametrize(("delta", "statistic"), [(0.05, "q95"), (0.07, "q93"), (1e-9, "q99.9999")])
+def test_a_bound_at_a_confidence_claims_no_higher_quantile(delta, statistic):
+    assert bound(algorithm={"name": "exp3p", "delta": delta}).statistic == f"{statistic} pareto_regret"
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        *("exp3", "exp3p", "exp3_ix", "mo_us", "tsallis_inf", "moss", "ucb", "pareto_ucb"),
+        {"name": "tsallis_inf", "estimator": "iw"},
+    ],
+)
+def test_a_policy_keeps_its_bound_where_uniform_breaks_it(algorithm):
+    regime, T = {"name": "stochastic", "means": [[0.6, 0.6], *[[0.4, 0.4]] * 3]}, 200_000
+    own, uniform = (simulate(policy, regime, T=T, replicates=32) for policy in (algorithm, "uniform"))
+    metrics = ["pareto_regret", "stochastic_pareto_regret"]
+    assert own[metrics].mean().max() < bound(algorithm=algorithm, T=T).value < uniform[metrics].mean().min()
 
 
 def test_a_random_objective_has_no_bound_on_pseudo_regret():
@@ -124,6 +147,15 @@ def test_a_random_objective_has_no_bound_on_pseudo_regret():
         {"adversary": "ucb_attack"},
         {"objective": "dimension_regret[1]"},
         {"space": {"name": "stochastic", "noise": "gaussian"}},
+        {"space": {"name": "stochastic", "noise": "none", "bounds": [0, 5000], "range": [0, 1]}},
+        {"space": {"name": "stochastic", "noise": "none", "bounds": [-0.5, 1], "range": [0, 1]}},
+        {"space": {"name": "adversarial", "noise": "none", "bounds": [[0, 1], [0, 1.5]], "range": [0, 1]}},
+        {"space": {"name": "stochastic", "noise": "none", "fixed": {0: [9, 9]}, "range": [0, 1]}},
+        {"space": {"name": "stochastic", "noise": "none", "bounds": [0, 5000]}},
+        {"space": {"name": "stochastic", "range": [0, 50]}},
+        {"adversary": "ucb_attack", "space": {"name": "attack", "budget": 5}},
+        {"algorithm": {"name": "pareto_ucb", "offset": 0}},
+        {"algorithm": OwnUCB},
     ],
 )
 def test_no_bound_is_claimed_outside_its_theorem(changes):

@@ -29,6 +29,8 @@ class Rules:
     fixed: tuple[tuple[int, tuple[float, ...]], ...] = ()
     """Arms, each with its means."""
     min_gap: float = 0.0
+    range: tuple[tuple[float, float], ...] = ()
+    """For each objective, if the regime has one. It refuses means that all lie on one side of it."""
 
 
 class MeansSpace(Space):
@@ -63,13 +65,23 @@ class MeansSpace(Space):
             means, breaks = self.instance(point)
             for phase in means:
                 self._widen_gaps(phase)
-            return self.point_of(means, breaks)
+            point = self.point_of(means, breaks)
+        return self.meeting_range(point)
+
+    def meeting_range(self, point: Floats) -> Floats:
+        """The point, but where an objective's means all miss the range, the nearest is moved to its end."""
+        point = point.copy()
+        for d in self._out_of_range(point):
+            free = self.shape.parts(point)[0][..., d]
+            nearest = free.clip(*self.rules.range[d]).clip(*self.rules.bounds[d])
+            place = np.unravel_index(np.abs(free - nearest).argmin(), free.shape)
+            free[place] = nearest[place]
         return point
 
     def allows(self, point: Floats) -> bool:
         breaks = self.shape.parts(point)[1]
         is_crowded = self.rules.min_gap and self._shortfalls(self.instance(point)[0]).any()
-        return bool((breaks[:-1] <= breaks[1:]).all()) and not is_crowded
+        return bool((breaks[:-1] <= breaks[1:]).all()) and not is_crowded and not self._out_of_range(point)
 
     def merges(self, point: Floats) -> Iterator[tuple[Space, Floats]]:
         """Each phase in turn, the shortest first, taken over by the next or by the one before."""
@@ -91,6 +103,13 @@ class MeansSpace(Space):
     @property
     def identity(self) -> list[Any]:
         return [*super().identity, self.rules.breaks, self.rules.fixed, self.rules.min_gap]
+
+    def _out_of_range(self, point: Floats) -> list[int]:
+        """The objectives whose means all lie below the range, or all above it."""
+        if not self.rules.range:
+            return []
+        means, (low, high) = self.instance(point)[0], np.array(self.rules.range).T
+        return np.flatnonzero((means.max(axis=(0, 1)) < low) | (means.min(axis=(0, 1)) > high)).tolist()
 
     def _shortfalls(self, means: Floats) -> Floats:
         """How much too near the front each dominated arm is."""

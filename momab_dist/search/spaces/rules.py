@@ -19,6 +19,7 @@ from momab_dist.spec.entry import Entry, read_entry
 from momab_dist.spec.labels import make_label
 from momab_dist.spec.place import Place, find, shown
 from momab_dist.spec.values import Located, fields, number_hint, whole
+from momab_dist.spec.yaml_tree import unquoted
 
 OF_REGIME = ("noise", "sigma", "sigmas", "range")
 _COMMON = ("name", "bounds", "fixed", "min_gap", "start", *OF_REGIME)
@@ -74,7 +75,7 @@ def _phases(given: Mapping[str, Located], of_start: int | None) -> tuple[int, tu
     if word := find(value, ["free", "equal"]):
         phases = phases or max(of_start or 1, DEFAULT_PHASES)
         return phases, None if word == "free" else tuple(phase / phases for phase in range(1, phases))
-    if isinstance(value, str):
+    if isinstance(unquoted(value), str):
         raise place.error(f"expected `free`, `equal` or fractions of T like [0.25, 0.5], got {shown(value)}")
     breaks = _breaks(value, place, phases)
     return len(breaks) + 1, tuple(breaks.tolist())
@@ -118,7 +119,7 @@ def _fixed(value: Any, place: Place, K: int, D: int) -> tuple[tuple[int, tuple[f
 
 
 def _min_gap(value: Any, place: Place, bounds: tuple[tuple[float, float], ...]) -> float:
-    room = min(high - low for low, high in bounds)
+    value, room = unquoted(value), min(high - low for low, high in bounds)
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= room * (1 + 1e-12):
         raise place.error(
             f"expected a number from 0 to {room:g}, which is all that the bounds leave room for, "
@@ -170,15 +171,21 @@ def _regime(space: MeansSpace, given: Mapping[str, Located], place: Place, catal
     if entry.swept:
         raise entry.places[next(iter(entry.swept))].error("give one value: a space has one noise")
     regime: Any = next(entry.choices()).component
-    if corners.min() < 0 or corners.max() > 1:
-        if regime.noise == "bernoulli":
-            raise place.error("Bernoulli means lie in [0, 1]. Correct `bounds` or `fixed`, or set `noise`")
+    leaves_unit_interval = corners.min() < 0 or corners.max() > 1
+    if leaves_unit_interval and regime.noise == "bernoulli":
+        raise place.error("Bernoulli means lie in [0, 1]. Correct `bounds` or `fixed`, or set `noise`")
+    if leaves_unit_interval or regime.range is not None:
         try:
             widest = regime.replace(means=tuple(map(tuple, corners))).build(*corners.shape, 1, 0)
         except InputError as error:
             raise place.error(str(error)) from None
-        own["range"] = np.stack([widest.low, widest.high], axis=1)
-    middle = space.changes((space.lows + space.highs) / 2).regime
+        ranges = np.stack([widest.low, widest.high], axis=1)
+        space.rules = replace(space.rules, range=tuple(map(tuple, ranges.tolist())))
+        if leaves_unit_interval:
+            own["range"] = ranges
+    if space.start is not None and not space.allows(space.start):
+        raise given["start"][1].error("in some objective its means all lie outside `range`")
+    middle = space.changes(space.meeting_range((space.lows + space.highs) / 2)).regime
     return read_entry("regime", {"name": space.rules.name, "means": middle["means"], **own}, place, catalogue)
 
 
