@@ -12,6 +12,7 @@ from momab_dist.analysis.results import Results
 from momab_dist.labels import label_name
 from momab_dist.pareto import gaps
 from paper.findings import (
+    CONTROL,
     FAILS,
     HOLDS,
     Finding,
@@ -25,10 +26,12 @@ from paper.findings import (
     no_faster,
     no_slower,
     share,
+    with_control,
 )
 
 ETA = 0.05
 """The η of Theorems 5.7 and 5.8, for which sweeps/paper/post_attack.yaml sets σ."""
+_ALGORITHM_4 = ["pareto_ucb_attack", "pareto_ucb_attack(bounded=true)"]
 
 
 class Attack:
@@ -61,7 +64,8 @@ def lemma_8_5(results: Results) -> Finding:
         "Lemma 8.5",
         "With probability 1 − Dδ, no other arm has more pulls than the target, or than 2 + 9σ² ln t / Δ₀².",
         "As for Theorem 5.5, checked at t = T.",
-        _breaks(results, broken, attack.allowed),
+        results,
+        broken,
         attack.allowed,
     )
 
@@ -77,12 +81,14 @@ def theorem_5_5(results: Results) -> Finding:
         "Theorem 5.5",
         "With probability 1 − Dδ, Algorithm 4 holds Pareto UCB to O(log T) pulls of each other arm, "
         "at a cost of O(log T).",
-        f"Four Gaussian instances, against the proof's constants and against T/10 pulls; {extent(results)}.",
-        _breaks(results, broken, attack.allowed),
+        "Four Gaussian instances, against the proof's constants and against T/10 pulls; "
+        f"{extent(_victim(results))}.",
+        results,
+        broken,
         attack.allowed,
     )
     # Breaking the proof's constants would leave the order of growth standing, so that is tested apart.
-    printed = results.filter(rule="paper").with_metric("others", lambda pulls: pulls[:-1].max())
+    printed = _victim(results).filter(rule="paper").with_metric("others", lambda pulls: pulls[:-1].max())
     fastest = max(fits(printed, "others"), key=lambda fit: fit.exponent)
     longest = printed.filter(T=fastest.x[-1])
     linear = _breaks(longest, lambda pulls, T: pulls[:-1].max() > T / 10, attack.allowed)
@@ -99,7 +105,7 @@ def theorem_5_5(results: Results) -> Finding:
 
 
 def theorem_5_6(results: Results) -> Finding:
-    printed = results.filter(rule="paper")
+    printed = _victim(results).filter(rule="paper")
 
     def broken(stochastic_pareto_regret: float, expected_arm_totals: np.ndarray, K: int) -> bool:
         return bool(stochastic_pareto_regret < gaps(expected_arm_totals)[-1] / (2 * K))
@@ -146,33 +152,43 @@ def theorems_5_7_and_5_8(results: Results) -> list[Finding]:
 
 
 def remark_5_9(results: Results) -> Finding:
-    printed = results.filter(adversary="pareto_ucb_attack")
-    regrets, costs = fits(printed, "pareto_regret"), fits(printed, "attack_cost")
-    others = [fit for fit in fits(results, "pareto_regret") if fit.adversary != "pareto_ucb_attack"]
-    verdict = all_of(no_faster(fit, "√T") for fit in regrets)
+    """The remark claims a logarithmic cost and a regret of order √T, and fails if either does."""
+    own = _victim(results)
+    regrets, costs = fits(own, "pareto_regret"), fits(own.filter(adversary=_ALGORITHM_4), "attack_cost")
+    printed, bounded = ([fit for fit in regrets if fit.adversary == name] for name in _ALGORITHM_4)
+    of_cost = all_of(no_faster(fit, "log T") for fit in costs)
+    of_printed, of_bounded = (all_of(no_faster(fit, "√T") for fit in some) for some in (printed, bounded))
+
     remarks = []
-    if all_of(no_faster(fit, "log T") for fit in costs) == FAILS:
-        verdict = "Holds, for another reason" if verdict == HOLDS else verdict
+    if of_cost == FAILS:
         remarks.append("The cost is not logarithmic")
-        if (printed.summary("pareto_regret")["clipped_share"] == 1).all():
-            remarks[-1] += ", and both policies clip the attack"
-    if beaten := dict.fromkeys(f"`{fit.adversary}`" for fit in others if no_faster(fit, "√T") == FAILS):
-        remarks.append(f"Over these horizons, regret outgrows √T under {' and '.join(beaten)}")
-    return Finding(
+    if of_printed != FAILS and of_bounded == FAILS:
+        remarks.append(
+            "R′ stays small only while the policies clip the attack away: once it keeps within their range "
+            "(`bounded: true`), R′ outgrows √T"
+        )
+    slowest = min(costs, key=lambda fit: fit.exponent)
+    measurements = [
+        f"`{label_name(fit.algorithm)}`, {fit.regime}, `{fit.adversary}`: R′ {growth(fit)}."
+        for fit in regrets
+    ]
+    measurements.append(f"The cost of Algorithm 4 that grows most slowly: {growth(slowest)}.")
+    finding = Finding(
         "Remark 5.9",
         "Under Algorithm 4 the cost is logarithmic, and so the paper's policies keep R′ = O(√T).",
         "robustness",
-        f"MO-KS (s = 1) and MO-US on two Gaussian arms; {extent(results)}.",
-        [
-            *(
-                f"`{label_name(regret.algorithm)}`: R′ {growth(regret)}; cost {growth(cost)}."
-                for regret, cost in zip(regrets, costs, strict=True)
-            ),
-            *(f"`{label_name(fit.algorithm)}` under `{fit.adversary}`: R′ {growth(fit)}." for fit in others),
-        ],
-        verdict,
+        f"MO-KS (s = 1) and MO-US on two Gaussian arms and on ten Bernoulli arms; {extent(own)}.",
+        measurements,
+        all_of([of_cost, of_printed, of_bounded]),
         ". ".join(remarks),
     )
+    controls = fits(results.filter(algorithm=CONTROL), "pareto_regret")
+    measurement = f"{exponent(min(controls, key=lambda fit: fit.exponent))} or more"
+    return with_control(finding, [no_faster(fit, "√T") for fit in controls], measurement)
+
+
+def _victim(results: Results) -> Results:
+    return results.filter(algorithm=lambda label: label != CONTROL)
 
 
 def _breaks(results: Results, broken: Callable[..., bool], allowed: float) -> pd.DataFrame:
@@ -190,7 +206,10 @@ def _worst(cells: pd.DataFrame) -> str:
     return share(worst.share, worst.share_low, worst.share_high) + where
 
 
-def _under_each_rule(name: str, claim: str, experiment: str, cells: pd.DataFrame, allowed: float) -> Finding:
+def _under_each_rule(
+    name: str, claim: str, experiment: str, results: Results, broken: Callable[..., bool], allowed: float
+) -> Finding:
+    cells = _breaks(_victim(results), broken, allowed)
     printed, strict = (cells[cells["rule"] == rule] for rule in ("paper", "strict"))
     longest = printed[printed["T"] == printed["T"].max()]
     by_instance = "; ".join(
@@ -202,10 +221,11 @@ def _under_each_rule(name: str, claim: str, experiment: str, cells: pd.DataFrame
     ]
     verdict = all_of(printed["verdict"])
     mended = verdict != HOLDS and all_of(strict["verdict"]) == HOLDS
-    remark = (
-        "The bound holds if the attack goes on while the target is on the front (`rule: strict`)" * mended
-    )
-    return Finding(name, claim, "attack", experiment, measurements, verdict, remark)
+    remark = "The bound holds if the attack goes on while the target is on the front (`rule: strict`)"
+    finding = Finding(name, claim, "attack", experiment, measurements, verdict, remark if mended else "")
+    control = _breaks(results.filter(algorithm=CONTROL, T=longest["T"].max()), broken, allowed)
+    measurement = f"{control['share'].min():.0%} of its runs break it at that T"
+    return with_control(finding, control["verdict"], measurement)
 
 
 def _linear(

@@ -1,7 +1,7 @@
 """A row of the page, and the rules that turn measurements into verdicts."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from momab_dist.analysis.layout import number
 from momab_dist.analysis.results import Results
 
 HOLDS, FAILS, UNCLEAR = "Holds", "Fails", "Unclear"
+CONTROL = "uniform"
+"""The policy that every test of an upper bound must reject."""
 MARGIN = 0.05
 """By how much an exponent may miss that of the claimed rate."""
 RATES: dict[str, Callable[[Any], Any]] = {
@@ -64,6 +66,17 @@ def all_of(verdicts: Iterable[str]) -> str:
     return max(verdicts, key=[HOLDS, UNCLEAR, FAILS].index)
 
 
+def with_control(finding: Finding, control: Iterable[str], measurement: str) -> Finding:
+    """A finding on an upper bound, with the `control` verdicts that `uniform` got from the same test.
+
+    A test that `uniform` passes anywhere says nothing about a policy, so it cannot give the verdict "Holds".
+    """
+    finding = replace(finding, measurements=[*finding.measurements, f"`{CONTROL}`: {measurement}."])
+    if finding.verdict == HOLDS and set(control) != {FAILS}:
+        return replace(finding, verdict=UNCLEAR, remark=f"`{CONTROL}` does not fail this test")
+    return finding
+
+
 def fits(results: Results, metric: str) -> list[Any]:
     return list(results.growth("T", metric).itertuples())
 
@@ -102,4 +115,5 @@ def extent(results: Results) -> str:
     """Such as "T = 10⁴ to 10⁷, 64 runs a cell"."""
     cells = results.cells
     ends = dict.fromkeys(map(horizon, (cells["T"].min(), cells["T"].max())))
-    return f"T = {' to '.join(ends)}, {cells['runs'].min():,} runs a cell"
+    runs = dict.fromkeys(f"{count:,}" for count in (cells["runs"].min(), cells["runs"].max()))
+    return f"T = {' to '.join(ends)}, {' to '.join(runs)} runs a cell"

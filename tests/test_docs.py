@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
+
+from momab_dist import run_sweep
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,11 +23,21 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "sweeps", tmp_path / "sweeps")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("momab_dist.components.base._registered", registry_copy())
+    if page.name == "README.md":
+        run_part_of_the_quickstart()
     script = tmp_path / "example.py"
     script.write_text("\n".join(examples(page)))
     runpy.run_path(str(script), run_name="__main__")
     made = {path.name for path in tmp_path.iterdir()} - {"sweeps", "example.py"}
     assert capsys.readouterr().out or made
+
+
+def run_part_of_the_quickstart():
+    """A few runs of the cells that the README's figure shows, which it expects from `make sweep`."""
+    sweep = yaml.safe_load(Path("sweeps/quickstart.yaml").read_text())
+    part = {"K": 10, "D": 2, "T": "1e5", "regime": "stochastic"}
+    assert all(value in sweep[axis] for axis, value in part.items())
+    run_sweep(sweep | part | {"replicates": 4}, "results/quickstart", workers=0, progress=False)
 
 
 def registry_copy():

@@ -2,6 +2,6 @@
 replicates: 128
 K: 16
 D: 2
-T: [1e3, 1e4, 1e5]
+T: [1e3, 5e3, 3e4, 2e5, 1e6]
 regime: {name: lower_bound, c: 1}
 algorithm: [mo_ks, mo_us, pareto_ucb, moss, thompson]

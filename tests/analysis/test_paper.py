@@ -17,12 +17,21 @@ from tests.analysis.planted import cell, store, totals
 ROOT = Path(__file__).parents[2]
 
 
-def growing(path, rate, noise=0.05):
+def linear(T):
+    return T / 5
+
+
+def series(rate, noise=0.05, **columns):
+    """Cells at five horizons whose Pareto regret and pseudo-regret follow `rate`."""
     rng = np.random.default_rng(0)
-    cells = []
-    for T in (10**4, 10**5, 10**6):
+    for T in (10**3, 10**4, 3 * 10**4, 10**5, 10**6):
         regret = rate(T) * rng.lognormal(0, noise, 32)
-        cells.append(cell(regret, T=T, algorithm="mo_ks", **totals(T - regret[:, None], [[T], [0]])))
+        extra = {name: value(T) if callable(value) else value for name, value in columns.items()}
+        yield cell(regret, T=T, **extra, **totals(T - regret[:, None], [[T], [0]]))
+
+
+def growing(path, rate, noise=0.05, uniform=linear):
+    cells = [*series(rate, noise, algorithm="mo_ks"), *series(uniform, algorithm="uniform")]
     return load(store(path, cells))
 
 
@@ -38,6 +47,40 @@ def growing(path, rate, noise=0.05):
 def test_upper_bounds(tmp_path, rate, noise, verdicts):
     results = growing(tmp_path, rate, noise)
     assert [finding.verdict for finding in upper_bounds.theorem_4_2(results, results)] == verdicts
+
+
+def test_a_test_that_uniform_passes_confirms_nothing(tmp_path):
+    results = growing(tmp_path, np.log, uniform=np.sqrt)
+    assert [finding.verdict for finding in upper_bounds.theorem_4_2(results, results)] == ["Holds", "Unclear"]
+
+
+@pytest.mark.parametrize(("at_tie", "verdict"), [(np.log, "Holds"), (np.sqrt, "Fails at a tie")])
+def test_theorem_4_2_at_a_tie(tmp_path, at_tie, verdict):
+    cells = [*series(np.log, algorithm="mo_ks"), *series(at_tie, algorithm="mo_ks", regime="tie")]
+    results = load(store(tmp_path, [*cells, *series(linear, algorithm="uniform")]))
+    assert upper_bounds.theorem_4_2(results, results)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("cost", "bounded", "verdict"),
+    [(np.log, np.sqrt, "Holds"), (linear, np.sqrt, "Fails"), (np.log, linear, "Fails")],
+)
+def test_remark_5_9_needs_both_of_its_parts(tmp_path, cost, bounded, verdict):
+    cells = [
+        *series(np.sqrt, algorithm="mo_us", adversary="pareto_ucb_attack", attack_cost=cost),
+        *series(bounded, algorithm="mo_us", adversary="pareto_ucb_attack(bounded=true)", attack_cost=cost),
+        *series(linear, algorithm="uniform", adversary="pareto_ucb_attack"),
+    ]
+    assert attacks.remark_5_9(load(store(tmp_path, cells))).verdict == verdict
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "sweeps/paper").glob("*.yaml")), ids=lambda file: file.stem)
+def test_a_slope_has_five_horizons_over_three_decades(file):
+    lines = {}
+    for one in read_sweep(file).cells:
+        lines.setdefault((one.regime.label, one.adversary.label, one.algorithm.label), set()).add(one.T)
+    fitted = all(len(horizons) >= 5 and max(horizons) >= 1000 * min(horizons) for horizons in lines.values())
+    assert fitted == (file.stem not in ("inequalities", "lower_small_horizon"))  # these two fit no slope
 
 
 @pytest.mark.parametrize(
@@ -71,13 +114,16 @@ def test_inequalities(tmp_path, least, theorem, lemma):
 
 @pytest.mark.parametrize(("breaks", "verdict"), [(2, "Holds"), (20, "Unclear"), (40, "Fails")])
 def test_a_claim_with_a_probability(tmp_path, breaks, verdict):
-    def planted(rule, breaks):
+    def planted(rule, breaks, **columns):
         others = np.where(np.arange(200) < breaks, 44, 43)  # the bound is 43.4
         constants = {"rule": rule, "sigma": 0.1, "delta0": 0.1, "delta": 0.05}
         pulls = np.column_stack([others, 100 - others])
-        return cell(np.zeros(200), adversary=rule, pulls=pulls, parameters={"adversary": constants})
+        return cell(
+            np.zeros(200), adversary=rule, pulls=pulls, parameters={"adversary": constants}, **columns
+        )
 
-    finding = attacks.lemma_8_5(load(store(tmp_path, [planted("paper", breaks), planted("strict", 0)])))
+    cells = [planted("paper", breaks), planted("strict", 0), planted("paper", 200, algorithm="uniform")]
+    finding = attacks.lemma_8_5(load(store(tmp_path, cells)))
     assert finding.verdict == verdict
     assert ("strict" in finding.remark) == (verdict != "Holds")
 
@@ -119,3 +165,8 @@ def test_the_page_is_what_the_sweeps_give(tmp_path):
 
     assert len(verdicts(tmp_path)) == 17
     assert verdicts(tmp_path) == verdicts(ROOT / "docs")
+    controls = re.findall(
+        r"`uniform`: (?:exponent (\S+)|(\d+)% of)", (tmp_path / "paper.md").read_text("utf-8")
+    )
+    assert len(controls) == 7
+    assert all(float(exponent) > 0.9 if exponent else share == "100" for exponent, share in controls)

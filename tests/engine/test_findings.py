@@ -55,6 +55,29 @@ def test_mo_us_withstands_algorithm_4_because_it_clips_the_attack_away():
     assert_mean(found["attack_cost"], T / 2)
 
 
+@pytest.mark.parametrize(
+    ("bounded", "regrets"), [(False, [32_161, 33_499, 1_154, 448]), (True, [4_873, 4_375, 14_370, 29_918])]
+)
+def test_a_bounded_attack_reverses_the_order(bounded, regrets):
+    """On the instance of the README's figure."""
+    attack = {"name": "pareto_ucb_attack", "bounded": bounded}
+    for policy, regret in zip(["ucb", "pareto_ucb", "mo_ks", "mo_us"], regrets, strict=True):
+        assert_mean(
+            run(cell(policy, "stochastic", attack, K=10, D=2, T=T), 64)["stochastic_pareto_regret"], regret
+        )
+
+
+def test_at_a_tie_the_regret_of_mo_ks_outgrows_log_t():
+    """Two arms tie where it looks. The drawn total of the luckier leads by about √T."""
+    tie, untied = (stochastic([[0.8, 0.8], [second, 0.3], [0.3, 0.3]]) for second in (0.8, 0.3))
+
+    def tenfold_growth(regime):
+        short, long = (run(cell("mo_ks", regime, T=n), 256)["pareto_regret"].mean() for n in (T // 10, T))
+        return long / short
+
+    assert tenfold_growth(untied) < 10**0.25 < tenfold_growth(tie)  # halfway from no growth to √T
+
+
 def test_algorithm_3_ruins_mo_us():
     found = run(cell("mo_us", TWO_ARMS, "ucb_attack", T=T), 256)
     assert found["pareto_regret"].mean() == pytest.approx(39_000, abs=500)
@@ -75,11 +98,12 @@ def test_only_the_strict_rule_keeps_the_promise_of_theorem_5_5():
     """Lemma 8.5 bounds the other arm's pulls, and the theorem lets 10% of runs exceed that."""
     regime, most = stochastic([[0.9, 0.32], [0.3, 0.3]], 0.1), 2 + 9 * 0.1**2 * np.log(T) / 0.1**2
 
-    def exceeds(rule, runs):
-        setup = cell(PAPERS_PARETO_UCB, regime, {"name": "pareto_ucb_attack", "rule": rule}, T=T)
+    def exceeds(rule, runs, policy=PAPERS_PARETO_UCB):
+        setup = cell(policy, regime, {"name": "pareto_ucb_attack", "rule": rule}, T=T)
         return run(setup, runs)["pulls"][:, 0] > most
 
     paper = exceeds("paper", 768)
     assert_mean(paper, 0.21)
     assert stats.binomtest(paper.sum(), len(paper), 0.1, alternative="greater").pvalue < 1e-3
     assert not exceeds("strict", 256).any()
+    assert exceeds("strict", 32, "uniform").all()

@@ -107,7 +107,8 @@ def test_rounds_past_two_to_the_31():
     assert (found["pulls"].sum(axis=1) == T).all()
     assert found["pulls"][:, 0].min() > 2**31
     assert found["checkpoints"][0, -1] == T
-    assert found["pulls"][:, 1].mean() < 8 * np.log(T) / 0.5**2 + 1 + np.pi**2 / 3  # Auer et al., Theorem 1
+    bound = 8 * np.log(T) / 0.5**2 + 1 + np.pi**2 / 3  # derived in docs/search.md
+    assert found["pulls"][:, 1].mean() < bound < T / 2  # which is what `uniform` would pull
     assert_mean(found["arm_totals"] / T, [[0.9, 0.5], [0.4, 0.25]])
     np.testing.assert_allclose(found["stochastic_pareto_regret"], 0.25 * found["pulls"][:, 1])
 

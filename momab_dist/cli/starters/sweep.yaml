@@ -8,8 +8,8 @@ D: 2              # objectives
 T: [1e3, 1e4]     # rounds
 
 regime:           # where the true rewards come from
-  - stochastic
-  - adversarial
+  - {name: stochastic, front_size: 1}     # one best arm; on a wider front, pareto_regret is often 0
+  - {name: adversarial, front_size: 1}
   # - {name: stochastic, means: [[0.9, 0.2], [0.2, 0.9], [0.4, 0.4]], label: three arms}
 
 adversary:        # who reacts to the player
