@@ -160,7 +160,7 @@ def _plays_as_in_python(setup: Setup) -> None:
     """A single-run policy draws the same numbers compiled or not, so it must pull the same arms."""
     cls = type(setup.policy)
     in_python: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__, "compile": False})
-    policies = setup.policy, in_python.model_construct(**dict(setup.policy))
+    policies = setup.policy, in_python.model_construct(setup.policy.model_fields_set, **dict(setup.policy))
     compiled, plain = (Block(Plan(replace(setup, policy=policy)), range(4)) for policy in policies)
     for t in range(1, setup.T + 1):
         compiled.play(t)

@@ -103,7 +103,7 @@ def _as_played(player: AnyPlayer) -> AnyPlayer:
     if cls.is_builtin():
         return player
     if not vars(cls).get("code_version"):  # it did not come through a sweep: a delegate, say
-        player = _versioned(cls, code_version(cls)).model_construct(**dict(player))
+        player = _versioned(cls, code_version(cls)).model_construct(player.model_fields_set, **dict(player))
     check_conventions(type(player))
     return player
 

@@ -167,6 +167,9 @@ def test_a_subclass_that_declares_alpha_has_given_it():
 
     np.testing.assert_equal(run(cell(Declares, WIDE)), run(cell(TWO, WIDE)))
     np.testing.assert_equal(run(cell(Inherits, WIDE)), run(cell({"name": "ucb", "alpha": 8}, WIDE)))
+    for policy, same in ((Inherits, "ucb"), (Inherits(alpha=2), TWO)):
+        ours, theirs = (simulate(one, WIDE, T=500, replicates=4)["pareto_regret"] for one in (policy, same))
+        assert ours.tolist() == theirs.tolist()
 
 
 def test_sigmas_that_do_not_fit_are_still_named():
