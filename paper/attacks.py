@@ -115,7 +115,7 @@ def theorem_5_6(results: Results) -> Finding:
         "With probability 1 − Dδ, Algorithm 4 makes the stochastic Pareto regret R of Pareto UCB linear.",
         "attack",
         "As for Theorem 5.5, with the tie apart. A run counts as linear from T/(2K) times the target's gap.",
-        printed.filter(regime=lambda label: label != "tie"),
+        printed.filter(regime=lambda label: label_name(label) != "tie"),
         "stochastic_pareto_regret",
         broken,
         Attack(results).allowed,
@@ -155,7 +155,7 @@ def remark_5_9(results: Results) -> Finding:
     """The remark claims a logarithmic cost and a regret of order √T, and fails if either does."""
     own = _victim(results)
     regrets, costs = fits(own, "pareto_regret"), fits(own.filter(adversary=_ALGORITHM_4), "attack_cost")
-    printed, bounded = ([fit for fit in regrets if fit.adversary == name] for name in _ALGORITHM_4)
+    printed, bounded = (fits(own.filter(adversary=label), "pareto_regret") for label in _ALGORITHM_4)
     of_cost = all_of(no_faster(fit, "log T") for fit in costs)
     of_printed, of_bounded = (all_of(no_faster(fit, "√T") for fit in some) for some in (printed, bounded))
 
@@ -188,7 +188,7 @@ def remark_5_9(results: Results) -> Finding:
 
 
 def _victim(results: Results) -> Results:
-    return results.filter(algorithm=lambda label: label != CONTROL)
+    return results.filter(algorithm=lambda label: label_name(label) != CONTROL)
 
 
 def _breaks(results: Results, broken: Callable[..., bool], allowed: float) -> pd.DataFrame:

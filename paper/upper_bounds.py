@@ -62,7 +62,7 @@ def theorem_4_4(stochastic: Results, adversarial: Results, long_run: pd.DataFram
 
 
 def _without_tie(results: Results) -> Results:
-    return results.filter(regime=lambda label: label != "tie")
+    return results.filter(regime=lambda label: label_name(label) != "tie")
 
 
 def _order(

@@ -111,7 +111,7 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path, momab):
 def test_an_inferred_range_is_printed(tmp_path, momab, options):
     regime = {"name": "stochastic", "means": [[10, 0.5], [20, 0.4]], "noise": "gaussian", "sigma": 1}
     result = momab("sweep", write(tmp_path / "grid.yaml", regime=regime, replicates=1), *options)
-    assert "objective 0 from 7 to 23" in result.out + result.err
+    assert "objective 0 from 10 to 20" in result.out + result.err
 
 
 def test_help_imports_nothing_heavy():
