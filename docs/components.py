@@ -1,6 +1,6 @@
 """Rewrite the catalogue in components.md from the built-ins' docstrings and parameters.
 
-python -m docs.components
+python -m docs.generate
 """
 
 import inspect
@@ -16,7 +16,7 @@ from momab_dist.spec.kind import REQUIRED, parameters_of
 from momab_dist.tables.source import Request
 
 PAGE = Path(__file__).with_suffix(".md")
-MARK = "<!-- The rest is written by `python -m docs.components`, from the classes' docstrings. -->"
+MARK = "<!-- The rest is written by `python -m docs.generate`, from the classes' docstrings. -->"
 READING = [name for name in Request._fields if name in FileRegime.model_fields]
 SECTIONS: dict[Axis, tuple[str, tuple[str, ...]]] = {
     "algorithm": ("Policies", ("dimension",)),
@@ -106,7 +106,3 @@ def escaped(text: str) -> str:
 
 def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")

@@ -9,10 +9,10 @@ import numpy as np
 
 from momab_dist import pareto
 from momab_dist.components.index import Arm
+from momab_dist.engine.accounts import Columns
+from momab_dist.engine.bindings import as_constants
 from momab_dist.engine.block import Block
-from momab_dist.engine.metrics import Columns
-from momab_dist.engine.plan import Plan
-from momab_dist.engine.players import constants
+from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.errors import InputError, RunError
@@ -25,7 +25,6 @@ _GAUSSIAN = {"name": "stochastic", "noise": "gaussian"}
 _LONG = 10**8
 _EASY_ROUNDS = 5000
 _EASY_SHARE = 0.6  # of all pulls, on the best of three arms
-_MAY_BE_NULL = ("stochastic_pareto_regret", "curve_stochastic_pareto_regret")
 _ROUNDING = 1e-9  # indices that differ by this share count as tied
 
 
@@ -132,7 +131,7 @@ def _play(setup: Setup, replicates: Sequence[int] = range(4)) -> Columns:
     """The engine itself stops a run at an arm out of range, or at a NaN in a plug-in's index or state."""
     columns = simulate_runs(setup, replicates).columns
     for name, values in columns.items():
-        if name not in _MAY_BE_NULL and not np.isfinite(values).all():
+        if not np.isfinite(values).all():
             raise _Broken(f"{name} is not finite")
     return columns
 
@@ -161,7 +160,7 @@ def _plays_as_in_python(setup: Setup) -> None:
     cls = type(setup.policy)
     in_python: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__, "compile": False})
     policies = setup.policy, in_python.model_construct(setup.policy.model_fields_set, **dict(setup.policy))
-    compiled, plain = (Block(Plan(replace(setup, policy=policy)), range(4)) for policy in policies)
+    compiled, plain = (Block(ResolvedSetup(replace(setup, policy=policy)), range(4)) for policy in policies)
     for t in range(1, setup.T + 1):
         compiled.play(t)
         try:
@@ -169,7 +168,7 @@ def _plays_as_in_python(setup: Setup) -> None:
         except RunError as error:
             raise _Broken(f"with compile=False, {error}") from None
         for replicate in range(4):
-            arm, plain_arm = (int(block.world["arm"][replicate]) for block in (compiled, plain))
+            arm, plain_arm = (int(block.memory["arm"][replicate]) for block in (compiled, plain))
             if arm != plain_arm:
                 raise _Broken(
                     f"in round {t} of replicate {replicate} it pulls arm {arm}, "
@@ -188,31 +187,33 @@ def _formula_runs_in_python(setup: Setup) -> bool:
 
 def _follows_its_formula(setup: Setup) -> None:
     """Each arm that an index policy pulls must be undominated by the indices that NumPy computes."""
-    block = Block(Plan(setup), [0])
-    for t in range(block.plan.opening + 1, setup.T + 1):
+    block = Block(ResolvedSetup(setup), [0])
+    for t in range(block.setup.opening + 1, setup.T + 1):
         block.play(t - 1)
         try:
             indices = np.clip(_indices(block, t), -1e300, 1e300)
         except (ArithmeticError, ValueError) as error:
             raise _Broken(f"in round {t}, plain Python raises {error!r}") from None
         block.play(t)
-        arm = int(block.world["arm"][0])
+        arm = int(block.memory["arm"][0])
         if not pareto.distance(indices[arm] + _ROUNDING * abs(indices[arm]), indices) == 0:
             raise _Broken(f"in round {t} it pulls arm {arm}, but NumPy gives the indices {indices.tolist()}")
 
 
 def _indices(block: Block, t: int) -> pareto.Floats:
     """The formula's values [K][objectives read] for the block's first run in round t, by plain Python."""
-    plan, seen = block.plan, block.world.policy_sums
+    setup, seen = block.setup, block.memory.policy_view.history
     pulls, sums, squares = (
-        seen[name].by_run()[0].reshape(plan.K, -1) for name in ("pulls", "sums", "squares")
+        seen[name].by_run()[0].reshape(setup.K, -1) for name in ("pulls", "sums", "squares")
     )
-    sigma = block.world["objective_sigma_unit"][0] if plan.policy.reads == "one" else plan.unit_sigmas
-    run = SimpleNamespace(K=plan.K, D=plan.D, T=plan.T, t=t, sigma=sigma)
+    sigma = (
+        block.memory.policy_view["objective_sigma"][0] if setup.policy.reads == "one" else setup.unit_sigmas
+    )
+    run = SimpleNamespace(K=setup.K, D=setup.D, T=setup.T, t=t, sigma=sigma)
     vars(run).update({name: lanes.by_run()[0] for name, lanes in seen.items()})
-    policy = plan.policy.model_copy(update=constants(plan.policy_values))
+    policy = setup.policy.model_copy(update=as_constants(setup.policy_values))
     with np.errstate(all="ignore"):
         means = sums / pulls
         arms = np.broadcast_arrays(means, pulls, np.maximum(0, squares / pulls - means**2), sigma)
         values = [policy.index(run, Arm(*numbers)) for numbers in zip(*map(np.ravel, arms), strict=True)]
-    return np.array(values, dtype=float).reshape(plan.K, -1)
+    return np.array(values, dtype=float).reshape(setup.K, -1)

@@ -60,34 +60,6 @@ def mean_interval(values: ArrayLike, confidence: ArrayLike = 0.95) -> Interval:
     return Interval(mean.reshape(shape), low.reshape(shape), high.reshape(shape))
 
 
-def distance_interval(leads: Floats, confidence: float = 0.95) -> Interval:
-    """max(0, max over arms of min over objectives of the mean lead), for `leads` [cells, K, D, n].
-
-    That function has a kink wherever two leads tie, and there a plain bootstrap of it covers too
-    rarely. It rises with every lead, so it is applied to the ends of the leads' own intervals.
-    Leads that tie for deciding it share the chance of a miss.
-    """
-
-    def distance(lead: Floats) -> Floats:
-        return np.asarray(np.maximum(0.0, lead.min(axis=2).max(axis=1)))
-
-    def may_decide(margin: Floats) -> np.ndarray:
-        ceiling = (mean + margin).min(axis=2, keepdims=True)
-        return np.asarray((mean - margin <= ceiling) & (ceiling >= distance(mean - margin)[:, None, None]))
-
-    n = leads.shape[-1]
-    mean = leads.mean(axis=-1)
-    if n == 1:
-        return Interval(distance(mean), *np.full((2, len(mean)), np.nan))
-    error = leads.std(axis=-1, ddof=1) / np.sqrt(n)
-    ties = np.maximum(2, may_decide(error).sum(axis=(1, 2), keepdims=True))
-    levels = np.broadcast_to(1 - 2 * (1 - confidence) / ties, mean.shape)
-    wanted = may_decide(10 * error)  # the others are too far off to matter
-    low, high = mean.copy(), mean.copy()
-    _, low[wanted], high[wanted] = mean_interval(leads[wanted], levels[wanted])
-    return Interval(distance(mean), distance(low), distance(high))
-
-
 def share_interval(hits: ArrayLike, trials: ArrayLike, confidence: float = 0.95) -> Interval:
     """The share `hits` / `trials`, with Clopper and Pearson's exact interval."""
     from scipy.special import betaincinv

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.adversaries.margin import MarginAttack
-from momab_dist.components.adversary import reveal
+from momab_dist.components.adversary import report_counterfactual, reveal
 from momab_dist.components.base import State
 from momab_dist.components.player import Problem
 from momab_dist.components.policy import Run
@@ -14,7 +14,7 @@ from momab_dist.policies.pareto_ucb import ParetoUCB, radius
 
 
 class ParetoUCBAttack(
-    MarginAttack, name="pareto_ucb_attack", keeps_counterfactuals=True, builds_on=(ParetoUCB,)
+    MarginAttack, name="pareto_ucb_attack", reports_counterfactuals=True, builds_on=(ParetoUCB,)
 ):
     """Algorithm 4 of Xu & Klabjan 2023, by an attacker who must fix α before she sees the pull.
 
@@ -39,7 +39,6 @@ class ParetoUCBAttack(
     inverse_root = State("K")
     index = State("K", "D")
     on_front = State("K")
-    counterfactual = State("K")
     alpha = State()
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
@@ -70,7 +69,6 @@ class ParetoUCBAttack(
         mark_front(self.index, self.on_front, self.target)
         self.set_bar(run)
         for j in range(run.K):
-            self.counterfactual[j] = 0.0
             wanted = acting & (self.on_front[j] > 0)
             if j != self.target and np.any(wanted):
                 self.plan(run, j, wanted)
@@ -84,12 +82,9 @@ class ParetoUCBAttack(
             for d in range(run.D):
                 room = max(run.rewards[j, d] - run.low[d], room)
             need = min(need, room)
-        self.counterfactual[j] = need
-        run._world.counterfactuals[j] += need
+        report_counterfactual(run, j, need)
 
     def after(self, run: Run, arm: Lanes, reward: View) -> Lanes:
-        if np.any(self.alpha > 0):
-            run._world.pulled_counterfactuals += np.where(self.alpha > 0, self.counterfactual[arm], 0.0)
         return self.alpha
 
     def all_pulled(self, run: Run) -> Mask:

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.metrics import PSEUDO_REGRET
 from momab_dist.analysis.selection import Selection, require_share
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
 from momab_dist.intervals import most_would_agree, share_interval
+from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.store.schema import AXES
 
 Bound = Callable[..., float]

@@ -51,7 +51,7 @@ def in_order(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.sort_values([*SETTING, "algorithm"], key=rank, kind="stable")
 
 
-def notes_on(cells: pd.DataFrame, left_out: pd.DataFrame) -> list[str]:
+def notes_on(cells: pd.DataFrame, left_out: pd.DataFrame, lacking: Mapping[str, set[str]]) -> list[str]:
     """What a reader of these cells' results should know is missing from them."""
     notes = []
     if (cells["runs"] < cells["planned"]).any():
@@ -65,6 +65,11 @@ def notes_on(cells: pd.DataFrame, left_out: pd.DataFrame) -> list[str]:
         notes.append(
             f"left out: older versions of {counted(older, 'cell')} ({runs}), "
             "from before a plug-in, a data file or momab-dist changed"
+        )
+    if incomplete := [lacking[cell] for cell in cells["cell"].tolist() if cell in lacking] if lacking else []:
+        notes.append(
+            f"{listing(sorted(set().union(*incomplete)))}: null in {counted(len(incomplete), 'cell')}, "
+            "which an earlier release stored. Running the sweep again fills that in"
         )
     return notes
 

@@ -3,24 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.metrics import entry, picked, within_range
+from momab_dist.analysis.metrics import as_written, picked, within_range
 from momab_dist.analysis.sample import merge
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval, mean_interval
+from momab_dist.metrics import METRICS, split_entry
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
-
-_CURVES = ("pareto_regret", "stochastic_pareto_regret", "attack_cost", "target_pulls")
 
 
 def curves(selection: Selection, metric: str, over: str | None, confidence: float) -> pd.DataFrame:
     require_share("confidence", confidence)
-    column, index = entry(metric)
-    if metric not in _CURVES and (column != "expected_collected" or index is None):
-        raise InputError(
-            f"no curve of {metric!r} is stored. There are {', '.join(_CURVES)} and expected_collected[d]"
-        )
+    column, index = split_entry(metric)
+    with_curves = {name: known for name, known in METRICS.items() if known.curve}
+    if column not in with_curves or bool(with_curves[column].shape) != (index is not None):
+        names = ", ".join(map(as_written, with_curves.values()))
+        raise InputError(f"no curve of {metric!r} is stored. There are {names}")
     found: dict[int, tuple[np.ndarray, Floats]] = {}  # by cell: its rounds, and [mean, low, high] at each
     for cells, stack in selection.dataset.stacks(("checkpoints", f"curve_{column}"), selection.positions):
         rounds, values = stack.values()

@@ -20,7 +20,7 @@ from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import read_plans
-from momab_dist.store.runs import iter_runs
+from momab_dist.store.runs import as_array, iter_runs
 from momab_dist.store.schema import AXES, LABELS, RUNS
 
 Ints = NDArray[np.int64]
@@ -38,6 +38,10 @@ class Dataset:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
+        self.lacking: dict[str, set[str]] = {}
+        """For each cell's digest, the columns that are null because its runs were stored before
+        they existed.
+        """
         self.folders = folders = [source for source in sources if isinstance(source, Folder)]
         self.plans = sorted((p for folder in folders for p in read_plans(folder)), key=lambda plan: plan.time)
 
@@ -139,7 +143,7 @@ class Dataset:
         texts = [name for name in ("cell", *LABELS, "parameters", "spec") if name in columns]
         for source in self.sources:
             if isinstance(source, Folder):
-                yield from iter_runs(source, columns, cells, texts)
+                yield from iter_runs(source, columns, cells, texts, self.lacking)
             elif source.num_rows:
                 yield pa.table(
                     {c: source[c].dictionary_encode() if c in texts else source[c] for c in columns}
@@ -169,8 +173,5 @@ def _floats(column: pa.ChunkedArray) -> Floats:
 
 def _array(column: pa.ChunkedArray, runs: int) -> np.ndarray:
     """A column whose lists have one shape, as [cell, run, ...]. Null lists have length 0."""
-    shape = [len(column) // runs, runs]
-    while pa.types.is_list(column.type):
-        outer, column = len(column), pc.list_flatten(column)
-        shape.append(len(column) // max(1, outer))
-    return np.asarray(column.to_numpy()).reshape(shape)
+    array = as_array(column)
+    return array.reshape(len(array) // runs, runs, *array.shape[1:])

@@ -7,7 +7,7 @@ from math import ceil, floor, isnan, log10
 import pandas as pd
 
 from momab_dist.analysis.catalog import listing
-from momab_dist.analysis.metrics import PSEUDO_REGRET
+from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.store.findings import Estimate
 from momab_dist.store.schema import AXES
 from momab_dist.text import counted

@@ -1,7 +1,6 @@
 """What can be summarised: stored columns, entries of stored vectors, pseudo-regret, users' own."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -12,31 +11,13 @@ import numpy as np
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval
+from momab_dist.metrics import METRICS, Metric, split_entry
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import RUNS
 
-PSEUDO_REGRET = "pareto_pseudo_regret"
 DEFAULT = ("pareto_regret", "stochastic_pareto_regret", "front_share")
 
-_SCALARS = (
-    *DEFAULT,
-    "min_dimension_regret",
-    "unfairness",
-    "attack_cost",
-    "post_attack_regret_1",
-    "post_attack_regret_2",
-    "target_pulls",
-    "clipped",
-)
-_VECTORS = {
-    "dimension_regret": "d",
-    "collected": "d",
-    "expected_collected": "d",
-    "pulls": "i",
-    "arm_costs": "i",
-}
-_SIGNED = ("min_dimension_regret", "dimension_regret", "collected", "expected_collected")
-_REWARDS = ("front_share", "collected", "expected_collected")
+_MEASURES = {name: metric for name, metric in METRICS.items() if metric.is_measure}
 _ARGUMENTS = [name for name in RUNS.names if "string" not in str(RUNS.field(name).type)]
 
 
@@ -48,7 +29,7 @@ class UserMetric:
 
     @classmethod
     def of(cls, name: str, function: Callable[..., Any], vectorized: bool) -> "UserMetric":
-        if name in RUNS.names or name == PSEUDO_REGRET or entry(name)[0] in RUNS.names:
+        if name in RUNS.names or name in METRICS or split_entry(name)[0] in RUNS.names:
             raise InputError(f"{name!r} is taken by a built-in: give the metric another name")
         arguments = inspect.signature(function).parameters.values()
         columns = tuple(a.name for a in arguments if a.name in _ARGUMENTS or a.default is a.empty)
@@ -76,28 +57,21 @@ class UserMetric:
         return np.asarray(values.reshape(shape))
 
 
-def entry(metric: str) -> tuple[str, int | None]:
-    """("pulls", 2) for "pulls[2]", and (metric, None) for a plain name."""
-    if not isinstance(metric, str):
-        raise InputError(f"give the name of one metric, not {metric!r}. `with_metric` names a function")
-    match = re.fullmatch(r"(\w+)\[(\d{1,9})\]", metric)
-    return (match[1], int(match[2])) if match else (metric, None)
-
-
 def run_values(dataset: Dataset, cells: Ints, metric: str, own: dict[str, UserMetric]) -> Floats:
     """A metric for each run of some cells, NaN where it is not defined. Pseudo-regret has its own module."""
-    column, index = entry(metric)
+    column, index = split_entry(metric)
     if metric in own:
         return _gathered(dataset, cells, _mapped(dataset, cells, own[metric].columns, own[metric]))
-    if metric in _SCALARS:
+    known = _MEASURES.get(column)
+    if known and not known.shape and index is None:
         return dataset.scalar(metric, cells)
-    if column in _VECTORS and index is not None:
+    if known and known.shape:
+        if index is None:
+            raise InputError(f"{column} is a vector: choose an entry, such as {column}[0]")
         return _gathered(
             dataset, cells, _mapped(dataset, cells, (column,), lambda s: picked(s[column], index))
         )
-    names = [*_SCALARS, PSEUDO_REGRET, *(f"{name}[{letter}]" for name, letter in _VECTORS.items()), *own]
-    if column in _VECTORS:
-        raise InputError(f"{column} is a vector: choose an entry, such as {column}[0]")
+    names = [*map(as_written, _MEASURES.values()), *own]
     hint = "".join(f" Did you mean {name}?" for name in get_close_matches(metric, names, n=1))
     raise InputError(f"there is no metric {metric!r}.{hint} The metrics are {', '.join(names)}")
 
@@ -107,19 +81,24 @@ def picked(vectors: np.ndarray, index: int) -> Floats:
     return vectors[..., index] if index < vectors.shape[-1] else np.full(vectors.shape[:-1], np.nan)
 
 
+def as_written(metric: Metric) -> str:
+    """A metric's name, with a letter for the entry if it is a vector: "pulls[i]" or "collected[d]"."""
+    return metric.name + "".join({"K": "[i]", "D": "[d]"}[size] for size in metric.shape)
+
+
 def worst_of(metric: str, values: Floats) -> Ints:
-    """The position of the worst run in each row: the least share or reward, and else the greatest value."""
-    return np.asarray(values.argmin(axis=1) if entry(metric)[0] in _REWARDS else values.argmax(axis=1))
+    """The position of the worst run in each row: the least value if higher is better, else the greatest."""
+    known = METRICS.get(split_entry(metric)[0])
+    return np.asarray(values.argmin(axis=1) if known and known.better == "higher" else values.argmax(axis=1))
 
 
 def within_range(metric: str, interval: Interval) -> Interval:
     """An interval cut to the values that the metric can take."""
-    column = entry(metric)[0]
-    if column in _SIGNED or column not in (*_SCALARS, *_VECTORS, PSEUDO_REGRET):
+    known = METRICS.get(split_entry(metric)[0])
+    if known is None:
         return interval
-    mean, low, high = interval
-    most = 1.0 if metric == "front_share" else np.inf
-    return Interval(mean, np.clip(low, 0.0, mean), np.minimum(high, most))
+    (mean, low, high), (least, most) = interval, known.bounds
+    return Interval(mean, np.clip(low, least, mean), np.minimum(high, most))
 
 
 def _mapped(

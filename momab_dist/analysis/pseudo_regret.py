@@ -1,8 +1,8 @@
-"""Pareto pseudo-regret: max(0, max over arms of min over objectives of the mean lead).
+"""Estimating Pareto pseudo-regret, which `metrics/pseudo_regret.py` defines, from stored runs.
 
-An arm's lead in a run is its expected total minus what the run expected to collect. The mean over runs is
-inside the max and the min, so the estimate is biased wherever two leads tie. Averaging many estimates
-shrinks their noise and leaves that bias, which is why seeds are pooled first and intervals allow for it.
+The mean over runs is inside the max and the min, so the estimate is biased wherever two leads tie. Averaging
+many estimates shrinks their noise and leaves that bias, which is why seeds are pooled first and intervals
+allow for it.
 """
 
 import json
@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from momab_dist.analysis.dataset import Dataset, Ints
-from momab_dist.intervals import Interval, distance_interval
+from momab_dist.intervals import Interval
+from momab_dist.metrics import pseudo_regret
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
 
@@ -39,7 +40,7 @@ def cell_intervals(dataset: Dataset, cells: Ints, confidence: float) -> tuple[In
     """
     ends, values = np.empty((3, len(dataset.cells))), np.empty(len(dataset.replicates))
     for some, _, lead in _leads(dataset, cells):
-        mean, low, high = distance_interval(lead, confidence)
+        mean, low, high = pseudo_regret.interval(lead, confidence)
         ends[:, some] = Interval(mean, low, high).where_runs_differ()
         zero = np.flatnonzero(high == 0)
         ends[1:, some[zero[np.ptp(lead[zero], axis=3).any(axis=(1, 2))]]] = 0
@@ -75,9 +76,8 @@ def run_values(dataset: Dataset, cells: Ints, pool_seeds: bool) -> Floats:
 
 def _leads(dataset: Dataset, cells: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Groups of like cells, with their arms' expected totals and leads, both [cell, K, D, run]."""
-    for some, stack in dataset.stacks(("expected_arm_totals", "expected_collected"), cells):
-        totals, collected = (np.moveaxis(array, 1, -1) for array in stack.values())
-        yield some, totals, np.subtract(totals, collected[:, None], order="C")
+    for some, stack in dataset.stacks(pseudo_regret.INPUTS, cells):
+        yield some, np.moveaxis(stack["expected_arm_totals"], 1, -1), pseudo_regret.leads(**stack)
 
 
 def _own_means(lead: Floats) -> _Means:

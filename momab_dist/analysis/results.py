@@ -63,9 +63,11 @@ class Results(Selection):
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on planned runs that are not stored, and on older versions that are left out."""
+        """Sentences on planned runs and columns that are not stored, and on older versions that are
+        left out.
+        """
         cells = self.dataset.cells
-        return notes_on(self.planned, cells[~cells["newest"] & self.omits_superseded])
+        return notes_on(self.planned, cells[~cells["newest"] & self.omits_superseded], self.dataset.lacking)
 
     def summary(
         self,
@@ -90,7 +92,7 @@ class Results(Selection):
     ) -> pd.DataFrame:
         """A row for each cell and checkpoint: `round`, `mean`, `low`, `high`.
 
-        `metric` is either Pareto regret, "attack_cost", "target_pulls" or "expected_collected[d]".
+        `metric` is one that has a curve, such as either Pareto regret or "expected_collected[0]".
         """
         return curves.curves(self, metric, over, confidence)
 

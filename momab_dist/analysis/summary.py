@@ -8,11 +8,12 @@ import pandas as pd
 from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.catalog import SETTING
 from momab_dist.analysis.grouping import group_names
-from momab_dist.analysis.metrics import PSEUDO_REGRET, within_range, worst_of
+from momab_dist.analysis.metrics import within_range, worst_of
 from momab_dist.analysis.sample import Sample
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
 from momab_dist.intervals import ROUNDING, share_that_could_differ
+from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.store.schema import AXES
 
 _ESTIMATES = ["metric", "mean", "low", "high", "quantile", "zero_share"]

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from momab_dist.components.base import AutoInt, Axis
+from momab_dist.components.base import AutoInt, Axis, Method
 from momab_dist.components.player import Player
 from momab_dist.components.policy import Run
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, Mask, kernel, spread, within
+from momab_dist.lanes import Lanes, Mask, kernel, spread
 from momab_dist.lanes.checks import checks
 
 
@@ -17,21 +17,26 @@ class BaseAdversary(Player):
     axis: ClassVar[Axis] = "adversary"
     edits: ClassVar[bool] = False
     """It changes true rewards, so the stochastic Pareto regret is not defined."""
-    edits_means: ClassVar[bool] = False
-    """It books its changes in the expected sums too. If not, those columns repeat the drawn sums."""
+    reports_means: ClassVar[bool] = False
+    """It calls `report_mean_change` for each change. If not, the expected sums repeat the drawn sums."""
     sees_all: ClassVar[bool] = False
     """Every arm's rewards are drawn before each round. If not, it must `reveal` those that it reads."""
-    keeps_counterfactuals: ClassVar[bool] = False
-    """It books ᾱ itself. If not, ᾱ is the cost on the pulled arm."""
+    reports_counterfactuals: ClassVar[bool] = False
+    """It calls `report_counterfactual` for each ᾱ. If not, ᾱ is the cost on the pulled arm."""
 
-    round_methods: ClassVar = {"before": ("run",), "after": ("run", "arm", "reward")}
+    engine_methods: ClassVar = {"before": Method(("run",)), "after": Method(("run", "arm", "reward"))}
+    round_methods = engine_methods
 
     @classmethod
     def settings_for(cls, names: set[str]) -> dict[str, Any]:
         reads_rewards = not names.isdisjoint({"rewards", "reveal"}) or (
             cls.single_run and hasattr(cls, "before")
         )
-        return {"sees_all": cls.edits or reads_rewards, "edits_means": False, "keeps_counterfactuals": False}
+        return {
+            "sees_all": cls.edits or reads_rewards,
+            "reports_means": False,
+            "reports_counterfactuals": False,
+        }
 
 
 class BaseAttack(BaseAdversary):
@@ -39,6 +44,10 @@ class BaseAttack(BaseAdversary):
 
     The engine spares the target, waits for its first pull, and holds the attack to its budget and bound.
     """
+
+    engine_methods = round_methods = BaseAdversary.engine_methods | {
+        "after": Method(("run", "arm", "reward"), returns=True, required=True)
+    }
 
     target: AutoInt = Field(None, ge=0, description="The arm that the attack promotes; by default the last.")
     budget: float | None = Field(None, ge=0, description="The most that a run's attack may cost.")
@@ -82,13 +91,13 @@ class LaneAttack(BaseAttack):
 @kernel
 def reveal(run: Run, arm: Lanes, mask: Mask) -> None:
     """Draw this round's `run.rewards[arm, d]` where `mask` holds. An arm is revealed once a round at most."""
-    draw_revealed(run._world, arm, mask)
+    run._environment.reveal(arm, mask)
 
 
 @kernel
 def true_mean(run: Run, arm: Lanes, d: int) -> Lanes:
     """The mean of `arm` in objective `d`, in this round."""
-    return run._world.phase_means[arm, d]
+    return run._environment.phase_means[arm, d]
 
 
 @checks(true_mean)
@@ -99,10 +108,17 @@ def _check_true_mean(run: Run, arm: Lanes, d: int) -> None:
 
 
 @kernel
-def draw_revealed(world: Run, arm: Lanes, mask: Mask) -> None:
-    if not world.all_revealed:
-        world.draw(within(world.reveal_rng, mask), arm)
-        for d in range(world.D):
-            world.rewards[arm, d] = world.true[d]
-        world.revealed_arm[world.revealed], world.revealed_where[world.revealed] = arm, mask
-        world.revealed += 1
+def report_counterfactual(run: Run, k: int, amount: Lanes) -> None:
+    """Tell the accounts, before the pull, that arm k would lose `amount` in this round. This is the paper's
+    ᾱ.
+    """
+    run._accounts.add_counterfactual(k, amount)
+
+
+@kernel
+def report_mean_change(run: Run, arm: Lanes, d: int, change: Lanes) -> None:
+    """Tell the accounts, before the pull, how this round's mean of `arm` in objective `d` was changed.
+
+    In one round, all changes must be to one arm, and be reported for every objective.
+    """
+    run._accounts.add_mean_change(arm, d, change)

@@ -4,7 +4,7 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -14,7 +14,15 @@ from momab_dist.user_code import is_ours
 Axis = Literal["algorithm", "regime", "adversary"]
 
 _PACKAGES: dict[Axis, str] = {"algorithm": "policies", "regime": "regimes", "adversary": "adversaries"}
-_NOT_SETTINGS = {"axis", "model_config", "round_methods", "plain_methods", "single_run", "code_version"}
+_NOT_SETTINGS = {
+    "axis",
+    "model_config",
+    "engine_methods",
+    "round_methods",
+    "plain_methods",
+    "single_run",
+    "code_version",
+}
 _registered: dict[Axis, dict[str, type["Component"]]] = {axis: {} for axis in _PACKAGES}
 
 
@@ -47,6 +55,16 @@ class State:
         def __set__(self, instance: object, value: Any) -> None: ...
 
 
+class Method(NamedTuple):
+    """An entry in a table of the methods that the package calls on a component."""
+
+    arguments: tuple[str, ...]
+    """Their names, without `self`."""
+    returns: bool = False
+    """Whether it returns a number: an arm, or an attack."""
+    required: bool = False
+
+
 class Component(BaseModel):
     """A policy, regime or adversary with its parameters, which are the class's annotated attributes.
 
@@ -75,9 +93,9 @@ class Component(BaseModel):
     adaptive_defaults: ClassVar[tuple[str, ...]] = ()
     """Parameters that adapt to the cell unless they are given, so that giving the default is a setting."""
 
-    round_methods: ClassVar[dict[str, tuple[str, ...]]] = {}
-    """The methods that a subclass may write for the engine to call in the rounds, with their arguments."""
-    plain_methods: ClassVar[dict[str, tuple[str, ...]]] = {"check": ("K", "D", "T")}
+    round_methods: ClassVar[dict[str, Method]] = {}
+    """The methods that a subclass may write for the rounds."""
+    plain_methods: ClassVar[dict[str, Method]] = {"check": Method(("K", "D", "T"))}
     """Likewise, those that run as plain Python before the first round."""
 
     def __init_subclass__(cls, **settings: Any) -> None:

@@ -74,8 +74,8 @@ def _of_methods(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
     for name, method in code.methods.items():
         replaced = next((base for base in cls.__mro__ if is_ours(base) and name in vars(base)), None)
         if name in called:
-            if not _takes(cls, name, called[name]):
-                yield method, 0, f"must have `def {name}({', '.join(['self', *called[name]])})`"
+            if not _takes(cls, name, called[name].arguments):
+                yield method, 0, f"must have `def {name}({', '.join(['self', *called[name].arguments])})`"
         elif name.startswith(("__", "model_")):
             continue
         elif replaced:
@@ -126,7 +126,7 @@ def _of_rounds(cls: type[Component], function: FunctionType) -> Iterator[Mistake
             yield function, found.line, problem
 
     code = function.__code__
-    is_before = "rewards" in cls.round_methods.get("before", ()) and function is getattr(cls, "before", None)
+    is_before = getattr(cls, "single_run", False) and function is getattr(cls, "before", None)
     edited = code.co_varnames[2:3] if is_before else ()
     for before, step in pairwise(instructions(code)):
         attribute = step.argval if step.opname in ATTRIBUTE_LOADS else None

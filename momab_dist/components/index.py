@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from momab_dist.components.base import State
+from momab_dist.components.base import Method, State
 from momab_dist.components.policy import BasePolicy, LanePolicy, LaneVectorPolicy, Run
 from momab_dist.lanes import Lanes, View, best_arm, fma, front_arm, kernel, spread
 from momab_dist.lanes.choice import enter, is_close, photo_finish, start_race, winner
@@ -31,7 +31,7 @@ class Arm(NamedTuple):
 class _Formula(BasePolicy):
     opening = 1
 
-    round_methods: ClassVar = {"index": ("run", "arm")}
+    round_methods: ClassVar = {"index": Method(("run", "arm"), returns=True, required=True)}
 
     _inverse_root = State("K")
 

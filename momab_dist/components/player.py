@@ -6,7 +6,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from momab_dist.components.arrays import subscripts
-from momab_dist.components.base import Component, State, name_of
+from momab_dist.components.base import Component, Method, State, name_of
 from momab_dist.errors import InputError
 from momab_dist.lanes.user_functions import UserFunctions, copies
 from momab_dist.limits import MAX_STATE
@@ -41,7 +41,12 @@ class Player(Component):
     code_version: ClassVar[str | None] = None
     """Set on the subclass that `versioned` makes of a user's class."""
 
-    plain_methods = Component.plain_methods | {"resolve": ("problem",), "nanoseconds": ("K", "D")}
+    engine_methods: ClassVar[dict[str, Method]] = {}
+    """The methods that the engine calls. They are the `round_methods` too, except in an index policy."""
+    plain_methods = Component.plain_methods | {
+        "resolve": Method(("problem",)),
+        "nanoseconds": Method(("K", "D")),
+    }
 
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeA
 
 from pydantic import Field
 
-from momab_dist.components.base import Axis
+from momab_dist.components.base import Axis, Method
 from momab_dist.components.player import Player, Problem
 from momab_dist.errors import InputError
 
@@ -43,8 +43,16 @@ class BasePolicy(Player):
     """It needs rewards in [0, 1], so what it is shown is clipped, and counted in `clipped`."""
     needs_squares: ClassVar[bool] = False
 
-    round_methods: ClassVar = {"start": ("run",), "choose": ("run",), "learn": ("run", "arm", "reward")}
-    plain_methods = Player.plain_methods | {"against": ("regime", "adversary"), "delegate": ("problem",)}
+    engine_methods: ClassVar = {
+        "start": Method(("run",)),
+        "choose": Method(("run",), returns=True, required=True),
+        "learn": Method(("run", "arm", "reward")),
+    }
+    round_methods = engine_methods
+    plain_methods = Player.plain_methods | {
+        "against": Method(("regime", "adversary")),
+        "delegate": Method(("problem",)),
+    }
 
     @classmethod
     def settings_for(cls, names: set[str]) -> dict[str, Any]:

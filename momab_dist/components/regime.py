@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, ValidationInfo, model_validator
 
 from momab_dist.components.arrays import LARGEST, Ranges, Vector
-from momab_dist.components.base import Axis, Component
+from momab_dist.components.base import Axis, Component, Method
 from momab_dist.components.instance import Instance, make_instance
 from momab_dist.components.repeatable import without_files
 from momab_dist.components.rewards import Noise, Rewards, Schedule
@@ -27,7 +27,11 @@ class Regime(Component):
     iid: ClassVar[bool] = False
     """Rounds are identically distributed, so the stochastic Pareto regret is defined."""
 
-    plain_methods = Component.plain_methods | {"rewards": ("K", "D", "T", "rng"), "size": (), "unused": ()}
+    plain_methods = Component.plain_methods | {
+        "rewards": Method(("K", "D", "T", "rng")),
+        "size": Method(()),
+        "unused": Method(()),
+    }
 
     range: Ranges | None = Field(
         None,

@@ -3,9 +3,10 @@
 from typing import ClassVar
 
 from momab_dist.components.adversary import BaseAdversary, BaseAttack
+from momab_dist.components.base import Method
 from momab_dist.components.policy import BasePolicy, OneObjective
 
-_ADVERSARY_METHODS = {"before": ("run", "rewards"), "after": ("run", "arm", "reward")}
+_BEFORE = {"before": Method(("run", "rewards"))}
 
 
 class VectorPolicy(BasePolicy):
@@ -31,7 +32,7 @@ class Adversary(BaseAdversary):
     """
 
     single_run = True
-    round_methods: ClassVar = _ADVERSARY_METHODS
+    engine_methods = round_methods = BaseAdversary.engine_methods | _BEFORE
     edits = True
     sees_all = True
 
@@ -46,7 +47,7 @@ class Attack(BaseAttack):
     """
 
     single_run = True
-    round_methods: ClassVar = _ADVERSARY_METHODS
+    engine_methods = round_methods = BaseAttack.engine_methods | _BEFORE
 
     def nanoseconds(self, K: int, D: int) -> float:
         return 10 + 3 * D

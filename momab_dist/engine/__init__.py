@@ -1,1 +1,1 @@
-"""The one round loop, and the accounting. Policies never score themselves."""
+"""The simulator: one round loop over an environment, a policy's view, an attack and the accounts."""

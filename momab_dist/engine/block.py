@@ -1,131 +1,155 @@
-"""Up to 32 runs of one cell, played together."""
+"""A block: up to 32 runs of one cell, played together."""
 
 import traceback
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from momab_dist.engine import loop
-from momab_dist.engine.adapters import CompiledAdversarySeat, CompiledPolicySeat
-from momab_dist.engine.interpreted import InterpretedPolicySeat
-from momab_dist.engine.plan import Plan
-from momab_dist.engine.players import LaneAdversarySeat, LanePolicySeat, Seat
-from momab_dist.engine.streams import Streams, Use
-from momab_dist.engine.world import World
+from momab_dist.engine.accounts import Columns
+from momab_dist.engine.bindings import PlainBinding, bind
+from momab_dist.engine.loop import BAD_ARM, BAD_ATTACK, BAD_REWARD, BlockState
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.errors import RunError
-from momab_dist.lanes.compiler import call
 from momab_dist.user_code import UserCode, quote
 
 
 class Block:
-    def __init__(self, plan: Plan, replicates: Sequence[int]) -> None:
-        self.plan, self.replicates = plan, replicates
-        self.streams = streams = Streams(plan.setup.seed, plan.setup.regime.stream(), replicates)
-        self.world = world = World(plan, streams)
-        policy: type = LanePolicySeat
-        if plan.policy.single_run:
-            policy = CompiledPolicySeat if plan.policy.compile else InterpretedPolicySeat
-        adversary: type = CompiledAdversarySeat if plan.adversary.single_run else LaneAdversarySeat
-        self._policy: Seat = policy(plan, world, streams)
-        self._adversary: Seat = adversary(plan, world, streams)
-        self.played, self._started = 0, False
-        if plan.dimension == "random":
-            self._read((streams.uniforms(Use.OBJECTIVE) * plan.D).astype(int))
+    """The runs with these replicate numbers, before their first round. `play` takes them further."""
+
+    def __init__(self, setup: ResolvedSetup, replicates: Sequence[int]) -> None:
+        self.setup, self.replicates = setup, replicates
+        self.seeds = seeds = Seeds(setup.given.seed, setup.given.regime.stream(), replicates)
+        self.memory = memory = BlockState(setup, seeds)
+        self.policy = bind(setup.policy, setup, memory, seeds)
+        self.adversary = bind(setup.adversary, setup, memory, seeds)
+        if setup.dimension == "random":
+            self._set_objective((seeds.uniforms(Use.OBJECTIVE) * setup.D).astype(int))
         else:
-            self._read(0 if plan.burns_in else plan.dimension)
+            self._set_objective(0 if setup.burns_in else setup.dimension)
+
+    @property
+    def played(self) -> int:
+        """The rounds played so far."""
+        return int(self.memory["round"])
 
     def play(self, stop: int) -> None:
         """Play up to round `stop`. How a run is cut into calls never changes it."""
         checked = self.played
-        with self._policy.watching():
+        with self.policy.watching():
             try:
                 self._play(stop)
             except (RunError, MemoryError):
                 raise
             except Exception as error:
-                raise self._raised(error) from error
+                raise self._explain_exception(error) from error
         if self._nan_in_state():
             raise self._first_nan(checked)
 
+    def columns(self) -> Columns:
+        """The dataset's numeric columns for the finished runs."""
+        count, objective = len(self.replicates), self.memory.environment["objective"]
+        dimension = objective if self.setup.policy.reads == "one" else np.full_like(objective, -1)
+        columns = {name: values[:count] for name, values in self.memory.accounts.columns(dimension).items()}
+        checkpoints = np.tile(self.setup.checkpoints, (count, 1))
+        return columns | {"replicate": np.array(self.replicates, dtype=np.int64), "checkpoints": checkpoints}
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Every array that changes as the runs are played, by name. These are the arrays, not copies.
+
+        Copying their values into those of a new block of the same runs makes it continue to the same bits.
+        """
+        parts = {"loop": self.memory, **self.memory.parts, "policy": self.policy, "adversary": self.adversary}
+        return {
+            f"{owner}.{name}": array for owner, part in parts.items() for name, array in part.state().items()
+        }
+
     def _play(self, stop: int) -> None:
-        self._advance(min(stop, self.plan.opening))
-        if self.played == self.plan.opening and not self._started:
-            self._start()
-        if self._policy.steps_in_python:
-            self._step_in_python(stop)
+        memory, opening = self.memory, self.setup.opening
+        self._advance(min(stop, opening))
+        if self.played == opening and not memory["has_started"]:
+            memory["has_started"][()] = True
+            if self.setup.burns_in:
+                self._end_burn_in()
+            if self.played < self.setup.T:
+                self.policy.start(self.played)
+        if isinstance(self.policy, PlainBinding):
+            for t in range(self.played + 1, stop + 1):
+                memory["round"][()] = t  # for the message, should the policy raise
+                self.policy.call("choose", t)
+                memory["round"][()] = t - 1
+                self._advance(t)
+                self.policy.call("learn", t)
         self._advance(stop)
 
     def _advance(self, stop: int) -> None:
-        if stop > self.played:
-            call(self.world.play, stop)
-            self.played = stop
-            if self.world["fault"]:
-                raise self._fault()
-
-    def _step_in_python(self, stop: int) -> None:
-        for t in range(self.played + 1, stop + 1):
-            self.world["round"][()] = t  # for the message, should the policy raise
-            self._policy.choose(t)
-            self.world["round"][()] = t - 1
-            self._advance(t)
-            self._policy.learn(t)
-
-    def _start(self) -> None:
-        self._started = True
-        if self.plan.burns_in:
-            self._end_burn_in()
-        if self.played < self.plan.T:
-            self._policy.start(self.played)
+        """Run the compiled loop, pausing whenever the accounts have no room for another checkpoint."""
+        accounts = self.memory.accounts
+        while self.played < stop:
+            pause = accounts.last_round_with_room()
+            self.memory.call("play", min(stop, pause))
+            if self.memory["fault"]:
+                raise self._explain_fault()
+            if pause <= stop:
+                accounts.extend_curves()
 
     def _end_burn_in(self) -> None:
         """Take the objective whose best arm leads by most, and hand the policy what was seen in it."""
-        world = self.world
-        if world["settled"] < self.played:
-            call(world.settle, self.played)
-        second, best = np.sort(world["sums"], axis=0)[-2:]  # every arm has as many pulls
+        memory, view = self.memory, self.memory.policy_view
+        if memory.accounts["updated_round"] < self.played:
+            memory.call("update_totals", self.played)
+        second, best = np.sort(view["sums"], axis=0)[-2:]  # every arm has as many pulls
         widest = np.cumsum(best - second == (best - second).max(axis=0), axis=0)
-        objective = (widest <= self.streams.uniforms(Use.OBJECTIVE) * widest[-1]).sum(axis=0)
+        objective = (widest <= self.seeds.uniforms(Use.OBJECTIVE) * widest[-1]).sum(axis=0)
         for name in ("sums", "squares"):
-            world[f"{name}_one"][...] = np.take_along_axis(world[name], objective[None, None], axis=1)[:, 0]
-        world["reads_all"][()], world["narrow"][()] = False, self.plan.narrow
-        self._read(objective)
+            view[f"{name}_one"][...] = np.take_along_axis(view[name], objective[None, None], axis=1)[:, 0]
+        view["reads_all"][()] = False
+        memory.environment["draws_one_objective"][()] = self.setup.draws_one_objective
+        self._set_objective(objective)
 
-    def _read(self, objective: np.ndarray | int) -> None:
-        world, plan = self.world, self.plan
-        world["objective"][:] = objective
-        world["objective_low"][:] = plan.instance.low[objective]
-        world["objective_width"][:] = plan.width[objective]
-        world["objective_sigma"][:] = plan.instance.sigmas[objective]
-        world["objective_sigma_unit"][:] = plan.unit_sigmas[objective]
-        call(world.load_means, self.played)
+    def _set_objective(self, objective: np.ndarray | int) -> None:
+        """Choose the objective that each run's policy reads."""
+        setup, environment, view = self.setup, self.memory.environment, self.memory.policy_view
+        environment["objective"][:] = objective
+        environment["objective_sigma"][:] = setup.instance.sigmas[objective]
+        view["objective_low"][:] = setup.instance.low[objective]
+        view["objective_width"][:] = setup.width[objective]
+        view["objective_sigma"][:] = setup.unit_sigmas[objective]
+        self.memory.call("load_means", self.played)
+
+    # Naming the round, the replicate and the component when something goes wrong
 
     def _error(self, what: str, lane: int) -> RunError:
         replicate = self.replicates[lane if lane < len(self.replicates) else 0]
-        return RunError(f"in round {self.world['round']} of replicate {replicate}, {what}")
+        return RunError(f"in round {self.played} of replicate {replicate}, {what}")
 
-    def _fault(self) -> RunError:
-        lane = int(self.world["faulty"].argmax())
-        value, K = self.world["culprit"][lane], self.plan.K
-        policy, adversary = (type(player).__name__ for player in (self.plan.policy, self.plan.adversary))
+    def _explain_fault(self) -> RunError:
+        lane = int(self.memory["is_faulty"].argmax())
+        value, K = self.memory["bad_value"][lane], self.setup.K
+        policy, adversary = (type(player).__name__ for player in (self.setup.policy, self.setup.adversary))
         chose = f"chose arm {value:g}; arms are the whole numbers from 0 to {K - 1}"
         what = {
-            loop.BAD_ARM: f"{policy} {'met a NaN while choosing an arm' if np.isnan(value) else chose}",
-            loop.BAD_ATTACK: f"{adversary} gave an attack of {value:g}; it must be finite and not negative",
-            loop.BAD_REWARD: f"{adversary} set a reward to {value:g}",
+            BAD_ARM: f"{policy} {'met a NaN while choosing an arm' if np.isnan(value) else chose}",
+            BAD_ATTACK: f"{adversary} gave an attack of {value:g}; it must be finite and not negative",
+            BAD_REWARD: f"{adversary} set a reward to {value:g}",
         }
-        return self._error(what[int(self.world["fault"])], lane)
+        return self._error(what[int(self.memory["fault"])], lane)
 
-    def _raised(self, error: Exception) -> RunError:
-        seats = {type(self.plan.policy): self._policy, type(self.plan.adversary): self._adversary}
-        suspects = [cls for cls in seats if not cls.is_builtin()]
-        lanes = {cls: lane for cls in suspects if (lane := seats[cls].running()) is not None}
-        suspects = list(lanes) or [cls for cls in suspects if not cls.single_run]
-        what = (
-            f"{' or '.join(cls.__name__ for cls in suspects) or 'the engine'} raised {type(error).__name__}"
-        )
+    def _explain_exception(self, error: Exception) -> RunError:
+        users = {
+            type(bound.player): bound
+            for bound in (self.policy, self.adversary)
+            if not bound.player.is_builtin()
+        }
+        lanes = {cls: lane for cls, bound in users.items() if (lane := bound.running_lane()) is not None}
+        suspects = list(lanes) or [cls for cls in users if not cls.single_run]
+        who = " or ".join(cls.__name__ for cls in suspects) or "the engine"
         lane = min(lanes.values()) if lanes else self._raising_lane()
-        return self._error(f"{what}: {error}{_whereabouts(error, suspects)}", lane)
+        return self._error(
+            f"{who} raised {type(error).__name__}: {error}{_users_line(error, suspects)}", lane
+        )
 
     def _raising_lane(self) -> int:
         """Code in lanes raises for all of them. Find the run at fault by playing half the block again."""
@@ -133,26 +157,30 @@ class Block:
         while count > 1:
             half = count // 2
             try:
-                Block(self.plan, self.replicates[first : first + half])._play(int(self.world["round"]))
+                Block(self.setup, self.replicates[first : first + half])._play(self.played)
                 first, count = first + half, count - half
             except Exception:
                 count = half
         return first
 
     def _nan_in_state(self) -> RunError | None:
-        for player, seat in [(self.plan.policy, self._policy), (self.plan.adversary, self._adversary)]:
-            for name, values in seat.state.items():
-                watched = not name.startswith("_") and not np.isnan(getattr(type(player), name).fill)
-                if watched and (found := np.isnan(values[: len(self.replicates)])).any():
-                    lane = int(np.nonzero(found)[0][0])
-                    return self._error(f"{type(player).__name__}'s state `{name}` became NaN", lane)
+        for bound in (self.policy, self.adversary):
+            cls = type(bound.player)
+            for name, values in () if cls.is_builtin() else bound.variables.items():
+                is_checked = not name.startswith("_") and not np.isnan(getattr(cls, name).fill)
+                if is_checked and (found := np.isnan(values[: len(self.replicates)])).any():
+                    return self._error(
+                        f"{cls.__name__}'s state `{name}` became NaN", int(np.nonzero(found)[0][0])
+                    )
         return None
 
     def _first_nan(self, sound: int) -> RunError:
-        """Find the round by playing again: the state was sound after round `sound`."""
+        """Find the round in which a `State` became NaN by playing again. It was still sound in
+        round `sound`.
+        """
         error, broken = self._nan_in_state(), self.played
         while broken - sound > 1:
-            again, step = Block(self.plan, self.replicates), max(1, (broken - sound) // 1000)
+            again, step = Block(self.setup, self.replicates), max(1, (broken - sound) // 1000)
             again._play(sound)
             while again.played < broken and not again._nan_in_state():
                 sound = again.played
@@ -164,11 +192,12 @@ class Block:
         return error
 
 
-def _whereabouts(error: Exception, suspects: list[Any]) -> str:
-    """The user's line that raised. Compiled code leaves no trace of it."""
+def _users_line(error: Exception, suspects: list[Any]) -> str:
+    """The user's line that raised, or a hint, since compiled code leaves no trace of it."""
     files = {function.__code__.co_filename for cls in suspects for function in UserCode(cls).functions()}
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if frame.filename in files:
             return "\n  at " + quote(frame.filename, frame.lineno or 0, f"in {frame.name}")
-    can_be_interpreted = any(getattr(cls, "compile", False) for cls in suspects)
-    return "\n  hint: with compile=False in the class line, the error names your line" * can_be_interpreted
+    if any(getattr(cls, "compile", False) for cls in suspects):
+        return "\n  hint: with compile=False in the class line, the error names your line"
+    return ""

@@ -1,149 +1,198 @@
-"""The round loop. It plays 32 runs at once, and reaches the components through hooks.
-
-Only what somebody reads is drawn round by round: one objective of the pulled arm if that is all the
-policy is shown, else all of them, and any other arm that the adversary reveals. `ledger.py` adds the
-rest in bulk, from the same distribution.
-"""
+"""The round loop. It plays 32 runs at once, and reaches the policy and the adversary through hooks."""
 
 import numpy as np
 
-from momab_dist.components.adversary import draw_revealed
+from momab_dist.components.base import State
 from momab_dist.components.policy import Run
-from momab_dist.lanes import Lanes, add_at, kernel, spread
+from momab_dist.engine.accounts import Accounts
+from momab_dist.engine.attack import AttackRules
+from momab_dist.engine.environment import Environment
+from momab_dist.engine.memory import Counter, Part
+from momab_dist.engine.policy_view import PolicyView
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.seeds import Seeds
+from momab_dist.lanes import Lanes, Mask, add_at, spread
+from momab_dist.lanes.compiler import call, hook
+from momab_dist.lanes.frames import Frame, Hook
 from momab_dist.lanes.slots import at
+from momab_dist.lanes.types import LANES
+from momab_dist.lanes.views import ViewType
 
 BAD_ARM, BAD_ATTACK, BAD_REWARD = 1, 2, 3
 
+_VECTOR = ViewType(1, writable=False)
+HOOKS = {
+    # The policy's and the adversary's methods. `learn` takes a number or a vector.
+    "start": (),
+    "choose": (),
+    "learn_one": (LANES, LANES),
+    "learn": (LANES, _VECTOR),
+    "before": (),
+    "after": (LANES, _VECTOR),
+    # The engine's own steps, which are compiled apart and only if the cell needs them.
+    "start_round": (),
+    "pull_all_objectives": (LANES,),
+    "update_totals": (),
+    "trace": (),
+}
+"""What the loop can call, with the types of the arguments. A hook that is not connected does nothing."""
 
-class Loop:
+
+class BlockState(Part):
+    """The memory of 32 runs: the loop's own, and the four parts. The loop's kernels call it `run`."""
+
+    is_run = True
+
+    round = Counter()
+    """The last round that was begun."""
+    next_update = Counter()
+    """The next round that is a checkpoint or the end of a phase."""
+    has_started = Counter()
+    """Whether the opening pulls are over, and the policy has been told so."""
+    arm = State()
+    """The arm that was pulled last."""
+
+    fault = Counter()
+    is_faulty = State()
+    bad_value = State()
+    """If a component has misbehaved: which of the BAD_ constants says how, in which runs, and with what."""
+
+    def __init__(self, setup: ResolvedSetup, seeds: Seeds) -> None:
+        self.environment, self.attack, self.accounts = (
+            Environment(setup, seeds),
+            AttackRules(setup),
+            Accounts(setup),
+        )
+        counts = self.accounts.values
+        self.shown = self.attack.values["shown"] if setup.is_attacked else counts["earned"]
+        self.policy_view = PolicyView(setup, counts["pulls"], self.shown, counts["earned_one"])
+        self.parts = {
+            name: getattr(self, name) for name in ("environment", "policy_view", "attack", "accounts")
+        }
+        constants = {
+            "T": int(setup.T),
+            "opening": int(setup.opening),
+            "reads_rewards": setup.dimension != -1,
+            "adversary_active": setup.adversary_active,
+            "edits_rewards": setup.adversary.edits,
+        }
+        hooks = {name: Hook(arguments) for name, arguments in HOOKS.items()}
+        super().__init__(setup.K, setup.D, constants | self.parts | hooks)
+        self["next_update"][()] = min(setup.instance.ends[0], setup.checkpoints[0])
+        self.connect("update_totals", _STEPS)
+        if not setup.draws_one_objective or setup.burns_in:
+            self.connect("pull_all_objectives", _STEPS)
+        if setup.adversary_active:
+            self.connect("start_round", _STEPS)
+
+    def connect(
+        self,
+        name: str,
+        owner: Frame,
+        method: str | None = None,
+        run: Frame | None = None,
+        gives: bool = False,
+    ) -> None:
+        """Have the hook `name` call `owner.method(run, ...)`, which `gives` lanes or nothing.
+
+        By default the method has the hook's name, and `run` is this block's state.
+        """
+        self.rewire(name, hook(owner, method or name, run or self, *HOOKS[name], gives=gives))
+
+    def call(self, step: str, t: int) -> None:
+        """Run one of the kernels of `Steps` that take no arguments, as in round t."""
+        call(hook(_STEPS, step, self), t)
+
+    def stop(self, fault: int, where: Mask, value: Lanes) -> None:
+        """A kernel: end the loop in this round, for a component has misbehaved."""
+        self.fault, self.is_faulty, self.bad_value = fault, where, value
+
+
+class Steps:
+    """The loop's kernels. `run` is a `BlockState`, and `run.t` the round."""
+
     def play(self, run: Run) -> None:
-        """Play up to round `run.t`, or stop early with `run.fault` and `run.faulty` set."""
+        """Play up to round `run.t`, or until a fault."""
+        accounts, view = run.accounts, run.policy_view
         for t in range(run.round + 1, run.t + 1):
             now, run.round = at(run, t, 0), t
-            if run.watched:
-                now.prepare_round()
-            opening = t <= run.opening
-            arm = spread((t - 1) % run.K) if opening else now.choose()
-            valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)
-            if not np.all(valid):
-                run.fault, run.faulty, run.culprit = BAD_ARM, ~valid, arm
+            if run.adversary_active:
+                now.start_round()
+            is_opening = t <= run.opening
+            arm = spread((t - 1) % run.K) if is_opening else now.choose()
+            is_valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)
+            if not np.all(is_valid):
+                run.stop(BAD_ARM, ~is_valid, arm)
                 return
-            if run.narrow:
-                add_at(run.pulls, arm, 1.0)
-                reward = _pull_one(now, arm)
+            if run.environment.draws_one_objective:
+                add_at(accounts.pulls, arm, 1.0)
+                if run.reads_rewards:
+                    self.pull_one_objective(run, arm)
             else:
-                reward = now.pull_all(arm)
+                now.pull_all_objectives(arm)  # the adversary sees the counts from before this pull
                 if run.fault:
                     return
-                add_at(run.pulls, arm, 1.0)
+                add_at(accounts.pulls, arm, 1.0)
             run.arm = arm
-            if not opening:
-                now.learn_one(arm, reward)
-                now.learn_all(arm, run.reward)
+            if not is_opening:
+                now.learn_one(arm, view.reward_one)
+                now.learn(arm, view.reward)
             now.trace()
-            if t == run.next_stop:
-                now.settle()
+            if t == run.next_update:
+                now.update_totals()
 
+    def pull_one_objective(self, run: Run, arm: Lanes) -> None:
+        """The short way, for a policy of one objective with no adversary."""
+        run.environment.true_one = true = run.environment.draw_one(arm)
+        add_at(run.accounts.earned_one, arm, true)
+        is_clipped = run.policy_view.show_one(arm, true)
+        if run.policy_view.clips:
+            run.accounts.clipped += is_clipped
 
-class Wide:
-    """The parts of a round in which every objective is drawn."""
-
-    def prepare_round(self, run: Run) -> None:
-        run.revealed, run.all_revealed = 0, False
-        if run.reveals_all:
-            for k in range(run.K):
-                draw_revealed(run, spread(k), True)
-            run.all_revealed = True
+    def start_round(self, run: Run) -> None:
+        """Let the adversary act before the pull."""
+        environment = run.environment
+        environment.start_round()
         run.before()
+        for slot in range(environment.reveals if run.edits_rewards else 0):
+            for d in range(run.D):
+                reward = environment.rewards[environment.revealed_arm[slot], d]
+                is_broken = (environment.revealed_where[slot] > 0) & ~(abs(reward) < np.inf)
+                if np.any(is_broken):
+                    run.stop(BAD_REWARD, is_broken, reward)
 
-    def pull_all(self, run: Run, arm: Lanes) -> Lanes:
-        """Set `run.reward[d]` for a policy of vectors, or return the reward for one of numbers."""
-        run.draw(run.reward_rng, arm)
-        for slot in range(run.revealed):
-            _book_revealed(run, run.revealed_arm[slot], run.revealed_where[slot] > 0, arm)
-        alpha = run.after(arm, run.true)
-        if run.attacked:
-            _attack(run, arm, alpha)
-        for d in range(run.D):
-            add_at(run.earned, (arm, d), run.true[d])
-        if run.reads_all:
-            _show_all(run, arm)
-            return spread(0.0)
-        reward = run.lowered[0]
-        for d in range(1, run.D):
-            reward = np.where(run.objective == d, run.lowered[d], reward)
-        return _show_one(run, arm, reward)
+    def pull_all_objectives(self, run: Run, arm: Lanes) -> None:
+        """Draw the pull's rewards, let the adversary react, and show the policy what is left."""
+        environment, attack, accounts = run.environment, run.attack, run.accounts
+        environment.pull(arm)
+        accounts.add_revealed(environment, arm)
+        alpha = run.after(arm, environment.true)
+        shown = environment.true
+        if attack.is_active:
+            alpha = attack.allowed(alpha, arm, accounts.pulls)
+            is_valid = (alpha >= 0) & (alpha < np.inf)
+            if not np.all(is_valid):
+                run.stop(BAD_ATTACK, ~is_valid, alpha)
+            attack.apply(alpha, arm, environment.true, accounts.attack_cost)
+            accounts.add_cost(arm, attack.cost)
+            shown = attack.attacked_reward
+        accounts.add_pull(arm, environment.true)
+        accounts.clipped += run.policy_view.show(arm, shown, environment.objective)
 
+    def update_totals(self, run: Run) -> None:
+        """Bring the accounts up to this round, and go on to the next phase if this one is over."""
+        environment, accounts = run.environment, run.accounts
+        accounts.update_totals(environment, run.t)
+        if run.t < run.T:
+            if run.t == environment.ends[environment.phase]:
+                environment.phase += 1
+                environment.load_means()
+            run.next_update = min(
+                environment.ends[environment.phase], accounts.checkpoints[accounts.checkpoint]
+            )
 
-@kernel
-def _pull_one(run: Run, arm: Lanes) -> Lanes:
-    if not run.draws:
-        return spread(0.0)
-    run.true_one = true = run.one(arm)
-    if run.transforms:
-        add_at(run.earned_one, arm, true)
-    return _show_one(run, arm, true)
-
-
-@kernel
-def _book_revealed(run: Run, other: Lanes, revealed: Lanes, arm: Lanes) -> None:
-    """A revealed reward is the pull's if that arm was pulled, and else goes to the arm's total."""
-    pulled, passed = revealed & (other == arm), revealed & (other != arm)
-    add_at(run.passed, other, passed)
-    for d in range(run.D):
-        reward = run.rewards[other, d]
-        run.true[d] = np.where(pulled, reward, run.true[d])
-        if not run.noiseless:
-            add_at(run.totals, (other, d), np.where(passed, reward, 0.0))
-        broken = revealed & ~(abs(reward) < np.inf)
-        if run.edited and np.any(broken):
-            run.fault, run.faulty, run.culprit = BAD_REWARD, broken, reward
+    def load_means(self, run: Run) -> None:
+        run.environment.load_means()
 
 
-@kernel
-def _attack(run: Run, arm: Lanes, alpha: Lanes) -> None:
-    alpha = np.where((arm == run.target) | (run.pulls[run.target] == 0), 0.0, alpha)
-    valid = (alpha >= 0) & (alpha < np.inf)
-    if not np.all(valid):
-        run.fault, run.faulty, run.culprit = BAD_ATTACK, ~valid, alpha
-    alpha = min(alpha, max(0.0, run.budget - run.spent))
-    cost = spread(0.0)
-    for d in range(run.D):
-        taken = min(alpha, max(0.0, run.true[d] - run.low[d])) if run.bounded else alpha
-        run.lowered[d] = run.true[d] - taken
-        add_at(run.shown, (arm, d), run.lowered[d])
-        cost = max(taken, cost)
-    run.cost = cost
-    if np.any(cost > 0):
-        run.spent += cost
-        add_at(run.arm_costs, arm, cost)
-
-
-@kernel
-def _show_one(run: Run, arm: Lanes, reward: Lanes) -> Lanes:
-    if run.scales:
-        reward = (reward - run.objective_low) / run.objective_width
-    if run.clips:
-        run.clipped += (reward < 0) | (reward > 1)
-        reward = max(0.0, min(1.0, reward))
-    run.reward_one = reward
-    add_at(run.sums_one, arm, reward)
-    if run.keeps_squares:
-        add_at(run.squares_one, arm, reward * reward)
-    return reward
-
-
-@kernel
-def _show_all(run: Run, arm: Lanes) -> None:
-    outside = spread(0.0)
-    for d in range(run.D):
-        reward = (run.lowered[d] - run.low[d]) / run.width[d] if run.scales else run.lowered[d]
-        if run.clips:
-            outside = np.where((reward < 0) | (reward > 1), 1.0, outside)
-            reward = max(0.0, min(1.0, reward))
-        run.reward[d] = reward
-        if run.transforms:
-            add_at(run.sums, (arm, d), reward)
-        if run.keeps_squares:
-            add_at(run.squares, (arm, d), reward * reward)
-    run.clipped += outside
+_STEPS = Frame(Steps, {})

@@ -1,4 +1,4 @@
-"""Simulating a cell's runs: the engine's front door."""
+"""Simulating the runs of a cell, a block at a time."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from momab_dist.components.instance import Instance
+from momab_dist.engine.accounts import Columns
 from momab_dist.engine.block import Block
-from momab_dist.engine.metrics import Columns, columns
-from momab_dist.engine.plan import Plan
+from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.setup import Setup
 from momab_dist.lanes import WIDTH
 
@@ -20,8 +20,9 @@ _SECONDS_PER_CALL = 0.1  # the engine returns this often, for progress and for C
 
 @dataclass(frozen=True)
 class Runs:
+    """Some runs of one cell, with the resolved parameters and the instance that they share."""
+
     columns: Columns
-    """By run, on the first axis. NaN, or −1 for `dimension`, stands for null."""
     parameters: dict[str, dict[str, Any]]
     instance: Instance
 
@@ -33,12 +34,19 @@ def simulate_runs(
     *,
     lazy: bool = True,
 ) -> Runs:
-    """Simulate these replicates. `progress` gets the rounds played since its last call, over all runs."""
-    plan = Plan(setup, lazy)
+    """Simulate some runs of a cell.
+
+    Args:
+        setup: The cell.
+        replicates: The numbers of the runs.
+        progress: Gets the rounds played since its last call, over all runs, about ten times a second.
+        lazy: False draws every reward in its round. Tests compare the two ways.
+    """
+    resolved = ResolvedSetup(setup, lazy)
     step = max(1, int(0.2 * _SECONDS_PER_CALL / _seconds_per_round(setup)))
     parts = []
     for first in range(0, len(replicates), BLOCK):
-        block = Block(plan, replicates[first : first + BLOCK])
+        block = Block(resolved, replicates[first : first + BLOCK])
         while block.played < setup.T:
             rounds, began = min(step, setup.T - block.played), time.perf_counter()
             block.play(block.played + rounds)
@@ -46,16 +54,16 @@ def simulate_runs(
                 step = max(1, int(step * min(4, _SECONDS_PER_CALL / (time.perf_counter() - began))))
             if progress:
                 progress(rounds * len(block.replicates))
-        parts.append(columns(block))
+        parts.append(block.columns())
     joined = (
         parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
     )
-    return Runs(joined, plan.parameters(), plan.instance)
+    return Runs(joined, resolved.parameters(), resolved.instance)
 
 
 def prepare(setup: Setup) -> None:
     """Compile the cell's kernels, or load them from the cache."""
-    _ = Block(Plan(setup), [0]).world.play
+    Block(ResolvedSetup(setup), [0]).memory.call("play", 0)
 
 
 def seconds_per_block(setup: Setup) -> float:

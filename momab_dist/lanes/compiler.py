@@ -49,14 +49,19 @@ def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, .
     except Exception as error:  # Numba lets errors of many kinds through
         if not users:
             raise
-        raise InputError(explain(users[0], name, error)) from None
+        raise InputError(explain(users[0], _users_method(owner, name), error)) from None
     _loaded.append(result)
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
 def _classes(frame: FrameType) -> list[type]:
-    inner = [kind[1] for kind, _ in frame.fields.values() if kind[0] == "frame"]
+    inner = [kind[1] for kind, _ in frame.fields.values() if kind[0] in ("frame", "method")]
     return [owners[frame], *(cls for nested in inner for cls in _classes(nested))]
+
+
+def _users_method(owner: FrameType, name: str) -> str:
+    """The name of the method that is being compiled, or of the one that this adapter calls."""
+    return next((kind[2] for kind, _ in owner.fields.values() if kind[0] == "method"), name)
 
 
 def _compile(function: Any, signature: Any, **options: Any) -> Any:
@@ -66,10 +71,10 @@ def _compile(function: Any, signature: Any, **options: Any) -> Any:
     return dispatcher.overloads[signature.args]
 
 
-def call(hook: Hook, t: int) -> None:
-    """Run a hook that takes no arguments, in round `t`."""
-    if hook.address and hook.owner and hook.run:
-        _entry()(hook.address, hook.owner.address, hook.run.address, t)
+def call(hook: Hook, t: int, holder: Frame | None = None) -> None:
+    """Run a hook that takes no arguments, in round `t`. `holder` is the frame that it was taken from."""
+    if hook.address and hook.owner and (run := hook.run or holder):
+        _entry()(hook.address, hook.owner.address, run.address, t)
 
 
 class _Entry:

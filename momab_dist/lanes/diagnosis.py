@@ -67,6 +67,6 @@ def _place(owner: type, method: str, text: str) -> tuple[str, int]:
     for match in _PLACE.finditer(text):
         if file := files.get(Path(match[1] or match[3]).resolve()):
             return file, int(match[2] or match[4])
-    names = [{"attack": "after", "watch": "after"}.get(method, method), "index", *methods]
+    names = [method, "index", *methods]
     code = next((methods[name].__code__ for name in names if name in methods), None)
     return (code.co_filename, code.co_firstlineno) if code else (owner.__module__, 1)

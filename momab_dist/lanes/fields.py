@@ -16,7 +16,7 @@ from momab_dist.lanes.frames import FrameType, Kind, owners, word
 from momab_dist.lanes.generator import GENERATOR, make_generator
 from momab_dist.lanes.random import STREAM, make_stream
 from momab_dist.lanes.slots import Slots
-from momab_dist.lanes.types import F64, I64, LANES, declare
+from momab_dist.lanes.types import F64, I64, LANES, declare, intrinsic
 from momab_dist.lanes.views import ViewType, load, make_view
 
 
@@ -65,7 +65,7 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
                     f"'{name}' is not a number, a word or an array, so compiled code cannot use it"
                 )
             return hook_type(frame, name, kind[1]) if kind[0] == "hook" else field_type(kind)
-        is_run = "rng" in frame.fields
+        is_run = hasattr(owners[frame], "is_run")
         if name == "t" and is_run:
             return types.int64
         member = inspect.getattr_static(owners[frame], name, None)
@@ -89,7 +89,7 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
 @extending.lower_getattr_generic(FrameType)  # type: ignore[untyped-decorator]
 def read_field(context: Any, builder: Any, frame: FrameType, value: Any, name: str) -> Any:
     if name not in frame.fields:
-        if name == "t" and "rng" in frame.fields:
+        if name == "t":
             return builder.extract_value(value, 1)
         member = getattr(owners[frame], name)
         return (
@@ -130,6 +130,17 @@ def read_field(context: Any, builder: Any, frame: FrameType, value: Any, name: s
             )
             return array._getvalue()
     return slots[0]
+
+
+@intrinsic
+def method_at(typing: Any, holder: Any, t: Any, lane: Any) -> Any:
+    """The `Bound` method that a frame holds under the name `method`, in round `t` and as `lane` sees it."""
+    (_, frame, name), first = holder.fields["method"]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.make_anonymous_struct(builder, [Slots(builder, args[0], first)[0], args[1], args[2]])
+
+    return MethodType(frame, name)(holder, types.int64, types.int64), emit
 
 
 def _compare_words(function: Any, symbol: str) -> None:

@@ -10,6 +10,7 @@ import struct
 import zlib
 from dataclasses import dataclass, replace
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,7 @@ class InLanes:
     __slots__ = ("address", "array")
 
     def __init__(self, *shape: int, fill: float = 0.0) -> None:
-        size = WIDTH
-        for length in shape:
-            size *= length
+        size = WIDTH * prod(shape)
         room = np.zeros(size + ALIGNMENT // 8)
         start = room.__array_interface__["data"][0]
         skip = -start % ALIGNMENT
@@ -41,9 +40,11 @@ class InLanes:
         if fill:
             self.array.fill(fill)
 
-    def __getitem__(self, index: int) -> "InLanes":
+    def part(self, row: int, shape: tuple[int, ...]) -> "InLanes":
+        """The same memory from a row of lanes on, as an array of this shape."""
         part = object.__new__(InLanes)
-        part.array, part.address = self.array[index], self.address + index * self.array.strides[0]
+        part.array = self.array.reshape(-1, WIDTH)[row : row + prod(shape)].reshape(*shape, WIDTH)
+        part.address = self.address + row * WIDTH * 8
         return part
 
     def by_run(self) -> NDArray[np.float64]:
@@ -93,6 +94,14 @@ class Hook:
     run: "Frame | None" = None
 
 
+@dataclass(slots=True)
+class Bound:
+    """A method of a frame, which a kernel can call without knowing its name. The call is inlined."""
+
+    frame: "Frame"
+    name: str
+
+
 class FrameType(types.Type):  # type: ignore[misc]
     """The names in a frame, each with its kind and first slot."""
 
@@ -112,19 +121,13 @@ class Frame:
         slots: list[int] = []
         layout = []
         for name, value in values.items():
-            kind, filled = _ENCODERS.get(type(value), _refuse)(value)
+            kind, filled = _ENCODERS.get(type(value), _other)(value)
             layout.append((name, kind, len(slots)))
             slots += filled
         self.values = values
         self.type = _frame_type(owner, tuple(layout))
         self._slots = np.array(slots, dtype=np.int64)
         self.address = _address(self._slots)
-
-    def unowned(self) -> "Frame":
-        """This frame for one of its own values to hold. It keeps nothing alive, so it makes no cycle."""
-        same = object.__new__(Frame)
-        same.type, same.address = self.type, self.address
-        return same
 
     def rewire(self, name: str, hook: Hook) -> None:
         """Point the hook `name` at other code with the same arguments."""
@@ -180,8 +183,8 @@ def _float(value: float) -> tuple[Kind, list[int]]:
     return ("float",), [*struct.unpack("q", struct.pack("d", value))]
 
 
-def _refuse(value: object) -> tuple[Kind, list[int]]:
-    return ("unusable",), []
+def _other(value: object) -> tuple[Kind, list[int]]:
+    return (("frame", value.type), [value.address]) if isinstance(value, Frame) else (("unusable",), [])
 
 
 _ENCODERS: dict[type, Any] = {
@@ -200,5 +203,5 @@ _ENCODERS: dict[type, Any] = {
     Generators: lambda value: (("stream",), [value.state.address, len(value.state.array)]),
     GeneratorPerRun: lambda value: (("generator",), [_address(value.addresses)]),
     Hook: _hook,
-    Frame: lambda value: (("frame", value.type), [value.address]),
+    Bound: lambda value: (("method", value.frame.type, value.name), [value.frame.address]),
 }

@@ -12,7 +12,8 @@ import numpy as np
 
 from momab_dist.components.instance import Instance
 from momab_dist.engine.setup import Setup
-from momab_dist.search.objective import PSEUDO_REGRET, Objective
+from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.search.objective import Objective
 from momab_dist.search.search import Search
 from momab_dist.search.spaces.means import MeansSpace
 from momab_dist.store.findings import Bound

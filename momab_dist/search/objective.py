@@ -1,7 +1,6 @@
 """What a search maximises: a statistic of a regret, less that of a rival algorithm if there is one."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -9,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from momab_dist.engine.metrics import Columns
+from momab_dist.engine.accounts import Columns
 from momab_dist.engine.runs import BLOCK
-from momab_dist.intervals import distance_interval, mean_interval
+from momab_dist.intervals import mean_interval
+from momab_dist.metrics import METRICS, PSEUDO_REGRET, pseudo_regret, split_entry
 from momab_dist.pareto import Floats
 from momab_dist.spec.cell import Cell
 from momab_dist.spec.place import Place, find, shown, unknown
@@ -19,16 +19,6 @@ from momab_dist.spec.values import Located, fields
 from momab_dist.spec.yaml_tree import unquoted
 from momab_dist.store.findings import Estimate
 
-PSEUDO_REGRET = "pareto_pseudo_regret"
-_SIGNED = ("min_dimension_regret", "dimension_regret")
-_METRICS = (
-    "pareto_regret",
-    "stochastic_pareto_regret",
-    PSEUDO_REGRET,
-    *_SIGNED,
-    "post_attack_regret_1",
-    "post_attack_regret_2",
-)
 _RUNS_IN_TAIL = 3
 _HIGHEST_QUANTILE = 0.999
 
@@ -55,14 +45,13 @@ class Objective:
 
     def observe(self, columns: Columns) -> Floats:
         if self.metric == PSEUDO_REGRET:
-            leads = columns["expected_arm_totals"] - columns["expected_collected"][:, None]
-            return np.moveaxis(leads, 0, -1)
+            return pseudo_regret.leads(*(columns[name] for name in pseudo_regret.INPUTS))
         values = columns[self.metric]
         return values if self.dimension is None else values[:, self.dimension]
 
     def value(self, seen: Floats) -> float:
         if self.metric == PSEUDO_REGRET:
-            return float(_less_rival(np.maximum(0, seen.mean(axis=-1).min(axis=2).max(axis=1))))
+            return float(_less_rival(pseudo_regret.of_mean_leads(seen.mean(axis=-1))))
         runs = _less_rival(seen)
         return float(runs.mean() if self.quantile is None else np.quantile(runs, self.quantile))
 
@@ -71,14 +60,14 @@ class Objective:
         low: Any
         high: Any
         if self.metric == PSEUDO_REGRET:
-            _, lows, highs = distance_interval(seen, 1 - 0.05 / len(seen))
+            _, lows, highs = pseudo_regret.interval(seen, 1 - 0.05 / len(seen))
             low, high = lows[0] - highs[1:].sum(), highs[0] - lows[1:].sum()
         elif self.quantile is None:
             _, low, high = mean_interval(_less_rival(seen))
         else:
             low, high = _quantile_interval(_less_rival(seen), self.quantile)
-        if len(seen) == 1 and self.metric not in _SIGNED:
-            low = max(0.0, low)
+        if len(seen) == 1:
+            low = max(METRICS[self.metric].bounds[0], low)
         value = self.value(seen)
         return Estimate(value, min(float(low), value), max(float(high), value), seen.shape[-1])
 
@@ -86,7 +75,7 @@ class Objective:
         setup = cell.setup()
         if self.dimension is not None and self.dimension >= cell.D:
             raise place.error(f"there is no objective {self.dimension}: D = {cell.D}, and they count from 0")
-        if self.metric == "stochastic_pareto_regret" and (not setup.regime.iid or setup.adversary.edits):
+        if "gaps" in METRICS[self.metric].inputs and (not setup.regime.iid or setup.adversary.edits):
             raise place.error(
                 f"{self.metric} is defined only if true rewards are i.i.d., as in the `stochastic` space. "
                 "Use pareto_regret or pareto_pseudo_regret"
@@ -124,11 +113,13 @@ def read_objective(value: Any, place: Place) -> tuple[Objective, Located | None]
 
 
 def _metric(value: Any, place: Place) -> tuple[str, int | None]:
-    match = re.fullmatch(r"(.*?)\s*\[(\d{1,9})\]", value) if isinstance(value, str) else None
-    metric = find(match[1] if match else value, _METRICS)
-    if metric is None:
-        raise place.error(unknown("objective", value, _METRICS))
-    if (metric == "dimension_regret") != bool(match):
-        fix = f"Write {metric}" if match else 'Say which, as in "dimension_regret[0]"'
-        raise place.error(f"only dimension_regret has a value for each objective. {fix}")
-    return metric, int(match[2]) if match else None
+    regrets = [name for name, metric in METRICS.items() if metric.is_regret]
+    written, dimension = split_entry(value) if isinstance(value, str) else (value, None)
+    name = find(written, regrets)
+    if name is None:
+        raise place.error(unknown("objective", value, regrets))
+    if METRICS[name].shape and dimension is None:
+        raise place.error(f'{name} has a value for each objective. Say which, as in "{name}[0]"')
+    if dimension is not None and not METRICS[name].shape:
+        raise place.error(f"{name} is one number, not a value for each objective. Write {name}")
+    return name, dimension

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -80,6 +81,10 @@ class Stored:
     note: Any
     added: dict[str, Any]
     data: pa.Buffer
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        return frozenset(pq.read_schema(pa.BufferReader(self.data)).names)
 
     def table(self, columns: Sequence[str] | None = None, dictionaries: Sequence[str] = ()) -> pa.Table:
         """Decode some columns or all. Text columns in `dictionaries` stay dictionary-encoded."""

@@ -1,15 +1,25 @@
-"""Reading and writing DIR/runs/. A run that was stored twice is read once."""
+"""Reading and writing the rows of runs. A run that was stored twice is read once.
+
+Rows that an earlier release stored may lack the column of a newer metric. It is then derived from the other
+columns if it can be, and is otherwise null. A sweep computes such runs again into DIR/completed/, which is
+read first. DIR/runs/ is left as it is, so that plain Parquet readers never meet a run twice.
+"""
 
 from collections.abc import Container, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from momab_dist.metrics import METRICS, Quantities
 from momab_dist.store.files import Encoded, Stored, encode, scan
 from momab_dist.store.folder import Folder
 from momab_dist.store.runset import RunSet, spans_of
+from momab_dist.store.schema import RUNS
 
-DIRECTORY = "runs"
+DIRECTORY, COMPLETED = "runs", "completed"
 
 
 def encode_runs(rows: pa.Table) -> Encoded:
@@ -18,11 +28,20 @@ def encode_runs(rows: pa.Table) -> Encoded:
 
 def stored_runs(folder: Folder, cells: Container[str] | None = None, *, repair: bool = True) -> RunSet:
     """Which runs the intact files hold, of the given cells at least. No rows are decoded."""
-    stored = RunSet()
+    return stored_and_whole_runs(folder, cells, repair=repair)[0]
+
+
+def stored_and_whole_runs(
+    folder: Folder, cells: Container[str] | None = None, *, repair: bool = True
+) -> tuple[RunSet, RunSet]:
+    """Like `stored_runs`, and also those of them that lack no column but such as can be derived."""
+    stored, whole = RunSet(), RunSet()
     for file in _files(folder, cells, repair):
+        holders = (stored,) if _unknown_columns(file) else (stored, whole)
         for span in file.note:
-            stored.add(*span)
-    return stored
+            for runs in holders:
+                runs.add(*span)
+    return stored, whole
 
 
 def iter_runs(
@@ -30,26 +49,106 @@ def iter_runs(
     columns: Sequence[str] | None = None,
     cells: Container[str] | None = None,
     dictionaries: Sequence[str] = (),
+    lacking: dict[str, set[str]] | None = None,
 ) -> Iterator[pa.Table]:
     """The rows of some cells or all, a file at a time and in no particular order.
 
-    Text columns named in `dictionaries` come dictionary-encoded, which is far smaller.
+    Args:
+        folder: A results folder.
+        columns: The columns to read. By default, all.
+        cells: The digests of the cells to read. By default, all.
+        dictionaries: Text columns that are to come dictionary-encoded, which is far smaller.
+        lacking: If given, it collects for each cell the columns that are null because they were not stored.
     """
     seen = RunSet()
     for file in _files(folder, cells, repair=True):
         keep = np.zeros(sum(stop - start for _, start, stop in file.note), dtype=bool)
-        row = 0
+        row, unknown = 0, _unknown_columns(file) if lacking is not None else ()
         for cell, start, stop in file.note:
             if cells is None or cell in cells:
                 for gap in seen.missing(cell, start, stop):
                     keep[row + gap.start - start : row + gap.stop - start] = True
+                    if unknown and lacking is not None:
+                        lacking.setdefault(cell, set()).update(unknown)
                 seen.add(cell, start, stop)
             row += stop - start
         if keep.any():
-            rows = file.table(columns, dictionaries)
+            rows = _read(file, list(columns or RUNS.names), dictionaries)
             yield rows if keep.all() else rows.filter(keep)
 
 
 def _files(folder: Folder, cells: Container[str] | None, repair: bool) -> Iterator[Stored]:
     wanted = None if cells is None else lambda spans: any(cell in cells for cell, _, _ in spans)
-    return scan(folder, DIRECTORY, wanted, repair=repair)
+    # Each release that adds a column completes the runs again, so the files that lack nothing go first.
+    narrower = []
+    for file in scan(folder, COMPLETED, wanted, repair=repair):
+        if _unknown_columns(file):
+            narrower.append(file)
+        else:
+            yield file
+    yield from narrower
+    yield from scan(folder, DIRECTORY, wanted, repair=repair)
+
+
+def _can_derive(name: str, file: Stored) -> bool:
+    return name in METRICS and METRICS[name].inputs <= file.columns
+
+
+def _unknown_columns(file: Stored) -> list[str]:
+    return [name for name in RUNS.names if name not in file.columns and not _can_derive(name, file)]
+
+
+def _read(file: Stored, columns: list[str], dictionaries: Sequence[str]) -> pa.Table:
+    if file.columns.issuperset(columns):
+        return file.table(columns, dictionaries)
+    table = file.table(
+        list(dict.fromkeys(["K", *(name for name in columns if name in file.columns)])), dictionaries
+    )
+    for name in columns:
+        if name not in file.columns:
+            field = RUNS.field(name)
+            values = _derive(field, file) if _can_derive(name, file) else pa.nulls(len(table), field.type)
+            table = table.append_column(field, values)
+    return table.select(columns)
+
+
+def _derive(field: pa.Field, file: Stored) -> pa.Array:
+    """A metric's column from the stored ones. Runs of one size are computed together."""
+    inputs = METRICS[field.name].inputs
+    table = file.table(list({"K", "D", *inputs}))
+    sizes = np.column_stack([table["K"], table["D"]])
+    groups = [np.flatnonzero((sizes == size).all(axis=1)) for size in np.unique(sizes, axis=0)]
+    parts = [
+        Quantities({name: as_array(table[name].take(rows)) for name in inputs})[field.name] for rows in groups
+    ]
+    return as_column(parts, field).take(np.argsort(np.concatenate(groups)))
+
+
+def as_array(column: pa.ChunkedArray) -> NDArray[Any]:
+    """A column whose lists all have one shape, as an array [run, ...]. Null lists have length 0."""
+    shape = [len(column)]
+    while pa.types.is_list(column.type):
+        outer, column = len(column), pc.list_flatten(column)
+        shape.append(len(column) // max(1, outer))
+    return np.asarray(column.to_numpy()).reshape(shape)
+
+
+def as_column(parts: list[NDArray[Any]], field: pa.Field) -> pa.Array:
+    """Arrays [run, ...], which may differ in shape, as one column. NaN and negative integers become null."""
+    types = [field.type]
+    while pa.types.is_list(types[-1]):
+        types.append(types[-1].value_type)
+    is_float = types[-1] == pa.float64()
+    values = np.concatenate(parts, axis=None, dtype=np.float64 if is_float else np.int64, casting="unsafe")
+    nulls = np.isnan(values) if is_float else values < 0
+    valid = pa.py_buffer(np.packbits(~nulls, bitorder="little")) if nulls.any() else None
+    array = pa.Array.from_buffers(types[-1], len(values), [valid, pa.py_buffer(values)])
+    if len(types) > 1:
+        shapes = np.array([part.shape for part in parts])
+        for depth in range(len(types) - 1, 0, -1):
+            lengths = shapes[:, depth].repeat(shapes[:, :depth].prod(axis=1))
+            offsets = np.zeros(len(lengths) + 1, np.int32)
+            lengths.cumsum(out=offsets[1:])
+            buffers = [None, pa.py_buffer(offsets)]
+            array = pa.Array.from_buffers(types[depth - 1], len(lengths), buffers, children=[array])
+    return array

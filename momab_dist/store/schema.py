@@ -1,6 +1,11 @@
-"""The columns of the dataset. docs/dataset.md says what each one means."""
+"""The columns of the dataset. Those that are measured come from `metrics/`."""
+
+from functools import lru_cache
+from math import prod
 
 import pyarrow as pa
+
+from momab_dist.metrics import METRICS, Metric
 
 FORMAT_VERSION = 1
 """Raised when older versions of the package could no longer read the files correctly."""
@@ -17,36 +22,25 @@ def _list(item: pa.DataType) -> pa.DataType:
 
 _AXIS_FIELDS = [("K", _INT), ("D", _INT), ("T", _INT), *((axis, _TEXT) for axis in LABELS)]
 
+
+def _type(metric: Metric, is_curve: bool = False) -> pa.DataType:
+    kind = _INT if metric.dtype is int else _FLOAT
+    for _ in range(len(metric.shape) + is_curve):
+        kind = _list(kind)
+    return kind
+
+
+_STORED = [metric for metric in METRICS.values() if not metric.per_cell]
+
 RUNS = pa.schema(
     [
         ("cell", _TEXT),
         *_AXIS_FIELDS,
         ("seed", _INT),
         ("replicate", _INT),
-        ("pareto_regret", _FLOAT),
-        ("stochastic_pareto_regret", _FLOAT),
-        ("min_dimension_regret", _FLOAT),
-        ("front_share", _FLOAT),
-        ("unfairness", _FLOAT),
-        ("attack_cost", _FLOAT),
-        ("post_attack_regret_1", _FLOAT),
-        ("post_attack_regret_2", _FLOAT),
-        ("target_pulls", _INT),
-        ("clipped", _INT),
-        ("dimension", _INT),
-        ("dimension_regret", _list(_FLOAT)),
-        ("collected", _list(_FLOAT)),
-        ("expected_collected", _list(_FLOAT)),
-        ("pulls", _list(_INT)),
-        ("arm_costs", _list(_FLOAT)),
-        ("arm_totals", _list(_list(_FLOAT))),
-        ("expected_arm_totals", _list(_list(_FLOAT))),
+        *((metric.name, _type(metric)) for metric in _STORED),
         ("checkpoints", _list(_INT)),
-        ("curve_pareto_regret", _list(_FLOAT)),
-        ("curve_stochastic_pareto_regret", _list(_FLOAT)),
-        ("curve_attack_cost", _list(_FLOAT)),
-        ("curve_target_pulls", _list(_INT)),
-        ("curve_expected_collected", _list(_list(_FLOAT))),
+        *((f"curve_{metric.name}", _type(metric, is_curve=True)) for metric in _STORED if metric.curve),
         ("arm_names", _list(_TEXT)),
         ("objective_names", _list(_TEXT)),
         ("parameters", _TEXT),
@@ -54,6 +48,20 @@ RUNS = pa.schema(
     ]
 )
 """One row for each run."""
+
+
+@lru_cache(maxsize=1024)
+def numbers_per_row(K: int, D: int, checkpoints: int) -> int:
+    """How many numbers a row of `RUNS` holds."""
+    return (
+        5
+        + checkpoints
+        + sum(
+            prod({"K": K, "D": D}[size] for size in metric.shape) * (1 + checkpoints * metric.curve)
+            for metric in _STORED
+        )
+    )
+
 
 PLANNED = pa.schema(
     [

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from momab_dist.engine.runs import BLOCK, seconds_per_block
 from momab_dist.spec.cell import Cell
+from momab_dist.store import schema
 from momab_dist.store.runset import RunSet
 from momab_dist.sweep.shards import Shard
 
@@ -45,8 +46,9 @@ class Batch(NamedTuple):
 
 def numbers_per_row(cell: Cell) -> int:
     wanted = cell.checkpoints
-    checkpoints = min(cell.T, wanted if isinstance(wanted, int) else len(wanted) + 1)
-    return 17 + 3 * cell.D + 2 * cell.K * (1 + cell.D) + checkpoints * (5 + cell.D)
+    return schema.numbers_per_row(
+        cell.K, cell.D, min(cell.T, wanted if isinstance(wanted, int) else len(wanted) + 1)
+    )
 
 
 def block_bytes(cell: Cell) -> int:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from momab_dist.intervals import distance_interval, mean_interval, share_interval
+from momab_dist.intervals import mean_interval, share_interval
+from momab_dist.metrics import pseudo_regret
 from momab_dist.pareto import distance
 
 LAWS = {
@@ -63,7 +64,7 @@ def test_equal_runs_and_a_single_run():
 def test_the_distance_is_covered_at_its_kinks(leads):
     leads = np.array(leads)
     noisy = leads[..., None] + np.random.default_rng(5).normal(size=(600, *leads.shape, 32))
-    interval = distance_interval(noisy)
+    interval = pseudo_regret.interval(noisy)
     assert coverage(interval, distance(np.zeros(leads.shape[1]), leads)) >= 0.93
     assert np.median(interval.high - interval.low) < 1.3 * 2 * 2.04 / np.sqrt(32)
 

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from momab_dist.engine.block import Block
-from momab_dist.engine.metrics import columns
-from momab_dist.engine.plan import Plan
+from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import checkpoint_rounds
-from momab_dist.engine.trace import _deal
+from momab_dist.engine.trace import _split_sums
 from tests.engine.test_distributions import REGIMES
 from tests.reference.harness import cell, replayed, run, stochastic, traced
 from tests.reference.statistics import assert_mean
@@ -39,10 +38,10 @@ def setup(request):
 
 def test_a_run_ignores_its_neighbours_and_how_play_is_cut(setup):
     together, some = run(setup, 40), [37, 5, 31]
-    block = Block(Plan(setup), some)
+    block = Block(ResolvedSetup(setup), some)
     for stop in (1, 2, 3, 19, 20, 63, 64, 177, 178, 1121, 1499, 1500):
         block.play(stop)
-    np.testing.assert_equal(columns(block), {name: values[some] for name, values in together.items()})
+    np.testing.assert_equal(block.columns(), {name: values[some] for name, values in together.items()})
 
 
 def test_a_trace_ends_on_the_stored_totals(setup):
@@ -121,8 +120,8 @@ def test_a_small_regret_beside_large_gaussian_rewards_is_not_rounded_away():
 
 
 def test_a_trace_deals_out_sums_of_billions():
-    plan = Plan(cell("ucb", stochastic([[0.5, 0.75], [0.5, 0.5]])))
+    plan = ResolvedSetup(cell("ucb", stochastic([[0.5, 0.75], [0.5, 0.5]])))
     true, pulls, sums = np.zeros((10_000, 2)), np.array([8e9, 0]), np.array([[4e9, 6e9], [0, 0]])
-    _deal(plan, 0, np.zeros(len(true), int), true, pulls, sums, np.random.default_rng(0))
+    _split_sums(plan, 0, np.zeros(len(true), int), true, pulls, sums, np.random.default_rng(0))
     assert_mean(true[:, 1], 0.75)
     assert sums[0, 1] + true[:, 1].sum() == 6e9

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from momab_dist.engine.streams import Streams
+from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.lanes import WIDTH
 from momab_dist.lanes.compiler import call, hook
-from momab_dist.lanes.frames import Frame, Generators, InLanes
+from momab_dist.lanes.frames import Frame, InLanes
 
 
 def lanes(values):
@@ -21,7 +21,7 @@ def empty(*shape):
 
 
 def generators(replicates=range(WIDTH)):
-    return Generators(Streams(7, 0, list(replicates)).lanes[0])
+    return Seeds(7, 0, list(replicates)).in_lanes(Use.REWARDS)
 
 
 def run(owner, method, **values):

@@ -6,7 +6,7 @@ import pytest
 
 from momab_dist import Policy, State, pareto
 from momab_dist.engine.block import Block
-from momab_dist.engine.plan import Plan
+from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes.checks import CheckingCompiler
 from tests.plugins.test_single_run import interpreted
 from tests.reference.harness import cell
@@ -53,9 +53,9 @@ class Assigns(Policy):
 
 
 def test_what_is_assigned_to_a_state_is_converted_to_its_type_and_layout():
-    block = Block(Plan(cell(Assigns, K=3, T=15)), [0])
+    block = Block(ResolvedSetup(cell(Assigns, K=3, T=15)), [0])
     block.play(15)
-    found = {name: values[0].tolist() for name, values in block._policy.state.items()}
+    found = {name: values[0].tolist() for name, values in block.policy.variables.items()}
     assert found == {"counts": [2, 12, 0], "backwards": [0, 12, 2], "level": [2, 2, 2]}
 
 
@@ -76,9 +76,9 @@ class Draws(Policy):
 
 
 def test_the_generator_draws_numpy_s_numbers():
-    blocks = [Block(Plan(cell(policy, T=50)), range(3)) for policy in (Draws, interpreted(Draws))]
+    blocks = [Block(ResolvedSetup(cell(policy, T=50)), range(3)) for policy in (Draws, interpreted(Draws))]
     for block in blocks:
         block.play(50)
-    compiled, plain = (block._policy.state["drawn"][:3] for block in blocks)
+    compiled, plain = (block.policy.variables["drawn"][:3] for block in blocks)
     assert compiled.all()
     np.testing.assert_allclose(compiled, plain, rtol=1e-13)

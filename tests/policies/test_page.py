@@ -2,12 +2,14 @@
 
 import pytest
 
-from docs.components import PAGE, SECTIONS, escaped, page
+from docs.components import SECTIONS, escaped
+from docs.generate import pages
 from momab_dist.components.base import builtins
 
 
-def test_the_page_is_current():
-    assert PAGE.read_text(encoding="utf-8") == page(), "run `python -m docs.components`"
+def test_the_generated_pages_are_current():
+    for path, text in pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run `python -m docs.generate`"
 
 
 @pytest.mark.parametrize("axis", SECTIONS)

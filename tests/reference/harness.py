@@ -6,7 +6,7 @@ import numpy as np
 
 from momab_dist.components.base import registry
 from momab_dist.engine.block import Block
-from momab_dist.engine.plan import Plan
+from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.engine.trace import trace
@@ -55,10 +55,10 @@ def traced(setup, replicate=0):
 
 def states(setup, name):
     """A lane policy's `State` of this name after each round, for replicates 0 to 31: [run, round, ...]."""
-    block, rounds = Block(Plan(setup), range(32)), []
+    block, rounds = Block(ResolvedSetup(setup), range(32)), []
     for t in range(1, setup.T + 1):
         block.play(t)
-        rounds.append(block._policy.frame.values[name].by_run().copy())
+        rounds.append(block.policy.variables[name].copy())
     return np.stack(rounds, axis=1)
 
 
@@ -133,7 +133,7 @@ def assert_columns(setup, histories, target=-1):
         if setup.adversary.edits and not setup.adversary.is_builtin():
             expected["front_share"] = expected["unfairness"] = np.nan
         # Rounding may have put another arm on the attacker's front.
-        if history.tied.any() and setup.adversary.keeps_counterfactuals:
+        if history.tied.any() and setup.adversary.reports_counterfactuals:
             del expected["post_attack_regret_2"]
         for name, value in expected.items():
             np.testing.assert_allclose(columns[name][index], value, 1e-9, 1e-8, err_msg=name)

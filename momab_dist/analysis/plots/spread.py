@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from momab_dist.analysis.layout import percent
-from momab_dist.analysis.metrics import PSEUDO_REGRET
 from momab_dist.analysis.plots import words
 from momab_dist.analysis.plots.curves import undefined_in
 from momab_dist.analysis.plots.look import Look
@@ -19,6 +18,7 @@ from momab_dist.analysis.plots.styles import INK, MUTED, Style
 from momab_dist.analysis.results import Results
 from momab_dist.analysis.sample import require_distinct
 from momab_dist.errors import InputError
+from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
 

@@ -11,21 +11,11 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.formats import one_line
 from momab_dist.analysis.layout import could_differ, number
+from momab_dist.metrics import METRICS
 
 SIZE, SMALL = 8.5, 7.5
 """Of text, in points."""
 
-_METRICS = {
-    "pareto_regret": "Pareto regret",
-    "stochastic_pareto_regret": "stochastic Pareto regret",
-    "pareto_pseudo_regret": "Pareto pseudo-regret",
-    "min_dimension_regret": "least regret in one objective",
-    "front_share": "share of pulls on the front",
-    "attack_cost": "attack cost",
-    "target_pulls": "pulls of the target",
-    "post_attack_regret_1": "post-attack regret, definition 1",
-    "post_attack_regret_2": "post-attack regret, definition 2",
-}
 _AXES = {"T": "horizon T", "K": "arms K", "D": "objectives D"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _GLUE = "\N{NO-BREAK SPACE}"
@@ -35,7 +25,7 @@ _BREAKS = (r"(?<= )", r"(?<=[(/])|(?=@)", r"(?<=[=_-])", r"(?<=.)")
 
 def name_of(name: str) -> str:
     """A metric, an axis or a parameter, for the side of a panel."""
-    return _METRICS.get(name) or _AXES.get(name, name)
+    return (METRICS[name].title if name in METRICS else _AXES.get(name)) or name
 
 
 def amount(value: float, powers: range = range(-3, 4)) -> str:

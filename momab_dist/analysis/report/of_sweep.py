@@ -8,7 +8,7 @@ import pandas as pd
 
 from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.layout import EACH_INSTANCE
-from momab_dist.analysis.metrics import DEFAULT, PSEUDO_REGRET
+from momab_dist.analysis.metrics import DEFAULT
 from momab_dist.analysis.parameters import has_instances, without
 from momab_dist.analysis.plots.curves import spending
 from momab_dist.analysis.plots.words import name_of
@@ -16,8 +16,10 @@ from momab_dist.analysis.report.excerpt import MOST_POLICIES, excerpt
 from momab_dist.analysis.report.page import Page, Picture, Section
 from momab_dist.analysis.report.table import Table, key_column, of_summary
 from momab_dist.analysis.results import Results
+from momab_dist.metrics import METRICS, PSEUDO_REGRET, split_entry
+from momab_dist.metrics.definitions import DISTANCE
 from momab_dist.store.failures import Failure
-from momab_dist.store.schema import AXES, LABELS, RUNS
+from momab_dist.store.schema import AXES, LABELS
 from momab_dist.text import counted
 
 _MOST_FAILURES = 50
@@ -44,12 +46,18 @@ def add(page: Page, results: Results, metrics: Sequence[str], over: str | None) 
     text += "CI is a bootstrap interval of the mean, q95 the runs' 95% quantile, "
     text += "zero the runs at exactly 0, and worst the worst run."
     page.sections.append(Section("All cells", text, table=of_summary(summary)))
+    page.sections.append(Section("Metrics", DISTANCE.replace("`", ""), glossary=_glossary(summary)))
 
     empty = results.planned[results.planned["runs"] == 0]
     if len(empty):
         columns = [key_column(empty, key) for key in (*AXES, "seed", "planned")]
         text = "These are in no figure or table above. Run the sweep again to compute them."
         page.sections.append(Section("Cells without runs", text, table=Table.of(columns)))
+
+
+def _glossary(summary: pd.DataFrame) -> list[tuple[str, str]]:
+    shown = dict.fromkeys(split_entry(name)[0] for name in summary["metric"].unique())
+    return [(name, METRICS[name].description.replace("`", "")) for name in shown if name in METRICS]
 
 
 def add_failures(page: Page, failures: list[Failure]) -> None:
@@ -74,7 +82,7 @@ class _Figures:
             "Pareto regret, which only i.i.d. regimes have, is 0 for any mix of arms on the front."
         ) * (metrics == list(DEFAULT[:2]))
         axes = [axis for axis, least in (("T", 2), ("K", 3), ("D", 3)) if cells[axis].nunique() >= least]
-        curves = [metric for metric in metrics if f"curve_{metric}" in RUNS.names]
+        curves = [metric for metric in metrics if metric in METRICS and METRICS[metric].curve]
         spreads = [metric for metric in metrics if metric != PSEUDO_REGRET or self.over]
         arms = max(1, 12 // min(MOST_POLICIES, cells["algorithm"].nunique()))
         return [

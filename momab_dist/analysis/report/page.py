@@ -52,6 +52,8 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
     table: Table | None = None
     failures: list[Failure] = field(default_factory=list)
+    glossary: list[tuple[str, str]] = field(default_factory=list)
+    """Terms with their definitions."""
 
 
 @dataclass

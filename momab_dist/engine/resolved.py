@@ -16,23 +16,38 @@ from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
 from momab_dist.components.policy import BasePolicy, OneObjective
 from momab_dist.components.repeatable import without_files
 from momab_dist.components.version import code_version, value_digest
-from momab_dist.engine.laws import law_of
+from momab_dist.engine.noise import noise_of
 from momab_dist.engine.setup import Setup, checkpoint_rounds
 from momab_dist.errors import InputError
-from momab_dist.user_code import UserCode
+from momab_dist.user_code import UserCode, is_ours
 
 _PLAIN = (int, float, str, NoneType, np.integer, np.floating, np.bool_)
 _repeatable: WeakSet[type] = WeakSet()
 
 
-class Plan:
-    """With `lazy` off, every reward is drawn in its round: slower, and the same in distribution."""
+class ResolvedSetup:
+    """A `Setup` with its instance built, its parameters resolved and its components checked.
+
+    With `lazy` off, every reward is drawn in its round, which is slower and has the same distribution.
+
+    Attributes:
+        given: The setup that it was made from.
+        policy: The policy that plays, which may be one that the given policy hands over to.
+        policy_values, adversary_values: The parameters and constants that their methods find on `self`.
+        width: The length of each objective's range, which policies see as 1.
+        dimension: The objective that the policy reads: a number, "random", "burn_in", or −1 for none or all.
+        opening: The rounds in which the engine pulls the arms in turn, before the policy chooses.
+        adversary_active: Whether anything happens before the pull.
+        draws_one_objective: Whether a round needs only one objective of the pulled arm.
+        scales, clips: Whether rewards must be mapped to [0, 1], and cut to it, before the policy sees them.
+        knows_means: Whether the engine knows the means of the true rewards, whatever the adversary does.
+    """
 
     def __init__(self, setup: Setup, lazy: bool = True) -> None:
-        self.setup, self.adversary = setup, _as_played(setup.adversary)
+        self.given, self.adversary = setup, _as_played(setup.adversary)
         self.K, self.D, self.T = K, D, T = setup.K, setup.D, setup.T
         self.instance = instance = setup.regime.build(K, D, T, setup.seed)
-        self.law = law_of(instance)
+        self.noise = noise_of(instance)
         self.checkpoints = np.array(checkpoint_rounds(setup.checkpoints, T))
         self.width = instance.high - instance.low
         self.unit_sigmas = instance.sigmas / self.width
@@ -42,16 +57,14 @@ class Plan:
         self.policy = _as_played(_delegate(named, problem))
         named.check(K, D, T)
         self.adversary.check(K, D, T)
-        _require(self.policy, "index" if "index" in self.policy.round_methods else "choose")
+        _require_methods(self.policy)
+        _require_methods(self.adversary)
         self.policy_values = dict(named) | _values(self.policy, problem)
         victim = {**self.policy_values, "name": getattr(named, "name", None)}
         self.adversary_values = _values(self.adversary, replace(problem, victim=victim))
-        self.attacked = isinstance(self.adversary, BaseAttack)
-        if self.adversary.edits and not hasattr(self.adversary, "after"):
-            _require(self.adversary, "before")
+        self.is_attacked = isinstance(self.adversary, BaseAttack)
         self.target = K - 1
         if isinstance(self.adversary, BaseAttack):
-            _require(self.adversary, "after")
             if self.adversary_values["target"] is None:
                 self.adversary_values["target"] = K - 1
             self.target = self.adversary_values["target"]
@@ -69,20 +82,28 @@ class Plan:
         self.opening = min(T, K * passes)
 
         self.reveals_all = self.adversary.sees_all or not lazy
-        self.watched = self.reveals_all or self.attacked or self.adversary.edits
-        self.narrow = self.policy.reads != "all" and not self.watched and instance.law != "empirical"
+        self.adversary_active = self.reveals_all or self.is_attacked or self.adversary.edits
+        self.draws_one_objective = (
+            self.policy.reads != "all" and not self.adversary_active and instance.law != "empirical"
+        )
         self.scales = bool(instance.low.any() or (self.width != 1).any())
-        in_range = instance.law in ("bernoulli", "shared") and not (self.watched or self.scales)
+        in_range = instance.law in ("bernoulli", "shared") and not (self.adversary_active or self.scales)
         self.clips = self.policy.clips and not in_range
-        self.noiseless = instance.law == "none" and not self.adversary.edits
-        self.stochastic = setup.regime.iid and not self.adversary.edits
+        self.is_noiseless = instance.law == "none" and not self.adversary.edits
+        self.knows_means = self.adversary.reports_means or not self.adversary.edits
+        is_whole = instance.law in ("bernoulli", "shared") and not self.adversary.edits
+        self.totals_may_tie_inexactly = not (is_whole or instance.sigmas.all())
 
     @cached_property
     def gaps(self) -> pareto.Floats:
-        return pareto.gaps(self.instance.means[0]) if self.stochastic else np.full(self.K, np.nan)
+        """Each arm's distance from the front, or NaN unless the true rewards are i.i.d."""
+        is_iid = self.given.regime.iid and not self.adversary.edits
+        return pareto.gaps(self.instance.means[0]) if is_iid else np.full(self.K, np.nan)
 
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """The plain numbers and words among parameters and constants, and all that was resolved from None."""
+        """What is stored of the policy's and the adversary's values: numbers, words, and resolved
+        defaults.
+        """
         return {
             axis: {
                 name: value.item() if isinstance(value, np.generic) else value
@@ -129,8 +150,10 @@ def _delegate(policy: BasePolicy, problem: Problem) -> BasePolicy:
 
 def _values(player: Player, problem: Problem) -> dict[str, Any]:
     """The parameters and the constants that the player's kernels find on `self`."""
-    resolved = player.resolve(problem) if player.is_builtin() else _resolved_by_user(player, problem)
-    return vars(player) | player.traits() | resolved
+    ours = next(base for base in type(player).__mro__ if is_ours(base) and "resolve" in vars(base))
+    values: dict[str, Any] = vars(player) | player.traits() | ours.resolve(player, problem)  # type: ignore[attr-defined]
+    # A user's `resolve` adds to that of the built-in which their class extends, even without super().
+    return values if player.is_builtin() else values | _resolved_by_user(player, problem)
 
 
 def _resolved_by_user(player: Player, problem: Problem) -> dict[str, Any]:
@@ -158,6 +181,9 @@ def _resolved_by_user(player: Player, problem: Problem) -> dict[str, Any]:
     return resolved
 
 
-def _require(player: Player, method: str) -> None:
-    if not hasattr(player, method):
-        raise InputError(f"{type(player).__name__} needs a method `{method}`")
+def _require_methods(player: Player) -> None:
+    missing = [name for name in player.round_methods if not hasattr(player, name)]
+    does_nothing = len(missing) == len(player.round_methods) and getattr(player, "edits", False)
+    for name in missing:
+        if player.round_methods[name].required or does_nothing:
+            raise InputError(f"{type(player).__name__} needs a method `{name}`")

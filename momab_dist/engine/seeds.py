@@ -8,38 +8,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momab_dist.lanes import WIDTH
-from momab_dist.lanes.frames import InLanes
+from momab_dist.lanes.frames import Generators, InLanes
 from momab_dist.lanes.random import ROWS, WORDS
 
 _RUN_STREAMS = 0x72756E73  # keeps the draws of runs apart from those that make an instance
+_USES = 7  # the seeds are laid out for this many uses, so another number would change every run
 
 
 class Use(IntEnum):
-    """Each has a generator of its own, so that what one draws never shifts another."""
+    """What random numbers are for. Each use has its own generator, so that one's draws never shift
+    another's.
+    """
 
     REWARDS = 0
     REVEALED = 1
-    REST = 2
+    UNREAD = 2
     POLICY = 3
     ADVERSARY = 4
     OBJECTIVE = 5
     REPLAY = 6
 
 
-class Streams:
+class Seeds:
     """The generators of up to 32 runs. Spare lanes repeat the first run, so they never fail alone."""
 
     def __init__(self, seed: int, instance: int, replicates: Sequence[int]) -> None:
         self.replicates = replicates
         groups, places = np.divmod([*replicates, *[replicates[0]] * (WIDTH - len(replicates))], WIDTH)
-        self.lanes = InLanes(len(Use), ROWS)
-        self._words = np.empty((WIDTH, len(Use), WORDS), dtype=np.uint64)
+        self._lanes = InLanes(_USES, ROWS)
+        self._words = np.empty((WIDTH, _USES, WORDS), dtype=np.uint64)
         for group in set(groups.tolist()):
             self._words[groups == group] = _words(seed, instance, group)[places[groups == group]]
-        self.lanes.by_run().view(np.uint64)[:, :, :WORDS] = self._words
+        self._lanes.by_run().view(np.uint64)[:, :, :WORDS] = self._words
+
+    def in_lanes(self, use: Use) -> Generators:
+        """The generators that kernels in lanes draw from."""
+        return Generators(self._lanes.part(use * ROWS, (ROWS,)))
 
     def generators(self, use: Use) -> list[np.random.Generator]:
-        """NumPy's generators instead, one for each run."""
+        """NumPy's generators, one for each run, for code that is written for a single run."""
         seeds = self._words[: len(self.replicates), use]
         return [np.random.Generator(np.random.SFC64(seed.view(np.uint32))) for seed in seeds]
 
@@ -51,4 +58,4 @@ class Streams:
 @lru_cache(maxsize=256)
 def _words(seed: int, instance: int, group: int) -> NDArray[np.uint64]:
     seeds = np.random.SeedSequence(seed, spawn_key=(_RUN_STREAMS, instance, group))
-    return np.random.PCG64DXSM(seeds).random_raw((WIDTH, len(Use), WORDS))
+    return np.random.PCG64DXSM(seeds).random_raw((WIDTH, _USES, WORDS))

@@ -1,0 +1,29 @@
+"""Write the parts of the manual that come from the code: python -m docs.generate"""
+
+import re
+from pathlib import Path
+
+from docs import components
+from momab_dist.metrics import METRICS, Metric
+from momab_dist.metrics.definitions import DISTANCE
+
+DATASET = Path(__file__).with_name("dataset.md")
+_METRICS = re.compile(r"(?<=docs.generate` -->\n).*(?=<!-- end -->)", re.DOTALL)
+
+
+def pages() -> dict[Path, str]:
+    """Each generated page with its text as it should be."""
+    table = components.table(["metric", "type", "curve", "meaning"], list(map(_row, METRICS.values())))
+    dataset = _METRICS.sub(lambda _: f"{DISTANCE}\n\n{table}\n", DATASET.read_text(encoding="utf-8"))
+    return {components.PAGE: components.page(), DATASET: dataset}
+
+
+def _row(metric: Metric) -> list[str]:
+    kind = "".join(f"[{size}]" for size in metric.shape) or ("integer" if metric.dtype is int else "float")
+    kind = "of a cell, so not a column" if metric.per_cell else kind
+    return [f"`{metric.name}`", kind, "yes" if metric.curve else "", components.escaped(metric.description)]
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,363 @@
+"""Connecting a policy or an adversary to the loop's hooks, whichever way it is written.
+
+Each component's `engine_methods` is the one table of what the engine calls. A binding goes through that
+table, gives the component its `self` and its `run`, and connects each method that it has:
+
+    LaneBinding       kernels for 32 runs at once, which the loop calls directly
+    CompiledBinding   methods for one run, which a compiled adapter calls for each run in turn
+    PlainBinding      a policy with compile=False, which Python calls between rounds
+"""
+
+import ctypes
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import deepcopy
+from functools import cache
+from numbers import Real
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momab_dist.components.base import Method
+from momab_dist.components.player import Player
+from momab_dist.components.policy import Run
+from momab_dist.components.repeatable import without_files
+from momab_dist.engine import adapters
+from momab_dist.engine.loop import BlockState
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.seeds import Seeds, Use
+from momab_dist.errors import InputError
+from momab_dist.lanes import WIDTH, Lanes
+from momab_dist.lanes.checks import RANKED_NAN, RANKING
+from momab_dist.lanes.compiler import call
+from momab_dist.lanes.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
+from momab_dist.user_code import UserCode, names_in
+
+
+def bind(player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> "Binding":
+    """Connect the setup's policy or adversary to a block."""
+    if not player.single_run:
+        return LaneBinding(player, setup, block, seeds)
+    return (CompiledBinding if getattr(player, "compile", True) else PlainBinding)(
+        player, setup, block, seeds
+    )
+
+
+class Binding:
+    """A component's parameters, its `State` for 32 runs and its random numbers."""
+
+    variables: dict[str, NDArray[Any]]
+    """Its `State` by name, with the runs on the first axis."""
+
+    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState) -> None:
+        self.player, self.setup, self.block = player, setup, block
+        self.is_policy = player.axis == "algorithm"
+        self.reads_one = self.is_policy and player.reads == "one"
+        self.use = Use.POLICY if self.is_policy else Use.ADVERSARY
+        values = setup.policy_values if self.is_policy else setup.adversary_values
+        self.shapes = player.shapes({"K": setup.K, "D": setup.D} | values)
+        self.constants = as_constants(values)
+        self.sizes = {"K": setup.K, "D": setup.D, "T": setup.T}
+
+    def methods(self) -> Iterator[tuple[str, Method, str]]:
+        """Each method of the table that the component has: its name, its entry and the hook that calls it."""
+        for name, method in self.player.engine_methods.items():
+            if hasattr(self.player, name):
+                yield name, method, f"{name}_one" if self.reads_one and "reward" in method.arguments else name
+
+    def start(self, t: int) -> None:
+        """Tell a policy that the opening pulls are over."""
+        call(self.block.values["start"], t, self.block)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Every array of this component that changes during a run, by name."""
+        raise NotImplementedError
+
+    def watching(self) -> AbstractContextManager[None]:
+        """A context in which to play, for checks of plain-Python code."""
+        return nullcontext()
+
+    def running_lane(self) -> int | None:
+        """The lane whose single-run code was running when an exception was raised."""
+        return None
+
+    def _single_run_variables(self) -> dict[str, NDArray[Any]]:
+        return {name: np.full((WIDTH, *shape), s.fill, s.dtype) for name, (shape, s) in self.shapes.items()}
+
+
+def as_constants(values: dict[str, Any]) -> dict[str, Any]:
+    """Parameters as kernels take them. Lists of numbers become arrays, read-only since all runs
+    share them.
+    """
+    converted = dict(values)
+    for name, value in values.items():
+        if isinstance(value, list | tuple):
+            items = np.array(value, dtype=object)
+            if items.size and all(isinstance(item, int | float) for item in items.flat):
+                converted[name] = _read_only(np.array(value))
+        elif isinstance(value, np.ndarray):
+            converted[name] = _read_only(value)
+    return converted
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _adversarys_history(block: BlockState) -> dict[str, InLanes]:
+    """What an adversary's `run` holds of the rounds before this one."""
+    counts = block.accounts.values
+    return {
+        "pulls": counts["pulls"],
+        "earned": counts["earned"],
+        "shown": block.shown,
+        "spent": counts["attack_cost"],
+    }
+
+
+class RunView:
+    """What a component's compiled methods call `run`."""
+
+    is_run = True
+
+
+class LaneBinding(Binding):
+    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
+        super().__init__(player, setup, block)
+        lanes = {name: InLanes(*shape, fill=state.fill) for name, (shape, state) in self.shapes.items()}
+        self.variables = {name: memory.by_run() for name, memory in lanes.items()}
+        self._rng = seeds.in_lanes(self.use)
+        own, run = Frame(type(player), self.constants | lanes), None
+        for name, method, hook in self.methods():
+            if run is None or not self.is_policy:
+                seen = self._policys_run() if self.is_policy else self._adversarys_run(name)
+                run = Frame(RunView, self.sizes | {"rng": self._rng} | seen)
+            block.connect(hook, own, name, run, method.returns)
+
+    def _policys_run(self) -> dict[str, Any]:
+        view = self.block.policy_view
+        sigma = (
+            ReadOnly(view.values["objective_sigma"]) if self.reads_one else _read_only(self.setup.unit_sigmas)
+        )
+        history = {name: ReadOnly(lanes) for name, lanes in view.history.items()}
+        return history | {"sigma": sigma, "keeps_squares": view["keeps_squares"]}
+
+    def _adversarys_run(self, method: str) -> dict[str, Any]:
+        """The names that start with an underscore are for the helpers in `components/adversary.py`."""
+        block, rewards = self.block, self.block.environment.values["rewards"]
+        history = _adversarys_history(block) | {"arm": block.values["arm"]}
+        return {name: ReadOnly(lanes) for name, lanes in history.items()} | {
+            "rewards": rewards if self.player.edits and method == "before" else ReadOnly(rewards),
+            "target": block.attack["target"],
+            "budget": block.attack["budget"],
+            "low": _read_only(block.attack["low"]),
+            "_environment": block.environment,
+            "_accounts": block.accounts,
+        }
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return self.variables | {"rng": self._rng.state.array}
+
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_SFC64_STATE = ctypes.c_uint64 * 5  # four words, and the half of a word that is kept between draws
+
+
+class CompiledBinding(Binding):
+    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
+        super().__init__(player, setup, block)
+        self.variables = self._single_run_variables()
+        self._generators = seeds.generators(self.use)
+        addresses = [_capsule_pointer(rng.bit_generator.capsule, b"BitGenerator") for rng in self._generators]
+        self._seen = self.sizes | {"rng": GeneratorPerRun(np.array(addresses))}
+        self._lane, self._copies = np.array(-1), dict[str, NDArray[Any]]()
+        inputs = self._policys_inputs() if self.is_policy else self._adversarys_inputs()
+        own = Frame(type(player), self.constants | {k: PerRun(v) for k, v in self.variables.items()})
+        for name, method, hook in self.methods():
+            adapter = adapters.adapter(Bound(own, name), method, inputs, len(seeds.replicates), self._lane)
+            block.connect(hook, adapter, adapters.KERNELS[method.arguments], gives=method.returns)
+
+    def _policys_inputs(self) -> Frame:
+        view, policy = self.block.policy_view, self.player
+        self._copies = {name: lanes.by_run().copy() for name, lanes in view.history.items()}
+        sigma = (
+            PerRun(view["objective_sigma"], False) if self.reads_one else _read_only(self.setup.unit_sigmas)
+        )
+        seen = (
+            self._seen | {name: PerRun(copy, False) for name, copy in self._copies.items()} | {"sigma": sigma}
+        )
+        values = {
+            "seen": Frame(RunView, seen),
+            "arm": self.block["arm"],
+            "shown": view.last_reward.by_run(),
+            "vector": np.zeros(self.setup.D),
+            "keeps_squares": policy.needs_squares,
+            "learns": hasattr(policy, "learn"),
+        }
+        return Frame(
+            adapters.OneObjectiveInputs if self.reads_one else adapters.VectorInputs, self._copies | values
+        )
+
+    def _adversarys_inputs(self) -> Frame:
+        block, environment = self.block, self.block.environment.values
+        means, last_arm = np.zeros((self.setup.K, self.setup.D)), np.zeros(WIDTH, dtype=np.int64)
+        self._copies = {"means": means.reshape(-1), "phase": np.array(-1), "last_arm": last_arm}
+        seen = self._seen | {
+            name: PerRun(lanes.by_run(), False) for name, lanes in _adversarys_history(block).items()
+        }
+        rewards = environment["rewards"].by_run()
+        values = {
+            "seen": Frame(RunView, seen | {"means": _read_only(means), "arm": PerRun(last_arm, False)}),
+            "arm": block["arm"],
+            "rewards": rewards if self.player.edits else _read_only(rewards),
+            "true": _read_only(environment["true"].by_run()),
+        }
+        return Frame(adapters.AdversaryInputs, self._copies | values)
+
+    def start(self, t: int) -> None:
+        for name, copy in self._copies.items():
+            copy[...] = self.block.policy_view.history[name].by_run()
+        super().start(t)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        generators = {
+            f"rng.{lane}": np.ctypeslib.as_array(
+                _SFC64_STATE.from_address(rng.bit_generator.ctypes.state_address)
+            )
+            for lane, rng in enumerate(self._generators)
+        }
+        return self.variables | generators | {f"run.{name}": copy for name, copy in self._copies.items()}
+
+    def running_lane(self) -> int | None:
+        return int(self._lane) if self._lane >= 0 else None
+
+
+class _ChosenArms:
+    """Hands the loop the arms that Python has chosen."""
+
+    arms: Lanes
+
+    def choose(self, run: Run) -> Lanes:
+        return self.arms
+
+
+class _PlainRun(SimpleNamespace):
+    """What a plain-Python policy calls `run`."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"run.{name} is read-only; keep your own values on self")
+
+
+class PlainBinding(Binding):
+    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
+        super().__init__(player, setup, block)
+        self.variables = self._single_run_variables()
+        self._lane: int | None = None
+        self._arms = InLanes()
+        block.connect("choose", Frame(_ChosenArms, {"arms": self._arms}), gives=True)
+        self._methods = {name: method for name, method, _ in self.methods()}
+        self._rewards = block.policy_view.last_reward.by_run()
+        self._runs = []
+        for lane, rng in enumerate(seeds.generators(self.use)):
+            policy = _mutable(type(player), tuple(self.variables)).model_construct()
+            vars(policy).update(as_constants(deepcopy(setup.policy_values)))
+            vars(policy).update({name: values[lane, ...] for name, values in self.variables.items()})
+            history = {
+                name: _read_only(lanes.by_run()[lane]) for name, lanes in block.policy_view.history.items()
+            }
+            self._runs.append((policy, _PlainRun(**self.sizes, **history, rng=rng)))
+
+    def start(self, t: int) -> None:
+        sigmas = _read_only(self.setup.unit_sigmas)
+        for lane, (_, run) in enumerate(self._runs):
+            vars(run)["sigma"] = self.block.policy_view["objective_sigma"][lane] if self.reads_one else sigmas
+        self.call("start", t)
+
+    def call(self, name: str, t: int) -> None:
+        """Call a method of the table in each run, if the policy has it."""
+        if (method := self._methods.get(name)) is None:
+            return
+        arms = self._arms.array
+        for lane, (policy, run) in enumerate(self._runs):
+            self._lane, vars(run)["t"] = lane, t
+            pull = (int(arms[lane]), self._rewards[lane].copy()) if "arm" in method.arguments else ()
+            result = getattr(policy, name)(run, *pull)
+            if method.returns:
+                if not isinstance(result, Real | np.bool_):
+                    raise TypeError(f"{name} must return one arm, not {result!r:.60}")
+                arms[lane] = result
+        self._lane, arms[len(self._runs) :] = None, arms[0]  # spare lanes repeat the first run
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        raise TypeError(
+            "a policy with compile=False can keep anything on self, so its state cannot be listed"
+        )
+
+    def running_lane(self) -> int | None:
+        return self._lane
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Refuse a draw from the global generator, the reading of a file, and the ranking of a NaN."""
+        cls, generator = type(self.player), _global_generator()
+        watches_ranking = _ranks(cls) and sys.getprofile() is None
+        with without_files(cls):
+            try:
+                if watches_ranking:
+                    sys.setprofile(_refuse_ranked_nan)
+                yield
+            finally:
+                if watches_ranking:
+                    sys.setprofile(None)
+        if _global_generator() != generator:
+            raise InputError(
+                f"{cls.__name__} draws from NumPy's global generator, so its runs could not be repeated. "
+                "Give the library that it calls this run's generator, as in random_state=run.rng"
+            )
+
+
+def _global_generator() -> bytes:
+    """The state of the generator that SciPy and other libraries use when they are given none."""
+    return pickle.dumps(np.random.get_state(legacy=False))
+
+
+@cache
+def _ranks(policy: type) -> bool:
+    return not names_in(UserCode(policy).functions()).isdisjoint(RANKING)
+
+
+def _refuse_ranked_nan(frame: FrameType, event: str, function: Any) -> None:
+    """A profiler that raises as compiled code does. NumPy's functions for ranking all call the array's
+    method.
+    """
+    if event == "c_call" and function.__name__ in RANKING:
+        values, caller = function.__self__, frame
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f" and np.isnan(values).any():
+            while caller.f_back and caller.f_globals.get("__name__", "").startswith("numpy."):
+                caller = caller.f_back
+            if not caller.f_globals.get("__name__", "").startswith(("scipy.", "pandas.")):
+                raise ValueError(RANKED_NAN)
+
+
+@cache
+def _mutable(policy: type, states: tuple[str, ...]) -> Any:
+    """The user's class, free to keep whatever it likes on `self`."""
+    namespace = {"__setattr__": object.__setattr__, "__module__": policy.__module__}
+    return type(policy)(policy.__name__, (policy,), namespace | {name: _in_place(name) for name in states})
+
+
+def _in_place(name: str) -> property:
+    """As in compiled code, assigning to a `State` copies the value into memory of a fixed shape and type."""
+
+    def write(policy: Any, value: Any) -> None:
+        vars(policy)[name][...] = value
+
+    return property(lambda policy: vars(policy)[name][()], write)

@@ -1,0 +1,90 @@
+"""What a policy is shown: rewards on its own scale, clipped if it needs that, and their sums for each arm."""
+
+import numpy as np
+
+from momab_dist.components.base import State
+from momab_dist.engine.memory import Counter, Part
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.lanes import Lanes, View, add_at, spread
+from momab_dist.lanes.frames import InLanes
+
+
+class PolicyView(Part):
+    """A policy of vectors reads the first three values, and a policy of one objective their namesakes."""
+
+    reward = State("D")
+    """This round's."""
+    sums = State("K", "D")
+    squares = State("K", "D")
+
+    reward_one = State()
+    sums_one = State("K")
+    squares_one = State("K")
+
+    reads_all = Counter()
+    """Whether every objective is shown, as it is to any policy during a burn-in."""
+    objective_low = State()
+    objective_width = State()
+    objective_sigma = State()
+    """The range and the noise of the objective that each run reads, with σ on the unit scale."""
+
+    def __init__(self, setup: ResolvedSetup, pulls: InLanes, shown: InLanes, earned_one: InLanes) -> None:
+        """`pulls`, `shown` and `earned_one` are counts and sums that other parts keep.
+
+        If the policy is shown rewards just as those parts add them up, it reads their sums, which saves
+        adding everything twice.
+        """
+        is_one = setup.policy.reads == "one"
+        changes_rewards = setup.scales or setup.clips or setup.burns_in
+        keeps_sums = changes_rewards or (setup.policy.reads != "all" and not setup.draws_one_objective)
+        constants = {
+            "low": setup.instance.low,
+            "width": setup.width,
+            "scales": setup.scales,
+            "clips": setup.clips,
+            "keeps_sums": keeps_sums,
+            "keeps_squares": setup.policy.needs_squares,
+        }
+        super().__init__(
+            setup.K, setup.D, constants, {} if keeps_sums else {"sums": shown, "sums_one": earned_one}
+        )
+        self["reads_all"][()] = setup.policy.reads == "all" or setup.burns_in
+        suffix = "_one" if is_one else ""
+        self.history = {"pulls": pulls} | {name: self.values[name + suffix] for name in ("sums", "squares")}
+        """What the policy's `run` holds of its past pulls."""
+        self.last_reward: InLanes = self.values["reward" + suffix]
+
+    def show_one(self, arm: Lanes, reward: Lanes) -> Lanes:
+        """Show one objective's `reward`, which is in the user's units. Returns 1 where it was clipped."""
+        is_clipped = spread(0.0)
+        if self.scales:
+            reward = (reward - self.objective_low) / self.objective_width
+        if self.clips:
+            is_clipped = spread((reward < 0) | (reward > 1))
+            reward = max(0.0, min(1.0, reward))
+        self.reward_one = reward
+        if self.keeps_sums:
+            add_at(self.sums_one, arm, reward)
+        if self.keeps_squares:
+            add_at(self.squares_one, arm, reward * reward)
+        return is_clipped
+
+    def show(self, arm: Lanes, rewards: View, objective: Lanes) -> Lanes:
+        """Show `rewards` [D], or only the `objective` that is read. Returns 1 where any was clipped."""
+        if not self.reads_all:
+            reward = rewards[0]
+            for d in range(1, self.D):
+                reward = np.where(objective == d, rewards[d], reward)
+            return self.show_one(arm, reward)
+        is_clipped = spread(0.0)
+        for d in range(self.D):
+            reward = (rewards[d] - self.low[d]) / self.width[d] if self.scales else rewards[d]
+            if self.clips:
+                is_clipped = np.where((reward < 0) | (reward > 1), 1.0, is_clipped)
+                reward = max(0.0, min(1.0, reward))
+            self.reward[d] = reward
+            if self.keeps_sums:
+                add_at(self.sums, (arm, d), reward)
+            if self.keeps_squares:
+                add_at(self.squares, (arm, d), reward * reward)
+        return is_clipped

@@ -1,0 +1,127 @@
+"""What a metric is, and how it is computed from a run's totals."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from math import inf
+from typing import Any, Literal, TypeVar
+
+from numpy.typing import NDArray
+
+from momab_dist.errors import InputError
+
+Formula = TypeVar("Formula", bound=Callable[..., Any])
+
+METRICS: dict[str, "Metric"] = {}
+"""Every metric by name, in the order of the dataset's columns."""
+_formulas: dict[str, Callable[..., Any]] = {}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number, vector or matrix that is measured in every run, and stored in the column of its name.
+
+    Attributes:
+        name: The column's name. Its curve, if it has one, is the column `curve_<name>`.
+        meaning: A definition for readers, in Markdown.
+        title: What a figure's axis calls it. By default its name.
+        shape: The sizes of its axes, each "K" or "D".
+        dtype: `float`, for which NaN is stored as null, or `int`, for which a negative number is.
+        better: Which direction is good for the policy, if either is.
+        bounds: The least and the greatest value that it can take.
+        curve: Whether it is also recorded at every checkpoint.
+        is_regret: Whether it is a regret. A search can maximise those.
+        rounds_to_zero: Whether it is a difference of sums, and so is 0 if it is within their rounding error.
+        is_measure: False for a column that describes the run and has no meaningful mean.
+        per_cell: Whether it belongs to all the runs of a cell together. Such a metric has no column.
+    """
+
+    name: str
+    meaning: str
+    title: str | None = None
+    shape: tuple[Literal["K", "D"], ...] = ()
+    dtype: type = float
+    better: Literal["lower", "higher"] | None = "lower"
+    bounds: tuple[float, float] = (0.0, inf)
+    curve: bool = False
+    is_regret: bool = False
+    rounds_to_zero: bool = False
+    is_measure: bool = True
+    per_cell: bool = False
+
+    @property
+    def description(self) -> str:
+        """Its meaning, and which direction is better."""
+        return f"{self.meaning} {self.better.capitalize()} is better." if self.better else self.meaning
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        """The totals and constants that it is computed from, directly or through other formulas."""
+        return _inputs(self.name)
+
+
+def metric(title: str | None = None, **properties: Any) -> Callable[[Formula], Formula]:
+    """Define a metric by a function, whose docstring is its meaning. `properties` are as in `Metric`.
+
+    The function's arguments are named after the quantities that it needs: see `Quantities`.
+    """
+
+    def define(formula: Formula) -> Formula:
+        total(formula.__name__, " ".join(str(formula.__doc__).split()), title, **properties)
+        return quantity(formula)
+
+    return define
+
+
+def total(name: str, meaning: str, title: str | None = None, **properties: Any) -> None:
+    """Define a metric that needs no formula, since the engine's accounts keep it."""
+    METRICS[name] = Metric(name, meaning, title, **properties)
+
+
+def quantity(formula: Formula) -> Formula:
+    """Define a step that several metrics share. It is computed once, and not stored."""
+    _formulas[formula.__name__] = formula
+    return formula
+
+
+class Quantities(dict[str, Any]):
+    """The totals of some runs by name. Looking up a metric or a shared step computes it from them.
+
+    Arrays have the runs on their first axis, and for a curve the checkpoints on the second. Arms and
+    objectives are the last axes, so a formula counts its axes from the end. Beside the metrics defined with
+    `total`, the engine gives:
+
+        T                       the rounds played, which on a curve is the checkpoint's round
+        gaps [K]                each arm's distance from the front, or NaN unless true rewards are i.i.d.
+        target                  the arm that an attack promotes
+        knows_means             False under a user's own adversary, whose effect on the means is unknown
+        counterfactuals [K]     the sum of ᾱ, the attack that each arm would have met, over all rounds
+        pulled_counterfactuals  the sum of ᾱ over the arms that were pulled
+    """
+
+    def __init__(self, totals: Mapping[str, Any]) -> None:
+        super().__init__(totals)
+
+    def __missing__(self, name: str) -> NDArray[Any]:
+        value: NDArray[Any] = _formulas[name](*(self[argument] for argument in _arguments(name)))
+        self[name] = value
+        return value
+
+
+@cache
+def _arguments(name: str) -> tuple[str, ...]:
+    return tuple(inspect.signature(_formulas[name]).parameters)
+
+
+def _inputs(name: str) -> frozenset[str]:
+    return frozenset().union(*map(_inputs, _arguments(name))) if name in _formulas else frozenset([name])
+
+
+def split_entry(name: str) -> tuple[str, int | None]:
+    """("pulls", 2) for "pulls[2]", and (name, None) for a plain name."""
+    if not isinstance(name, str):
+        raise InputError(f"give the name of one metric, not {name!r}. `with_metric` names a function")
+    match = re.fullmatch(r"(.*?)\s*\[(\d{1,9})\]", name)
+    return (match[1], int(match[2])) if match else (name, None)
