@@ -30,8 +30,18 @@ _NUMBER_WITH_TEXT = r"([^\pL\d]{0,3}|\pL{3} )\d[\d.,]*(\D{0,12}|\s*[±(+/].*)"
 _NO_VALUE = "|".join(map(re.escape, ConvertOptions().null_values))  # an empty cell, NA, NaN, null and so on
 _PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d\d)*([,'’\p{Zs}]\d{3})+(\.\d*)?(e-2)?"
-_NUMBER_REWRITES = {"−": "-", r"^([-+]?)[A-Z]{0,2}\p{Sc}\p{Zs}*|\p{Zs}*\p{Sc}$": r"\1", r"\p{Zs}*%$": "e-2"}
-_DATE_REWRITES = {
+_NUMBER_REWRITES = {
+    "−": "-",
+    r"^\((.*\p{Sc}.*)\)$": r"-\1",  # ($5), as accounts write a loss
+    r"^([-+]?)[A-Z]{0,2}\p{Sc}\p{Zs}*|\p{Zs}*\p{Sc}$": r"\1",  # US$ 5 and 5 €
+    r"\p{Zs}*%$": "e-2",
+    "(?i)^(true|yes)$": "1",
+    "(?i)^(false|no)$": "0",
+}
+_DATE_REWRITES = {  # spellings that pandas does not read, or reads with the month first without a word
+    r"^(\d\d?:[\d:.]+(?: ?[AaPp][Mm])?),? (.{6,})$": r"\2 \1",  # the time before the date
+    r"^\pL+[.,]* (\d\d?[-/.] ?\d\d?[-/.])": r"\1",  # Wed 31/01/2024
+    r"^(\d\d?)[-/.]? +(\d\d?)[-/.]? +(\d{4})": r"\1/\2/\3",  # 31. 01. 2024
     r"^(\d\d?)[-/.]((19|20)\d\d)$": r"\2-\1",  # 01/2024
     r"^(\d\d)(\d\d)((19|20)\d\d)$": r"\1/\2/\3",  # 31012024
     r"^(\pL{3,9})(-| ?')(\d\d)$": r"1 \1 \3",  # Jan-24
@@ -68,7 +78,7 @@ def _to_numbers(cells: pa.Array, decimal: str) -> Floats:
     if decimal == "comma":
         cells = _rewritten(cells, {r"\.": "'", ",": "."})
     if not _matches(cells, _PLAIN_NUMBER).all():
-        cells = _rewritten(cells, _NUMBER_REWRITES | {"(?i)^(true|yes)$": "1", "(?i)^(false|no)$": "0"})
+        cells = _rewritten(cells, _NUMBER_REWRITES)
         cells = pc.if_else(_matches(cells, _THOUSANDS), _rewritten(cells, {r"[,'’\p{Zs}]": ""}), cells)
         cells = pc.if_else(_matches(cells, _PLAIN_NUMBER), cells, "nan")
     return np.array(cells.cast(pa.float64()))
@@ -153,9 +163,17 @@ class Column:
             return self._date_ranks(order)
         if self.is_numeric and (bad := np.isnan(self.numbers)).any():
             raise InputError(f"the column {self.name!r} holds {self.cell(int(bad.argmax()))!r} among numbers")
+        is_like_310124 = self.matches(r"(0[1-9]|[12]\d|3[01])\d{4}").all() and self.matches("0.*").any()
+        is_like_2024_10 = self.matches(r"\d{4}\.1[0-2]").any() and self.matches(r"\d{4}\.[2-9]").any()
+        if is_like_310124 or (is_like_2024_10 and self.matches(r"\d{4}\.(\d|1[0-2])").all()):
+            question = f"{self.name!r} may hold dates, such as {self.cell(0)!r}, that do not sort as numbers"
+            raise Ambiguous(
+                f"{question}. Write them as 2024-01-31, or keep the file's order", {"round": False}
+            )
         return np.unique(self.numbers, return_inverse=True)[1] if self.is_numeric else self.codes(merge=True)
 
     def _date_ranks(self, order: str | None) -> Integers:
+        """Read the dates with day, month and year in each order. All the valid readings must sort alike."""
         encoded = self.text.dictionary_encode()
         readings = {key: times for key, times in _times(encoded.dictionary).items() if order in (None, key)}
         valid = {key: times for key, times in readings.items() if times.notna().all()}
@@ -181,9 +199,8 @@ class Column:
         """A number from 0 for each row's name: rising for numbers, and otherwise in order of appearance."""
         rows, spellings = pd.factorize(pd.Series(self.text, dtype="str"))
         names, numbers = list(map(_trimmed, spellings)), self.numbers[np.unique(rows, return_index=True)[1]]
-        is_numbered = (np.abs(numbers) < 2**53).all() and not self.matches(
-            r"\pL+"
-        ).any()  # longer lose digits
+        fits_a_float = (np.abs(numbers) < 2**53).all()
+        is_numbered = fits_a_float and not self.matches(r"\pL+").any()
         keys = numbers.tolist() if is_numbered else [name.casefold() for name in names]
         first_spelling: dict[float | str, str] = {}
         for key, name in zip(keys, names, strict=True):
@@ -215,23 +232,29 @@ def parse_columns(
     readings = [
         {mark: _to_numbers(text, mark) for mark in ("point", "comma")[: 1 + has_commas]} for text in texts
     ]
-    shown = [
-        {m for m in read if (np.isfinite(read[m]) & np.isnan(sum(read.values()))).any()} for read in readings
-    ]
-    columns, in_file = [], set().union(*shown) or {usual}
-    for name, text, read, own in zip(names, texts, readings, shown, strict=True):
+    evident = [_evident_marks(read) for read in readings]
+    columns, in_file = [], set().union(*evident) or {usual}
+    for name, text, read, in_column in zip(names, texts, readings, evident, strict=True):
         point, comma = read["point"], read.get("comma", read["point"])
         unclear = text.filter((point < comma) | (point > comma)).unique().to_pylist()
-        written = {"point" if "." in cell else "comma" for cell in unclear}
-        marks = (
-            {decimal}
-            if decimal
-            else own or (in_file if any(shown) and in_file == {usual} else in_file | written)
-        )
+        if decimal:
+            marks = {decimal}
+        elif in_column:
+            marks = in_column
+        elif any(evident) and in_file == {usual}:
+            marks = in_file
+        else:
+            marks = in_file | {"point" if "." in cell else "comma" for cell in unclear}
         chosen = comma if marks == {"comma"} else point
         numbers = np.where(np.isnan(chosen), np.fmax(point, comma), chosen)
         columns.append(Column(name, numbers, text, unclear[0] if unclear and len(marks) > 1 else None))
     return columns
+
+
+def _evident_marks(readings: dict[str, Floats]) -> set[str]:
+    """The decimal marks that a column shows, by a cell that is a number under that mark alone."""
+    fails_under_one = np.isnan(sum(readings.values()))
+    return {mark for mark, numbers in readings.items() if (np.isfinite(numbers) & fails_under_one).any()}
 
 
 def groups(columns: list[Column], request: Request) -> tuple[Integers, list[str]]:

@@ -62,8 +62,8 @@ def _arrange(sheet: Sheet, request: Request) -> Arranged:
         raise InputError("an array with three axes suits `replay` or `empirical`, without `arm` and `round`")
     roles = Roles(sheet, request)
     is_wide = request.layout != "means" and not roles.arm and not is_stacked  # each column is an arm
-    keys = [*roles.arm, roles.clock] if roles.clock else roles.arm
-    values, has_keys = checks.values(sheet, request, roles.objectives, keys, is_wide)
+    keys = [*roles.arm, roles.round] if roles.round else roles.arm
+    values, has_keys = checks.read_values(sheet, request, roles.objectives, keys, is_wide)
     values, rows = values[has_keys], sheet.rows[has_keys]
     kept = np.asarray(~np.isnan(values).any(axis=1) | (not request.drop_incomplete))
 
@@ -74,7 +74,7 @@ def _arrange(sheet: Sheet, request: Request) -> Arranged:
         arms, arm_names = np.arange(len(rows)) % arm_count, []
     if request.layout == "rounds":
         nth_row = pd.Series(arms).groupby(arms).cumcount().to_numpy()
-        rounds = roles.clock.take(has_keys).ranks(request.date_order) if roles.clock else nth_row
+        rounds = roles.round.take(has_keys).ranks(request.date_order) if roles.round else nth_row
         order = _by_round(rounds, arms, kept, rows, arm_names, request)
     elif request.layout == "means":
         _refuse_repeats(arms, rows, "arm. For several observations of each arm, use the regime `empirical`")

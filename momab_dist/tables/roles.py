@@ -1,18 +1,22 @@
 """Which columns name the arms, give the rounds and hold the objectives. Where unclear, the user is asked."""
 
 import re
+from contextlib import suppress
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from momab_dist.errors import InputError
-from momab_dist.tables import checks
+from momab_dist.pareto import Floats
 from momab_dist.tables.columns import (
     ARM_HEADERS,
     ID_HEADERS,
     ROUND_HEADERS,
     Column,
+    Integers,
     Sheet,
     folded,
     groups,
@@ -21,10 +25,11 @@ from momab_dist.tables.columns import (
 from momab_dist.tables.source import Ambiguous, Request
 
 _NO_HEADER = r"|unnamed: \d+|__index_level_\d+__"  # as pandas writes an index
+_LONG_RUN = 10  # so many rewards do not count upwards, or come sorted, by accident
 
 
 class Roles:
-    """The columns `arm`, `clock`, `objectives` and `costs`: from settings, known headers or cells."""
+    """The columns `arm`, `round`, `objectives` and `costs`: from settings, known headers or cells."""
 
     def __init__(self, sheet: Sheet, request: Request) -> None:
         def named(parameter: str) -> list[Column]:
@@ -33,49 +38,54 @@ class Roles:
 
         self.sheet, self.request = sheet, request
         self.arm, self.objectives, self.costs = named("arm"), named("columns"), named("minimize")
-        self.clock = (
+        self.round = (
             None if request.round is None or request.round is False else sheet.column(request.round, "round")
         )
-        needs_clock = request.layout == "rounds" and request.round is None and not sheet.shape
-        if needs_clock:
-            self.clock = self._find_clock()
+        needs_rounds = request.layout == "rounds" and request.round is None and not sheet.shape
+        if needs_rounds:
+            self.round = self._find_rounds()
         if request.arm is None and not sheet.shape:
             self.arm = self._name_rows() if request.layout == "means" else self._find_arm()
-        if needs_clock and not self.clock:
-            self._ask_about_clocks()
+        if needs_rounds and not self.round:
+            self._ask_about_order()
         self.objectives = self.objectives or self._find_objectives()
-        if len({*self.objectives, *self.arm, self.clock}) <= len(self.objectives) + len(self.arm):
+        if len({*self.objectives, *self.arm, self.round}) <= len(self.objectives) + len(self.arm):
             raise InputError("`columns` repeats a column, or has one that names the arms or the rounds")
         if others := [column for column in self.costs if column not in self.objectives]:
             raise InputError(f"`minimize` has {headers(others)}, which is not an objective")
         self.costs = self.objectives if request.minimize is True else self.costs
 
-    def _free(self) -> list[Column]:
+    def _unassigned(self) -> list[Column]:
         """The columns that have no role yet."""
-        taken = {*self.arm, self.clock, *self.objectives, *self.costs}
+        taken = {*self.arm, self.round, *self.objectives, *self.costs}
         return [column for column in self.sheet.columns if column not in taken]
 
     def _called(self, names: tuple[str, ...]) -> list[Column]:
-        return [column for name in names for column in self._free() if folded(column.name) == name]
+        return [column for name in names for column in self._unassigned() if folded(column.name) == name]
 
     def _rewards(self) -> list[Column]:
         """The objectives that the user gave, or else the columns of numbers that have no other role."""
-        numeric = {c for c in self._free() if c.is_numeric and not self._is_row_number(c)} | {*self.costs}
+        numeric = {c for c in self._unassigned() if c.is_numeric and not self._is_row_number(c)} | {
+            *self.costs
+        }
         return self.objectives or [column for column in self.sheet.columns if column in numeric]
 
     def _is_row_number(self, column: Column) -> bool:
+        """Whether it holds whole numbers under a known header of ids, or counts the rows from 0 or 1."""
         known = ID_HEADERS if self.request.layout == "means" else ID_HEADERS + ROUND_HEADERS
         if folded(column.name) in known or re.fullmatch(_NO_HEADER, folded(column.name)):
             return column.is_whole
         numbers = column.numbers
         is_count = self.sheet.has_header and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-        is_no_accident = len(numbers) >= 10 or (column is self.sheet.columns[0] and numbers[-1] > 1)
+        is_no_accident = len(numbers) >= _LONG_RUN or (column is self.sheet.columns[0] and numbers[-1] > 1)
         return is_count and bool(is_no_accident) and self.request.columns != "all"
 
-    def _find_clock(self) -> Column | None:
-        found = self._called(ROUND_HEADERS)[:1] or [
-            c for c in self._free() if not c.is_numeric and c.has_dates
-        ]
+    def _find_rounds(self) -> Column | None:
+        """The column with a known header of rounds, or else the column of dates."""
+        dated = [column for column in self._unassigned() if not column.is_numeric and column.has_dates]
+        found = self._called(ROUND_HEADERS)[:1] or dated
+        if found and found[0].is_numeric:
+            found += [dates for dates in dated if self._orders_differ(found[0], dates)]
         answers = [{"round": column.name} for column in found]
         if len(found) > 1:
             raise Ambiguous(f"any of {headers(found)} could give the rounds", *answers)
@@ -84,23 +94,46 @@ class Roles:
             raise Ambiguous(f"{question}. With `round` they are played in the order of the file", *answers)
         return found[0] if found else None
 
-    def _ask_about_clocks(self) -> None:
-        """Under an unknown header, a clock would pass for a reward, or leave the rounds in reverse order."""
-        arms = (
-            groups(self.arm, self.request)[0] if self.arm else np.zeros(len(self.sheet.rows), dtype=np.int64)
-        )
-        rewards, order = set(self._rewards()), np.argsort(arms, kind="stable")
-        for column in self._free() if np.ptp(np.bincount(arms)) == 0 else ():
-            series = column.numbers[order].reshape(arms.max() + 1, -1)
-            matters = self.request.columns is None if column in rewards else (np.diff(series[0]) < 0).any()
-            if matters and checks.is_clock(column, series, is_first=column is self.sheet.columns[0]):
+    def _orders_differ(self, numbers: Column, dates: Column) -> bool:
+        with suppress(InputError):  # dates that cannot be sorted contradict nothing
+            ranks = dates.ranks(self.request.date_order)
+            return not pd.Series(ranks[np.lexsort((ranks, numbers.numbers))]).is_monotonic_increasing
+        return False
+
+    def _ask_about_order(self) -> None:
+        """Under an unknown header, rounds would pass for rewards, or be played in the wrong order."""
+        rewards = self._rewards()
+        arms = groups(self.arm, self.request)[0] if self.arm else np.zeros(len(self.sheet.rows), np.int64)
+        for column in self._unassigned():
+            if column in rewards:
+                is_harmless = self.request.columns is not None
+            else:
+                is_harmless = pd.Series(column.numbers).groupby(arms).is_monotonic_increasing.all()
+            if not is_harmless and self._may_give_rounds(column, arms):
                 question = f"the column {column.name!r} may give the order of the rounds"
+                question += ". With `round: false` they are played in the order of the file"
                 raise Ambiguous(question, {"round": column.name}, {"round": False})
+
+    def _may_give_rounds(self, column: Column, arms: Integers) -> bool:
+        """Whether the column is laid out as one of rounds would be. `arms` holds each row's arm."""
+        if column.distinct < 2 or column.gaps.any():
+            return False
+        if self.arm:  # then a column of rounds has each of its values once for each arm
+            pairs = pd.DataFrame({"arm": arms, "cell": pd.Series(column.text, dtype="str")})
+            is_grid = column.distinct * (arms.max() + 1) == len(arms) and not pairs.duplicated().any()
+            is_sorted = _is_sorted(column.numbers[arms == 0])
+            return bool(is_grid and (is_sorted or column.has_names or column.may_be_labels))
+        is_first, is_sorted = column is self.sheet.columns[0], _is_sorted(column.numbers)
+        if column.distinct < len(arms):  # as a year does beside a month
+            return is_sorted and column.may_be_labels
+        if column.has_names or (is_first and column.may_be_labels):
+            return True
+        return is_sorted and (len(arms) >= _LONG_RUN or (is_first and column.values.max() > 1))
 
     def _name_rows(self) -> list[Column]:
         """Each row of means is an arm. It is named by as many columns as tell the rows apart, words first."""
         words = sorted(
-            (c for c in self._free() if c.has_names), key=lambda column: column.mixes_text_and_numbers
+            (c for c in self._unassigned() if c.has_names), key=lambda column: column.mixes_text_and_numbers
         )
         found = sorted(
             dict.fromkeys(self._called(ARM_HEADERS)[:1] + words), key=lambda column: column.is_numeric
@@ -108,7 +141,9 @@ class Roles:
         for count in range(1, len(found) + 1):
             if len(groups(found[:count], self.request)[1]) == len(self.sheet.rows):
                 return found[:count]
-        others = [c for c in self._free() if c not in found and c.is_numeric and c.distinct < len(c.numbers)]
+        others = [
+            c for c in self._unassigned() if c not in found and c.is_numeric and c.distinct < len(c.numbers)
+        ]
         if found and others:
             question = (
                 f"{headers(found)} does not tell the rows apart. For observations, use the regime `empirical`"
@@ -119,9 +154,9 @@ class Roles:
     def _find_arm(self) -> list[Column]:
         """The one column that can name the arms, or none if each column is an arm."""
         count, found = len(self.sheet.rows), self._called(("arm",)) or self._called(ARM_HEADERS)
-        if len(found) == 1 or (not found and self.clock and self.clock.distinct == count):
+        if len(found) == 1 or (not found and self.round and self.round.distinct == count):
             return found
-        labels = [column for column in self._free() if column.has_names]
+        labels = [column for column in self._unassigned() if column.has_names]
         words = [
             column
             for column in labels
@@ -134,7 +169,7 @@ class Roles:
         if found:
             question = f"the arms could be named by {headers(found)}"
             raise Ambiguous(question, *answers[:4], *([] if words else [{"arm": False}]))
-        if labels and not self.clock and self.request.columns is None:
+        if labels and not self.round and self.request.columns is None:
             question = f"{headers(labels)} differs in every row. For means, use the regime `stochastic`"
             raise Ambiguous(
                 question, {"round": labels[0].name} if self.request.layout == "rounds" else {"arm": False}
@@ -144,8 +179,8 @@ class Roles:
     def _numbered_arms(self, beside_words: bool) -> list[Column]:
         """The columns of numbers that repeat as the labels of arms do."""
         count, rewards, found = len(self.sheet.rows), self._rewards(), []
-        are_sure = self.request.columns is not None or len({checks.stem(c.name) for c in rewards}) == 1
-        for column in self._free():
+        rewards_are_known = self.request.columns is not None or _are_numbered([c.name for c in rewards])
+        for column in self._unassigned():
             if not column.is_numeric or not 1 < column.distinct < count or self._is_row_number(column):
                 continue
             if (
@@ -156,12 +191,13 @@ class Roles:
             has_few_values = column.distinct <= min(20, count / 2)
             if column not in rewards:
                 found += [column] if column.is_whole or has_few_values else []
-            elif not are_sure and (column.may_be_labels or (has_few_values and not beside_words)):
+            elif not rewards_are_known and (column.may_be_labels or (has_few_values and not beside_words)):
                 found.append(column)
         return found
 
     def _find_objectives(self) -> list[Column]:
-        found, free = self._rewards(), self._free()
+        """Every column of numbers that has no other role, unless one of them may be something else."""
+        found, free = self._rewards(), self._unassigned()
         names = tuple(column.name for column in found)
         if not found:
             raise InputError(
@@ -172,7 +208,9 @@ class Roles:
             raise InputError(f"two of the columns {headers(found)} share a name: rename one")
         if self.request.columns == "all" or self.sheet.shape:
             return found
-        if len(found) > 1 and (unclear := [c for c in found if c not in self.costs and self._is_unclear(c)]):
+        if len(found) > 1 and (
+            unclear := [c for c in found if c not in self.costs and self._may_be_no_reward(c)]
+        ):
             clear = [c for c in found if c not in unclear] or [
                 c for c in found if c is not self.sheet.columns[0]
             ]
@@ -185,18 +223,36 @@ class Roles:
                 f"{headers(unread)} is empty or mixes text and numbers. To use it, write plain numbers there"
             )
             raise Ambiguous(question, {"columns": names})
-        if self.request.layout != "means" and not self.arm and checks.look_paired(names):
+        if self.request.layout != "means" and not self.arm and _are_arm_objective_pairs(names):
             question = "its headers look like pairs of an arm and an objective, which need a row for each arm"
             raise Ambiguous(f"{question}. As it stands, each column can only be an arm", {"columns": names})
         return found
 
-    def _is_unclear(self, column: Column) -> bool:
-        is_first = column is self.sheet.columns[0]
-        if (
-            self.request.layout == "means" and self.request.minimize is True
-        ):  # which says what the columns are
-            return column.may_be_labels and (is_first or column.values.max() <= len(column.numbers))
-        is_time = folded(column.name) in ROUND_HEADERS or checks.is_clock(
-            column, column.numbers[None], is_first
-        )
-        return column.may_be_labels or (self.request.layout == "observations" and is_time)
+    def _may_be_no_reward(self, column: Column) -> bool:
+        if self.request.layout == "means":
+            # `minimize: true` calls every column a cost. Ranks, ids and years are not all multiples of ten.
+            is_round_cost = self.request.minimize is True and not (column.values % 10).any()
+            return column.may_be_labels and not is_round_cost
+        if column.may_be_labels or folded(column.name) in ROUND_HEADERS:
+            return True
+        is_like_time = column.distinct >= _LONG_RUN and _is_sorted(column.numbers)
+        return is_like_time and self.request.layout == "observations"
+
+
+def _is_sorted(numbers: Floats) -> bool:
+    series = pd.Series(numbers)
+    return bool(series.is_monotonic_increasing or series.is_monotonic_decreasing)
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """Whether headers differ only by a number, as Ad 1 and Ad 2 do, or end in A, B, C and so on."""
+    names = list(map(folded, names))
+    are_lettered = names == [names[0][:-1] + letter for letter in ascii_lowercase[: len(names)]]
+    return are_lettered or len({re.sub(r"\d+", "", name) for name in names}) == 1
+
+
+def _are_arm_objective_pairs(names: tuple[str, ...]) -> bool:
+    """Whether headers pair each arm with each objective, as A_gain, A_cost, B_gain and B_cost do."""
+    pairs = [match.groups() for name in names if (match := re.fullmatch(r"(.+)[ _.:/-](.+)", folded(name)))]
+    firsts, seconds = {first for first, _ in pairs}, {second for _, second in pairs}
+    return len(pairs) == len(names) == len(firsts) * len(seconds) and min(len(firsts), len(seconds)) > 1

@@ -29,6 +29,7 @@ SAME = {
     "thousands points": GERMAN.replace("1200", "1.200"),
     "thousands spaces": GERMAN.replace("1200", "1\u202f200,0"),
     "currencies": 'arm,gain,speed\nred,0.5 €,-$1.25\nsky blue,€0.75,"$1,200.00"\n',
+    "accounting": 'arm,gain,speed\nred,$0.50,($1.25)\nsky blue,$0.75,"$1,200.00"\n',
     "percent": "arm;gain;speed\nred;50 %;-125,0%\nsky blue;75%;120000%\n",
     "footnote": CLEAN + "\nSource: a survey\n",
     "notes": 'arm,gain,speed,note\nred,0.5,-1.25,"good,\nif slow"\nsky blue,0.75,1200,\n',

@@ -169,8 +169,21 @@ def test_an_arm_may_be_called_mean(tmp_path):
     assert read(tmp_path, content, arm="method")[1] == ("max", "first", "mean")
 
 
-def test_a_series_of_arms_has_no_total(tmp_path):
-    assert read(tmp_path, "ad,a,b\nA,0.9,0.1\nB,0.1,0.9\nC,0.5,0.5\n")[1] == ("A", "B", "C")
+@pytest.mark.parametrize(
+    "content",
+    ["ad,a,b\nred,0.9,0.1\nblue,0.1,0.9\ngrey,0.5,0.5\n", "ad,a\nred,0.1\nblue,0.2\ngrey,0.3\n"],
+)
+def test_a_third_arm_may_be_the_mean_or_the_sum_of_two(tmp_path, content):
+    assert read(tmp_path, content)[1] == ("red", "blue", "grey")
+
+
+def test_lettered_columns_are_arms(tmp_path):
+    assert read(tmp_path, "A,B\n1,0\n0,0\n0,1\n1,1\n", "empirical")[1] == ("A", "B")
+
+
+def test_numbered_rounds_may_share_a_date(tmp_path):
+    content = "round,date,x,y\n2,2024-01-31,0.3,0.4\n1,2024-01-31,0.1,0.2\n3,2024-02-01,0.5,0.6\n"
+    assert [rewards[0] for rewards in read(tmp_path, content, "replay")[0]] == [[0.1], [0.3], [0.5]]
 
 
 def test_percent_and_thousands_are_exact(tmp_path):
@@ -187,6 +200,10 @@ def test_percent_and_thousands_are_exact(tmp_path):
         ("1.2.2024", "31.1.2024", "5.12.2023"),
         ("2/1/24", "1/31/24", "12/31/23"),
         ("1/2/01", "31/12/99", "30/12/99"),
+        ("Thu 01/02/2024", "Wed 10/01/2024", "Sun 31/12/2023"),
+        ("10:00 01/02/2024", "10:00 31/01/2024", "9:30 02/01/2024"),
+        ("01. 02. 2024", "31. 01. 2024", "02. 01. 2024"),
+        ("01 02 2024", "31 01 2024", "02 01 2024"),
         ("2024/2/1", "2024/1/12", "2024/1/2"),
         ("Feb 1, 2024", "Jan 31, 2024", "Dec 5, 2023"),
         ("1-Feb-24", "31-Jan-24", "5-Dec-23"),
@@ -221,6 +238,7 @@ def test_dates_of_an_unknown_century_or_year_are_refused(tmp_path, dates):
         (-1, 0, 1, -1, 2),
         (98.5, 99, 99.9),
         (-120, -99, -80, -3),
+        (99.9, 9.5, 8.1),
         (0, 0, 999),
     ],
 )

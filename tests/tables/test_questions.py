@@ -44,7 +44,23 @@ ARMS, OBJECTIVES = 1, 2
             ARMS,
             [("EU", "Asia"), ("NA", "EU", "Asia")],
         ),
-        ("stochastic", "ad,a\nx,0.5\ny,0.25\nSumme,0.75\n", {}, ARMS, [("x", "y"), ("x", "y", "Summe")]),
+        *(
+            ("stochastic", content, {"columns": "all"}, ARMS, [("x", "y"), ("x", "y", label)])
+            for label, content in {
+                "Summe": "ad,a,b\nx,0.5,0.1\ny,0.25,0.3\nSumme,0.75,0.4\n",
+                "Alle": "ad,n,rate\nx,100,0.1\ny,300,0.3\nAlle,400,0.25\n",
+                "Total": "ad,a,b\nx,0.4,0.1\ny,0.5,0.3\nTotal,0.48,0.23\n",
+                "Average": "ad,a\nx,0.4\ny,0.7\nAverage,0.6\n",
+            }.items()
+        ),
+        ("empirical", "g,y\n0,0.5\n1,0.7\n0,0.4\n1,0.9\n", {}, ARMS, [("0", "1"), ("g", "y")]),
+        (
+            "stochastic",
+            "m,a,run\nx,0.5,4821\ny,0.2,117\n",
+            {"minimize": True},
+            OBJECTIVES,
+            [("a",), ("a", "run")],
+        ),
         (
             "stochastic",
             "ad,a,b\nx,0.9,0.2\ny,0.2,0.9\nz,0.6,0.6\nMoyenne,0.57,0.57\n",
@@ -99,6 +115,15 @@ def test_each_line_names_its_arms_or_objectives(tmp_path, name, content, paramet
         (",a,b\n202402,0.2,0.5\n202401,0.1,0.5\n", [[0.1, 0.2], [0.2, 0.1]]),
         ("date,a,b\n01/03/2024,0.2,0.5\n02/01/2024,0.1,0.5\n", [[0.1, 0.2], [0.2, 0.1]]),
         ("date,a,b\n1 mars 2024,0.2,0.5\n2 janv. 2024,0.1,0.5\n", [[0.2, 0.1]]),
+        ("day,when,a,b\n1,2024-02-01,0.2,0.5\n31,2024-01-31,0.1,0.5\n", [[0.2, 0.1], [0.1, 0.2]]),
+        (
+            "trial,arm,a\n2,x,0.3\n1,y,0.1\n1,x,0.2\n2,y,0.4\n3,x,0.5\n3,y,0.6\n",
+            [[0.2, 0.3, 0.5], [0.3, 0.2, 0.5]],
+        ),
+        ("m,arm,a\nMay,x,0.3\nJune,y,0.1\nJune,x,0.2\nMay,y,0.4\n", [[0.3, 0.2], [0.3, 0.2]]),
+        ("date,a,b\n300124,0.1,0.5\n310124,0.2,0.5\n010224,0.3,0.5\n", [[0.1, 0.2, 0.3]]),
+        ("date,a,b\n122023,0.1,0.5\n012024,0.2,0.5\n", [[0.1, 0.2]]),
+        ("date,a,b\n2024.9,0.1,0.5\n2024.10,0.2,0.5\n", [[0.1, 0.2]]),
         ("month,a,b\nMay,0.1,0.5\nJune,0.2,0.5\n", [[0.1, 0.2]]),
         (",a,b\n196301,1.2,-99.99\n196302,0.9,3.1\n196303,2.5,1.4\n", [[0.9, 2.5], [1.2, 0.9, 2.5]]),
     ],
@@ -108,9 +133,16 @@ def test_each_line_gives_its_rounds(tmp_path, content, first_arm):
     assert [[rewards[0][0] for rewards in values] for values, _, _ in answers] == first_arm
 
 
-def test_rounds_in_reverse_are_asked_about_also_when_columns_leaves_them_out(tmp_path):
-    content = "month,a,b\n202402,0.2,0.5\n202401,0.1,0.5\n"
-    assert "round: month" in refusal(tmp_path, content, "replay", columns=["a", "b"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "month,a,b\n202402,0.2,0.5\n202401,0.1,0.5\n",
+        "month,a,b\nFebruary,0.2,0.5\nJanuary,0.1,0.5\n",
+        "year,month,a,b\n2024,2,0.3,0.5\n2024,1,0.2,0.5\n2023,12,0.1,0.5\n",
+    ],
+)
+def test_rounds_in_reverse_are_asked_about_also_when_columns_leaves_them_out(tmp_path, content):
+    assert "may give the order of the rounds" in refusal(tmp_path, content, "replay", columns=["a", "b"])
 
 
 @pytest.mark.parametrize(
@@ -119,6 +151,8 @@ def test_rounds_in_reverse_are_asked_about_also_when_columns_leaves_them_out(tmp
         ((1.2, -0.7, 3.1), (-99.99,)),
         ((45.5, -60.2, 3.1), (-99.99, -999)),
         ((1, 5, 3), (99,)),
+        ((0.5, 0), (9999,)),
+        ((0.5, 0.1, 0.7), (-32768,)),
         ((120.5, 310, 87), (-1,)),
         ((0.5, 0.1, 0.7), (-8888, -8888)),
         ((-4000.5, 2500, 10), (-999, -999, -999)),
@@ -143,6 +177,13 @@ def test_a_gap_is_refused_and_can_be_dropped(tmp_path, gap):
 )
 def test_a_mark_that_may_be_for_decimals_or_thousands(tmp_path, content, readings):
     assert [values[0][0] for values, _, _ in pasted(tmp_path, content)[1]] == readings
+
+
+def test_an_arm_with_the_header_of_rounds_does_not_order_them(tmp_path):
+    content = "Date,T,KO\n2024-01-02,17.2,59.8\n2024-01-03,17.1,59.9\n"
+    assert pasted(tmp_path, content, "replay")[1] == [
+        ([[[17.2], [59.8]], [[17.1], [59.9]]], ("T", "KO"), None)
+    ]
 
 
 def test_minimize_says_that_whole_numbers_are_objectives(tmp_path):
