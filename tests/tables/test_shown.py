@@ -11,7 +11,7 @@ from momab_dist.errors import InputError
 from momab_dist.sweep.estimate import describe
 from momab_dist.sweep.request import Request
 
-PLANS = "plan,rate,price,note\nnone,0.016,0,a\nsome,0.008,400,a\nall,0.006,900,a\nbad,0.02,950,a\nnew,,5,a\n"
+PLANS = "plan,rate,price,note\nnone,0.016,0,a\nsome,0.008,400,a\nall,0.006,900,a\nbad,0.02,950,a\nnew,,50,a\n"
 VALUES = [[0.006, 900], [0.008, 400], [0.016, 0], [0.02, 950]]
 LINE = (
     "4 arms ('none', 'some', 'all', 'bad'); 2 objectives (minimized rate from 0 to 1, "
