@@ -24,7 +24,7 @@ FILES = {
     "search.yaml": "{K: 3, D: 2, T: 1000, space: stochastic, algorithm: ucb, trials: 500}",
     "short.yaml": QUICKSTART.read_text()
     .replace("T: [1e4, 1e5]", "T: 10")
-    .replace("replicates: 192", "replicates: 1"),
+    .replace("replicates: 64", "replicates: 1"),
 }
 
 
