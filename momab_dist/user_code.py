@@ -10,7 +10,9 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
+from inspect import getattr_static
+from operator import attrgetter
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Literal, NamedTuple
@@ -92,20 +94,46 @@ class UserCode:
             if isinstance(function, FunctionType) and origin(function) != "library"
         }
         """The methods that the user wrote, inherited ones too, by name."""
+        self._bases = cls.__mro__
+        self._wrapped = [
+            value for name, value in functions.items() if name not in self.methods and name[:2] != "__"
+        ]
 
     def owns(self, thing: Any) -> bool:
         """Whether the user wrote this module, function or class."""
         return origin(thing) == "user" or package_name(thing) in self._packages
 
     def functions(self, methods: Iterable[str] | None = None) -> list[FunctionType]:
-        """These methods (by default all), and the user's functions that they call, directly or not."""
-        found = [self.methods[name] for name in (self.methods if methods is None else methods)]
-        for function in found:
-            for reference in references(function):
-                called = python_function(reference.value)
-                if isinstance(called, FunctionType) and self.owns(called) and called not in found:
-                    found.append(called)
+        """These methods (by default all), and the user's functions that they may call, directly or not.
+
+        Properties, and methods inside a library's decorator, are always among them.
+        """
+        values: list[Any] = [self.methods[name] for name in (self.methods if methods is None else methods)]
+        values += self._wrapped
+        found, seen = [], set(map(id, self._bases))
+        for value in map(python_function, values):
+            if id(value) not in seen:
+                seen.add(id(value))
+                if isinstance(value, FunctionType) and self.owns(value):
+                    found.append(value)
+                    values += [reference.value for reference in references(value)]
+                else:
+                    values += self._held_by(value)
         return found
+
+    def _held_by(self, value: Any) -> Iterable[Any]:
+        """What may be called through a container, a property, a wrapper, or a user's class or object."""
+        if isinstance(value, dict | list | tuple):
+            return filter(callable, value.values() if isinstance(value, dict) else value)
+        if isinstance(value, type):
+            return [*vars(value).values(), *value.__bases__] if self.owns(value) else []
+        if isinstance(value, property):
+            return [value.fget]
+        if isinstance(value, partial | cached_property):
+            return [value.func]
+        return (
+            [] if isinstance(value, ModuleType) else [getattr_static(value, "__wrapped__", None), type(value)]
+        )
 
 
 class Reference(NamedTuple):
@@ -150,7 +178,8 @@ def closure(function: FunctionType) -> dict[str, Any]:
 def _imported(function: FunctionType, step: dis.Instruction, names: Any, level: int) -> Iterator[Reference]:
     """What an import inside a function gives. It uses that function's own `import`, as a plug-in has one."""
     try:
-        module = function.__builtins__["__import__"](step.argval, function.__globals__, None, names, level)
+        load = attrgetter("__builtins__")(function)["__import__"]
+        module = load(step.argval, function.__globals__, None, names, level)
     except Exception:  # the function will meet the error if it gets there
         return
     if not names:

@@ -1,8 +1,10 @@
 """Mistakes in a user's component that would otherwise pass in silence, or fail far from their cause."""
 
 import inspect
+import io
 import os
 import random
+import re
 import secrets
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -10,6 +12,7 @@ from functools import cache
 from importlib import import_module
 from itertools import pairwise
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +25,7 @@ from momab_dist.user_code import (
     is_ours,
     line_of,
     names_in,
+    package_name,
     quote,
     references,
 )
@@ -29,6 +33,7 @@ from momab_dist.user_code import (
 _GENERATORS = np.random.RandomState | np.random.Generator | random.Random
 _GENERATOR_MAKERS = (np.random.default_rng, np.random.RandomState, random.Random, os.urandom, random, secrets)
 _OUTSIDE_INPUTS = (os.environ, os.getenv, import_module)
+_DATABASES = ("sqlite3", "_sqlite3", "duckdb", "_duckdb", "h5py")
 _USUAL_NAMES = ["start", "choose", "learn", "index", "before", "after", "resolve", "check", "rewards", "size"]
 _USUAL_NAMES += ["update", "observe", "reset", "init", "initialize", "setup", "select", "select_arm"]
 
@@ -44,7 +49,9 @@ def check_conventions(cls: type[Component]) -> None:
     in_rounds = code.functions(name for name in code.methods if name not in cls.plain_methods)
     mistakes = [*_of_methods(cls, code), *_of_outside_inputs(cls, code)]
     if cls.round_methods:
-        mistakes += [mistake for function in in_rounds for mistake in _of_rounds(cls, function)]
+        mistakes += [
+            mistake for function in in_rounds for mistake in _of_rounds(cls, function, names_in(in_rounds))
+        ]
     for function, line, problem in mistakes[:1]:
         file, first = function.__code__.co_filename, function.__code__.co_firstlineno
         raise InputError(quote(file, line or first, f"{cls.__name__} {problem}"))
@@ -76,7 +83,7 @@ def _of_methods(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
         if name in called:
             if not _takes(cls, name, called[name].arguments):
                 yield method, 0, f"must have `def {name}({', '.join(['self', *called[name].arguments])})`"
-        elif name.startswith(("__", "model_")):
+        elif name.startswith(("__", "model_")) or isinstance(inspect.getattr_static(cls, name), classmethod):
             continue
         elif replaced:
             if ".components." in replaced.__module__:  # a built-in's own steps are there to be varied
@@ -107,15 +114,29 @@ def _takes(cls: type, name: str, arguments: tuple[str, ...]) -> bool:
 
 
 def _of_outside_inputs(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
-    for function in code.functions():
+    names = names_in(functions := code.functions())
+    for function in functions:
         for found in references(function):
-            if any(found.value is source for source in _OUTSIDE_INPUTS):
+            if any(found.value is source for source in _OUTSIDE_INPUTS) or _reads_unseen(found.value, names):
                 advice = "which its version cannot cover: put the result in a global at the top of the file"
                 yield function, found.line, f"uses {'.'.join(found.path)} while it runs, {advice}"
 
 
-def _of_rounds(cls: type[Component], function: FunctionType) -> Iterator[Mistake]:
-    """Mistakes in a function that runs during the rounds."""
+def _reads_unseen(value: Any, names: set[str]) -> bool:
+    """Whether a value reads a file in a way that `without_files` cannot see, in code that has these
+    `names`.
+    """
+    if isinstance(value, io.IOBase):
+        return not isinstance(value, io.BytesIO | io.StringIO) and not value.closed and value.readable()
+    is_reader = package_name(value) == "pyarrow" and re.match(
+        "read|dataset|Parquet", getattr(value, "__name__", "")
+    )
+    takes_data_file = "content" in names
+    return bool(is_reader or package_name(value) in _DATABASES) and not takes_data_file
+
+
+def _of_rounds(cls: type[Component], function: FunctionType, names: set[str]) -> Iterator[Mistake]:
+    """Mistakes in a function that runs during the rounds. `names` are those in all such functions."""
     for found in references(function):
         value = found.value
         if isinstance(getattr(value, "__self__", value), _GENERATORS):
@@ -130,7 +151,7 @@ def _of_rounds(cls: type[Component], function: FunctionType) -> Iterator[Mistake
     edited = code.co_varnames[2:3] if is_before else ()
     for before, step in pairwise(instructions(code)):
         attribute = step.argval if step.opname in ATTRIBUTE_LOADS else None
-        if attribute == "rvs" and "random_state" not in names_in([function]):
+        if attribute == "rvs" and names.isdisjoint({"random_state", "rng"}):
             yield function, line_of(step), "draws from SciPy's global generator: pass random_state=run.rng"
         if attribute == "flat" and before.argval != "self" and getattr(cls, "compile", True):
             yield function, line_of(step), "uses .flat, whose indices Numba does not check: use .ravel()"

@@ -115,7 +115,8 @@ def versioned(cls: type[AnyPlayer], version: str) -> type[AnyPlayer]:
     code = UserCode(cls)
     in_rounds = [name for name in code.methods if name not in cls.plain_methods]
     constants = {name: getattr(cls, name, None) for name in cls.__class_vars__ - {"revision"}}
-    settings = cls.settings_for(names_in(code.functions(in_rounds))) if in_rounds else {}
+    functions = code.functions(in_rounds)
+    settings = cls.settings_for(names_in(functions)) if functions else {}
     about = {"name": name_of(cls), "__module__": cls.__module__, "__qualname__": cls.__qualname__}
     numbers = {name: value for name, value in constants.items() if isinstance(value, int | float)}
     settings = {name: value for name, value in (numbers | settings).items() if name not in cls.model_fields}

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from momab_dist.errors import InputError
+from momab_dist.lanes.cache import folder
 from momab_dist.user_code import is_installed, is_ours
 
-_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr")
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/local/lib", "/usr/share")
 _files_read: ContextVar[list[Path] | None] = ContextVar("files_read", default=None)
 
 
@@ -55,5 +56,5 @@ def _is_users_data(path: Path) -> bool:
     """Python and its libraries read files too: code, settings such as ~/.pdbrc, and the system's."""
     full = path.absolute()
     is_setting = full.name.startswith(".") or not {".cache", ".config", ".ipython"}.isdisjoint(full.parts)
-    is_code = full.suffix in (".py", ".pyc") or is_installed(str(full))
+    is_code = full.suffix in (".py", ".pyc") or is_installed(str(full)) or full.parent == folder().absolute()
     return full.is_file() and not (is_setting or is_code or any(map(full.is_relative_to, _SYSTEM_FOLDERS)))

@@ -21,6 +21,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from momab_dist.components.base import Component, State
 from momab_dist.user_code import UserCode, closure, is_jitted, names_in, origin, package_name, references
@@ -31,6 +32,7 @@ which is the same in every Python. Other code is versioned by its bytecode."""
 
 _WHOLE_MODULE = {"globals", "eval", "exec"}  # a function that calls one of these can reach any global
 _WITHOUT_EFFECT = {"annotation", "returns", "decorator_list", "ctx", "kind"}  # fields of the syntax tree
+_AUTOMATIC = ("model_config", "model_post_init", "_value2member_map_")  # set by Pydantic and Enum
 _LARGEST_HASHED = 10**7  # bytes; a larger binary of an installed package is known by its size
 _compiled_from: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
@@ -71,7 +73,7 @@ class _Digester:
         if value is None or type(value) in (bool, int, float, complex, str, bytes):
             return repr(value)
         if id(value) not in self._known:
-            self._known[id(value)] = f"cycle {len(self._known)}", value
+            self._known[id(value)] = f"cycle {getattr(value, '__name__', '')}", value
             text = " ".join([type(value).__name__, *map(self.digest, self._parts(value))])
             self._known[id(value)] = sha256(text.encode()).hexdigest(), value
         return self._known[id(value)][0]
@@ -83,7 +85,7 @@ class _Digester:
         if type(value) in (dict, MappingProxyType):
             return list(value.items())
         if type(value) in (set, frozenset):
-            return sorted(value_digest(item, self._code) for item in value)
+            return sorted(map(self.digest, value))
         if isinstance(value, np.generic) or (type(value) is np.ndarray and not value.dtype.hasobject):
             return [str(value.dtype), value.shape, sha256(value.tobytes()).hexdigest()]
         if generic := get_origin(value):
@@ -115,7 +117,7 @@ class _Digester:
     def _class(self, cls: type) -> list[Any]:
         members = {}
         for name, member in vars(cls).items():
-            is_automatic = name.startswith(("__", "_abc_")) or name in ("model_config", "model_post_init")
+            is_automatic = name.startswith(("__", "_abc_")) or name in _AUTOMATIC
             function = inspect.getattr_static(member, "__wrapped__", member)
             if not is_automatic or (isinstance(function, FunctionType) and self._code.owns(function)):
                 members[name] = member
@@ -123,12 +125,15 @@ class _Digester:
             members.pop(name, None)
         parts: list[Any] = [cls.__name__, cls.__bases__, sorted(members.items(), key=lambda item: item[0])]
         if issubclass(cls, BaseModel):
-            parts += [_own_parameters(cls), cls.__private_attributes__]
+            private = {name: (a.default, a.default_factory) for name, a in cls.__private_attributes__.items()}
+            parts += [_own_parameters(cls), private]
         return parts
 
 
 def _own_parameters(cls: type[BaseModel]) -> list[Any]:
     """Each parameter that this class declares, with its type and its default but not its description."""
+    if not cls.__pydantic_fields_complete__:  # an annotation is still a string, until the class is first used
+        cls.model_rebuild(raise_errors=False)
     return [
         [name, field.annotation, field.metadata, field.get_default(call_default_factory=True)]
         for name, field in sorted(cls.model_fields.items())
@@ -171,14 +176,23 @@ def _object(value: Any) -> list[Any]:
     """The parts of any other object are those that pickle would store."""
     if isinstance(value, State):
         return [value.shape, value.fill, value.dtype]
+    if isinstance(value, FieldInfo):
+        return [value.default, value.metadata]
+    if package_name(type(value)) == "pandas" and hasattr(type(value), "axes"):  # without its lookup caches
+        return [value.to_numpy(), [axis.to_numpy() for axis in value.axes]]
     if isinstance(value, property):
         return [value.fget, value.fset]
     if isinstance(value, cached_property):
         return [value.func]
     if isinstance(value, logging.Logger) or value is np.random.random.__self__:  # type: ignore[attr-defined]
         return []  # a logger's name and the global generator's state differ between processes
-    if isinstance(value, staticmethod | classmethod) or "__wrapped__" in getattr(value, "__dict__", ()):
+    is_wrapper = isinstance(value, staticmethod | classmethod) or "__wrapped__" in getattr(
+        value, "__dict__", ()
+    )
+    if is_wrapper and origin(type(value)) == "library":
         return [value.__wrapped__]
+    if is_wrapper:
+        return [type(value), _module(vars(value)), value.__wrapped__]
     reduce = copyreg.dispatch_table.get(type(value))
     try:
         reduced = reduce(value) if reduce else value.__reduce_ex__(4)

@@ -10,6 +10,7 @@ table, gives the component its `self` and its `run`, and connects each method th
 
 import ctypes
 import pickle
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -319,14 +320,14 @@ class PlainBinding(Binding):
                     sys.setprofile(None)
         if _global_generator() != generator:
             raise InputError(
-                f"{cls.__name__} draws from NumPy's global generator, so its runs could not be repeated. "
+                f"{cls.__name__} draws from a global generator, so its runs could not be repeated. "
                 "Give the library that it calls this run's generator, as in random_state=run.rng"
             )
 
 
 def _global_generator() -> bytes:
-    """The state of the generator that SciPy and other libraries use when they are given none."""
-    return pickle.dumps(np.random.get_state(legacy=False))
+    """The state of the generators that SciPy and other libraries use when they are given none."""
+    return pickle.dumps([np.random.get_state(legacy=False), random.getstate()])
 
 
 @cache

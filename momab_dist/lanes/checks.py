@@ -8,6 +8,7 @@ each such operation and redirect the calls that Numba lacks. The package's own k
 import dis
 import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from types import ModuleType
@@ -22,7 +23,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import TypingError
 
 from momab_dist.lanes.reductions import REDUCTIONS, by_axis
-from momab_dist.lanes.types import KERNEL_OPTIONS, Function, intrinsic
+from momab_dist.lanes.types import KERNEL_OPTIONS, Function, intrinsic, kernel
 
 RANKING = ("argmax", "argmin", "argsort", "argpartition")
 """NumPy's functions and methods that would rank a NaN first or last."""
@@ -30,6 +31,7 @@ RANKED_NAN = "a NaN cannot be ranked, but the array given to argmax, argmin or a
 
 _POWERS = (operator.pow, operator.ipow, pow, np.power)
 _LARGEST_INT = 2.0**63
+_LARGEST_EXPONENT = math.log(sys.float_info.max)
 _OVERFLOW = "a whole number has grown past 2⁶³, where compiled code would wrap around: use floats"
 _NEGATIVE_POWER = "a whole number to a negative whole power would give 0: write 2.0 ** n for 2 ** n"
 
@@ -111,6 +113,18 @@ def _check_logarithm(number: float) -> None:
         raise ValueError("math domain error")
 
 
+@checks(math.log1p, when=_one_number)
+def _check_logarithm_of_one_plus(number: float) -> None:
+    if number <= -1:
+        raise ValueError("math domain error")
+
+
+@checks(math.exp, when=_one_number)
+def _check_exponential(number: float) -> None:
+    if _LARGEST_EXPONENT < number < math.inf:
+        raise OverflowError("math range error")
+
+
 @checks(math.sqrt, when=_one_number)
 def _check_root(number: float) -> None:
     if number < 0:
@@ -143,6 +157,23 @@ for _name in ("add", "sub", "mul"):
     for _operator in (getattr(operator, _name), getattr(operator, f"i{_name}")):
         _checks[_operator] = [(_ints, _overflow_check(f"s{_name}_with_overflow"))]
 
+
+@kernel
+def _bytes_spanned(array: Any) -> tuple[Any, Any]:
+    first = last = np.int64(array.ctypes.data)
+    for axis in range(array.ndim):
+        reach = (array.shape[axis] - 1) * array.strides[axis]
+        first, last = first + min(reach, 0), last + max(reach, 0)
+    return first, last
+
+
+@numba.njit(forceinline=True, **KERNEL_OPTIONS)  # type: ignore[untyped-decorator]
+def _apart_from(target: Any, operand: Any) -> Any:
+    """The operand of `target += operand`, copied if the two may overlap, as in `rewards -= rewards[0]`."""
+    (first, last), (operand_first, operand_last) = _bytes_spanned(target), _bytes_spanned(operand)
+    return operand.copy() if first <= operand_last and operand_first <= last else operand
+
+
 _UNCHECKED_WRITES = {np.fill_diagonal: 0, np.nditer: 0, np.dot: 2}
 """Functions that Numba lets write to a read-only array, each with that argument's position."""
 
@@ -174,15 +205,12 @@ class _InsertChecks(FunctionPass):  # type: ignore[misc]
             raise TypingError(
                 f"compiled code cannot give a read-only array to {function.__name__}", expression.loc
             )
+        if expression.op == "inplace_binop" and all(getattr(kind, "layout", "F") != "F" for kind in given):
+            expression.rhs = _append_typed_call(state, block, _apart_from, arguments, expression.loc)
         if check := next((check for applies, check in _checks.get(function, ()) if applies(*given)), None):
             if function in _POWERS:
                 arguments = [_keep_array(state, block, expression, variable) for variable in arguments]
-            named = {name: types.unliteral(state.typemap[variable.name]) for name, variable in keywords}
-            kind = state.typingctx.resolve_value_type(check)
-            signature = kind.get_call_type(state.typingctx, tuple(given), named)
-            load, call = _append_call(block, check, arguments, expression.loc, keywords)
-            state.typemap[load.target.name], state.typemap[call.target.name] = kind, signature.return_type
-            state.calltypes[call.value] = signature
+            _append_typed_call(state, block, check, arguments, expression.loc, keywords)
 
 
 def _operation(state: Any, expression: Any) -> tuple[Any, list[Any], list[Any]]:
@@ -200,6 +228,20 @@ def _operation(state: Any, expression: Any) -> tuple[Any, list[Any], list[Any]]:
     if getattr(function, "__name__", None) in RANKING:
         return function, [*expression.args, *dict(expression.kws).values()][:1], []
     return function, list(expression.args), list(expression.kws)
+
+
+def _append_typed_call(
+    state: Any, block: Any, function: Any, arguments: Sequence[Any], place: Any, keywords: Sequence[Any] = ()
+) -> Any:
+    """Like `_append_call`, once types are known. Returns the variable that holds the result."""
+    given = tuple(types.unliteral(state.typemap[variable.name]) for variable in arguments)
+    named = {name: types.unliteral(state.typemap[variable.name]) for name, variable in keywords}
+    kind = state.typingctx.resolve_value_type(function)
+    signature = kind.get_call_type(state.typingctx, given, named)
+    load, call = _append_call(block, function, arguments, place, keywords)
+    state.typemap[load.target.name], state.typemap[call.target.name] = kind, signature.return_type
+    state.calltypes[call.value] = signature
+    return call.target
 
 
 def _keep_array(state: Any, block: Any, expression: Any, variable: Any) -> Any:

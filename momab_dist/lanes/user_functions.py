@@ -15,7 +15,7 @@ import numpy as np
 
 from momab_dist.lanes.checks import CheckingCompiler
 from momab_dist.lanes.types import KERNEL_OPTIONS
-from momab_dist.user_code import UserCode, closure, is_jitted, origin, package_name, references
+from momab_dist.user_code import UserCode, closure, is_jitted, names_in, origin, package_name, references
 
 _PLAIN_OPTIONS = {"forceinline": True, **KERNEL_OPTIONS}
 
@@ -96,5 +96,13 @@ class UserFunctions:
             scope = values
             for module in modules:
                 scope = vars(scope.setdefault(module, ModuleType(module)))
-            scope.setdefault(name, ModuleType(name) if isinstance(value, ModuleType) else self._value(value))
+            if isinstance(
+                value, ModuleType
+            ):  # it is passed around, so any name in the code may be read from it
+                read = names_in([function]) & vars(value).keys()
+                vars(scope.setdefault(name, ModuleType(name))).update(
+                    {n: self._value(vars(value)[n]) for n in read}
+                )
+            else:
+                scope[name] = self._value(value)
         return values

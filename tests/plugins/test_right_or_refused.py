@@ -1,8 +1,12 @@
 """Plug-ins that could be misread: each gives the right rows, or an error."""
 
+import functools
 import math
+import random
+import sqlite3
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 
@@ -370,3 +374,78 @@ class Replaces(Policy, compile=False):
 def test_plain_python_cannot_replace_what_it_reads():
     with pytest.raises(RunError, match=r"run\.sums is read-only"):
         play(Replaces)
+
+
+class Centres(Adversary):
+    def before(self, run, rewards):
+        rewards -= rewards[0]
+
+
+def test_an_operation_in_place_may_overlap_its_operand():
+    rows = play("uniform", {"name": "stochastic", "means": [0.25, 0.5, 1], "noise": "none"}, Centres)
+    assert np.stack(rows.arm_totals[0]).ravel().tolist() == [0, 15, 45]
+
+
+class Dice:
+    def roll(self, sides):
+        return random.randrange(sides)
+
+
+class Rolls(Policy, compile=False):
+    def choose(self, run):
+        return Dice().roll(run.K)
+
+
+DATABASE = sqlite3.connect(":memory:")
+
+
+class FromDatabase(Regime):
+    def rewards(self, K, D, T, rng):
+        return Schedule(np.full((K, D), DATABASE.execute("select 0.5").fetchone()[0]))
+
+
+@functools.cache
+def read_means():
+    return pq.read_table("means.parquet").to_pandas().to_numpy()
+
+
+class FromParquet(Regime):
+    def rewards(self, K, D, T, rng):
+        return Schedule(read_means())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ([Rolls], "global generator"),
+        (["ucb", FromDatabase], "uses DATABASE"),
+        (["ucb", FromParquet], "pq.read_table"),
+    ],
+)
+def test_an_outside_input_is_found_behind_classes_and_wrappers(arguments, problem):
+    with pytest.raises(InputError, match=problem):
+        play(*arguments, K=3, D=2)
+
+
+class Indirect(Policy, compile=False):
+    @classmethod
+    def tuned(cls):
+        return cls()
+
+    def width(self):
+        return 1
+
+    @property
+    def arm(self):
+        return self.width()
+
+    def draw(self, run):
+        return stats.randint(self.arm, 2).rvs(None, run.rng)
+
+    @np.errstate(all="ignore")
+    def choose(self, run):
+        return self.draw(run)
+
+
+def test_a_method_may_be_called_from_a_property_or_a_decorated_method():
+    assert play(Indirect.tuned()).pulls[0].tolist() == [0, 60, 0]

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 from textwrap import dedent
@@ -9,6 +10,7 @@ from textwrap import dedent
 import pytest
 
 from momab_dist import InputError, load, replay, run_sweep, simulate
+from momab_dist.lanes import cache
 from momab_dist.spec.stored import Restorer
 from momab_dist.spec.sweep import read_sweep
 from tests.spec.support import BASE, cell, write
@@ -149,8 +151,10 @@ def test_cached_machine_code_follows_an_upgraded_package_but_not_a_comment(tmp_p
 
 
 PLUGIN = '''
+import functools
 import logging
 import numpy as np
+import pandas as pd
 from pydantic import Field
 from scipy.stats import norm
 from momab_dist import Policy, State
@@ -159,8 +163,20 @@ log = logging.getLogger(__name__)
 WIDTH, UNUSED, WORDS = 2.0, 1, {"a", "b", "c"}
 sums = "a global with an attribute's name"
 
-def bonus(n, power=0.5):
+PRICES = pd.DataFrame({"w": [1.0]}, pd.to_datetime(["2020-01-01"]))
+
+class Scaled:
+    def __init__(self, function, by):
+        functools.update_wrapper(self, function)
+        self.by = by
+
+    def __call__(self, n):
+        return self.by * self.__wrapped__(n) * PRICES.loc["2020-01-01", "w"]
+
+def plain(n, power=0.5):
     return WIDTH / n**power
+
+bonus = Scaled(plain, 1.5)
 
 class Mine(Policy, name="mine", opening=1, compile=False):
     """About it."""
@@ -182,13 +198,15 @@ SAME = [
     ("About it.", "More about it."),
     ("About c.", "More about c."),
     ("    return WIDTH", '    """A docstring."""\n    # and a comment\n    return WIDTH'),
-    ("def bonus(n,", "def bonus(n: float,"),
+    ("def plain(n,", "def plain(n: float,"),
     ("return 0", "return 1"),
     ("2.0, 1,", "2.0, 5,"),
     ("a global with", "another global with"),
 ]
 OTHER = [
     ("2.0, 1,", "3.0, 1,"),
+    ("plain, 1.5", "plain, 2.5"),
+    ("[1.0]", "[2.0]"),
     ("power=0.5", "power=0.4"),
     ("Field(1,", "Field(2,"),
     ("opening=1", "opening=2"),
@@ -234,3 +252,25 @@ def test_a_policy_from_an_installed_package_runs_on_workers_and_is_replayed(
     outcome = run_sweep(grid, out=tmp_path / "out", workers=1, progress=False)
     assert [pulls.tolist() for pulls in load(outcome).runs["pulls"]] == [[0, 0, 9]] * 2
     assert set(replay(outcome.out, outcome.cells[0], 0)["arm"]) == {2}
+
+
+def test_playing_a_class_does_not_change_its_version():
+    policy = in_notebook(PLUGIN.replace('name="mine", ', "").replace(', name="other"', ""))["Mine"]
+    assert played(policy)[1] == played(policy)[1]
+
+
+def test_a_module_may_be_given_another_name(importable):
+    importable("code", "helpers", "ARM = 2")
+    source = loyal("import helpers", "other.ARM").replace(
+        "        return", "        other = helpers\n        return"
+    )
+    assert played(in_notebook(source)["Loyal"])[0] == 2
+
+
+def test_the_engine_s_own_cache_is_not_taken_for_a_data_file(tmp_path):
+    write(tmp_path / "p.py", loyal("", "0", compile=False))
+    script = "from momab_dist import simulate; simulate('loyal', 'stochastic', K=2, D=1, T=3, replicates=1, "
+    script += "plugins='p.py')"
+    shutil.copytree(cache.folder(), tmp_path / "elsewhere/kernels")
+    environment = os.environ | {"MOMAB_CACHE": str(tmp_path / "elsewhere")}
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment).returncode == 0
