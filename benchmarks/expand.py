@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from momab_dist.spec.sweep import read_sweep
+from momab_dist.config.sweep import read_sweep
 
 TARGET_SECONDS_PER_CELL = 2 / 100_000
 

@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.timing import figure, nanoseconds, print_table, scattered_means, seconds
 from momab_dist import IndexPolicy, ParetoIndexPolicy, Policy, State
 from momab_dist.components.index import Arm
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes
 from momab_dist.pareto import Floats
 

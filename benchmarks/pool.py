@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import figure, print_table
-from momab_dist.sweep.pool import Job, Progress, open_pool
+from momab_dist.runner.pool import Job, Progress, open_pool
 
 STOP_TARGET_SECONDS = 3.0
 ENDLESS = {"K": 10, "D": 3, "T": 10**10, "regime": "stochastic", "algorithm": ["mo_us", "pareto_ucb"]}

@@ -18,16 +18,14 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from momab_dist.config.sweep import read_sweep
 from momab_dist.engine.runs import BLOCK, simulate_runs
-from momab_dist.spec.sweep import read_sweep
+from momab_dist.runner.pool import open_pool
+from momab_dist.runner.progress import Display
+from momab_dist.store.files import Writer
 from momab_dist.store.folder import Folder
-from momab_dist.store.runs import encode_runs
-from momab_dist.store.runset import RunSet
-from momab_dist.store.writer import Writer
-from momab_dist.sweep.feed import Feeder
-from momab_dist.sweep.job import SweepJob, Unit
-from momab_dist.sweep.pool import open_pool
-from momab_dist.sweep.progress import Display
+from momab_dist.store.runs import RunSet, encode_runs
+from momab_dist.sweep.job import Feeder, SweepJob, Unit
 from momab_dist.sweep.workload import missing
 
 POLICIES = ["ucb", "exp3p", "mo_us", "pareto_ucb"]
@@ -140,7 +138,11 @@ def intake(scratch: Path, quick: bool) -> None:
         units, stored = 30 if quick else 200, RunSet()
         writer = Writer(Folder(scratch / f"intake{T}"), "runs", encode_runs)
         feeder = Feeder(
-            feeder_input, writer, stored, Display(shown=False), failed=lambda *fault: sys.exit(str(fault))
+            feeder_input,
+            (writer, writer),
+            stored,
+            Display(shown=False),
+            failed=lambda *fault: sys.exit(str(fault)),
         )
         with open_pool(Instant({}, scratch), workers=1) as pool:
             feeder.feed(limited(pool, 1), [], workers=1000)

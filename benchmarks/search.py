@@ -14,10 +14,10 @@ from optuna.samplers import CmaEsSampler, RandomSampler, TPESampler
 
 from benchmarks.timing import print_table
 from momab_dist import run_search
-from momab_dist.search.arena import Arena, Stage
+from momab_dist.config.cell import Restorer
+from momab_dist.runner.pool import usable_cores
+from momab_dist.search.evaluator import Arena, Stage
 from momab_dist.search.file import read_search
-from momab_dist.spec.stored import Restorer
-from momab_dist.sweep.pool import usable_cores
 
 ROWS: dict[str, tuple[dict[str, Any], int]] = {
     "uniform": ({"K": 5, "space": "stochastic"}, 3200),

@@ -11,13 +11,13 @@ from pathlib import Path
 from momab_dist.cli.list import defaults_of
 from momab_dist.components.base import Axis, Component, builtins
 from momab_dist.components.policy import BasePolicy
+from momab_dist.config.component_type import REQUIRED, parameters_of
 from momab_dist.regimes._from_file import FileRegime
-from momab_dist.spec.kind import REQUIRED, parameters_of
-from momab_dist.tables.source import Request
+from momab_dist.tables.source import ReadOptions
 
 PAGE = Path(__file__).with_suffix(".md")
 MARK = "<!-- The rest is written by `python -m docs.generate`, from the classes' docstrings. -->"
-READING = [name for name in Request._fields if name in FileRegime.model_fields]
+READING = [name for name in ReadOptions._fields if name in FileRegime.model_fields]
 SECTIONS: dict[Axis, tuple[str, tuple[str, ...]]] = {
     "algorithm": ("Policies", ("dimension",)),
     "regime": ("Regimes", ("range", "normalize", "noise", "sigma", "sigmas", *READING)),

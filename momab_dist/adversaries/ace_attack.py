@@ -1,8 +1,8 @@
 import numpy as np
 
-from momab_dist.adversaries.margin import ConfidentAttack
-from momab_dist.components.policy import Run
-from momab_dist.lanes import Lanes, View, spread
+from momab_dist.adversaries._margin import ConfidentAttack
+from momab_dist.components.player import Run
+from momab_dist.lanes import Lanes, View, broadcast
 
 
 class ACEAttack(ConfidentAttack, name="ace_attack"):
@@ -23,7 +23,7 @@ class ACEAttack(ConfidentAttack, name="ace_attack"):
         if run.t <= run.K or np.all(arm == self.target):
             return 0.0
         pulls, target_pulls = run.pulls[arm], max(run.pulls[self.target], 1.0)
-        lead = spread(-np.inf)
+        lead = broadcast(-np.inf)
         for d in range(run.D):
             mean = np.where(pulls > 0, run.earned[arm, d] / pulls, reward[d])
             lead = max(mean - run.earned[self.target, d] / target_pulls, lead)

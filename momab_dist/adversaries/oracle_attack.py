@@ -2,8 +2,8 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.adversary import LaneAttack, true_mean
-from momab_dist.components.policy import Run
-from momab_dist.lanes import Lanes, View, spread
+from momab_dist.components.player import Run
+from momab_dist.lanes import Lanes, View, broadcast
 
 
 class OracleAttack(LaneAttack, name="oracle_attack"):
@@ -19,7 +19,7 @@ class OracleAttack(LaneAttack, name="oracle_attack"):
     def after(self, run: Run, arm: Lanes, reward: View) -> Lanes:
         if run.t <= run.K or np.all(arm == self.target):
             return 0.0
-        lead = spread(-np.inf)
+        lead = broadcast(-np.inf)
         for d in range(run.D):
             lead = max(true_mean(run, arm, d) - true_mean(run, self.target, d), lead)
         return max(0.0, lead + self.delta0)

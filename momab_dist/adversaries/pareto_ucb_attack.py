@@ -3,12 +3,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from momab_dist.adversaries.margin import MarginAttack
+from momab_dist.adversaries._margin import MarginAttack
 from momab_dist.components.adversary import report_counterfactual, reveal
 from momab_dist.components.base import State
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import Run
-from momab_dist.lanes import Lanes, Mask, View, is_dominated, mark_front, spread
+from momab_dist.components.player import Problem, Run
+from momab_dist.lanes import Lanes, Mask, View, broadcast, is_dominated, mark_front
 from momab_dist.lanes.powers import counted
 from momab_dist.policies.pareto_ucb import ParetoUCB, radius
 
@@ -20,8 +19,9 @@ class ParetoUCBAttack(
 
     After round 2K, once every arm has been pulled, she works out Pareto UCB's front from the rewards
     shown: with the victim's own index if the victim is `pareto_ucb`, else with alpha = 9σ², offset = 0.
-    With `bar` as in `ucb_attack`:
+    Then:
 
+        bar  = S_target/N_target − 2β(N_target) − delta0, with β as in `ucb_attack`
         ᾱ[j] = max(0, max over d of (S_j + reward_j − (N_j + 1)·bar)) for the front's other arms
         α    = the greatest ᾱ[j], taken off whichever arm is pulled, unless it is the target
 
@@ -34,75 +34,88 @@ class ParetoUCBAttack(
         "paper", description="`paper` rests while the target is on the front; `strict` attacks then too."
     )
 
-    fewest_pulls = State()
-    mean = State("K", "D")
-    inverse_root = State("K")
+    alpha = State()
+    """α, the attack that she has fixed for this round."""
     index = State("K", "D")
     on_front = State("K")
-    alpha = State()
+    """Pareto UCB's indices as she computes them, and 1 for the arms on their front."""
+    _mean = State("K", "D")
+    _inverse_root = State("K")
+    _fewest_pulls = State()
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
-        values = super().resolve(problem)
-        if problem.victim and problem.victim["name"] == "pareto_ucb":
-            alpha, offset = problem.victim["alpha"], problem.victim["offset"]
-            scale = problem.widths * problem.victim["_shares"]
-        else:
-            alpha, offset, scale = 9 * values["sigma"] ** 2, 0.0, np.ones(problem.D)
-        return values | {"index_alpha": alpha, "index_offset": offset, "scale": scale}
+        """Her copy of Pareto UCB: `index_alpha` and `index_offset` are its parameters, in the
+        user's units.
+        """
+        values, victim = super().resolve(problem), problem.victim
+        if victim and victim["name"] == "pareto_ucb":
+            index = {"index_alpha": victim["alpha"], "index_offset": victim["offset"]}
+            return values | index | {"scale": problem.widths * victim["_shares"]}
+        return values | {
+            "index_alpha": 9 * values["sigma"] ** 2,
+            "index_offset": 0.0,
+            "scale": np.ones(problem.D),
+        }
 
     def nanoseconds(self, K: int, D: int) -> float:
         return super().nanoseconds(K, D) + K * D * (0.4 + K / 50)
 
     def before(self, run: Run) -> None:
         self.alpha = 0.0
-        self.update_means(run)
+        self.note_last_pull(run)
         if run.t <= 2 * run.K:
             return
-        acting = self.all_pulled(run) & (run.spent < run.budget)
-        if not np.any(acting):
+        attacking = self.all_pulled(run) & (run.spent < run.budget)
+        if not np.any(attacking):
             return
         self.update_index(run)
         if self.rule == "paper":
-            acting &= is_dominated(self.index, self.index[self.target])
-            if not np.any(acting):
+            attacking &= is_dominated(self.index, self.index[self.target])
+            if not np.any(attacking):
                 return
         mark_front(self.index, self.on_front, self.target)
         self.set_bar(run)
         for j in range(run.K):
-            wanted = acting & (self.on_front[j] > 0)
-            if j != self.target and np.any(wanted):
-                self.plan(run, j, wanted)
-
-    def plan(self, run: Run, j: int, wanted: Mask) -> None:
-        reveal(run, spread(j), wanted)
-        need = np.where(wanted, min(self.need(run, j, run.rewards[j]), run.budget - run.spent), 0.0)
-        self.alpha = max(need, self.alpha)
-        if self.bounded:
-            room = spread(0.0)
-            for d in range(run.D):
-                room = max(run.rewards[j, d] - run.low[d], room)
-            need = min(need, room)
-        report_counterfactual(run, j, need)
+            considered = attacking & (self.on_front[j] > 0)
+            if j != self.target and np.any(considered):
+                reveal(run, broadcast(j), considered)  # she sees arm j's reward of this round
+                need = min(self.need(run, j, run.rewards[j]), run.budget - run.spent)
+                alpha_bar = np.where(considered, need, 0.0)
+                self.alpha = max(alpha_bar, self.alpha)
+                report_counterfactual(
+                    run, j, min(alpha_bar, self.room(run, j)) if self.bounded else alpha_bar
+                )
 
     def after(self, run: Run, arm: Lanes, reward: View) -> Lanes:
+        """The engine takes α off the reward, unless the target was pulled."""
         return self.alpha
 
-    def all_pulled(self, run: Run) -> Mask:
-        if np.any(self.fewest_pulls == 0):
-            self.fewest_pulls = run.pulls[0]
-            for k in range(1, run.K):
-                self.fewest_pulls = min(run.pulls[k], self.fewest_pulls)
-        return self.fewest_pulls > 0
-
-    def update_means(self, run: Run) -> None:
-        pulls = max(run.pulls[run.arm], 1.0)
-        self.inverse_root[run.arm] = np.sqrt(1 / pulls)
+    def room(self, run: Run, j: int) -> Lanes:
+        """The most that a bounded attack can take off arm j in this round."""
+        room = broadcast(0.0)
         for d in range(run.D):
-            self.mean[run.arm, d] = run.shown[run.arm, d] / pulls
+            room = max(run.rewards[j, d] - run.low[d], room)
+        return room
+
+    def all_pulled(self, run: Run) -> Mask:
+        """Whether every arm has been pulled. Once that holds in all runs, it is not looked at again."""
+        if np.any(self._fewest_pulls == 0):
+            self._fewest_pulls = run.pulls[0]
+            for k in range(1, run.K):
+                self._fewest_pulls = min(run.pulls[k], self._fewest_pulls)
+        return self._fewest_pulls > 0
+
+    def note_last_pull(self, run: Run) -> None:
+        """Keep S/N and 1/√N of every arm up to date. Only last round's arm can have changed."""
+        pulls = max(run.pulls[run.arm], 1.0)
+        self._inverse_root[run.arm] = np.sqrt(1 / pulls)
+        for d in range(run.D):
+            self._mean[run.arm, d] = run.shown[run.arm, d] / pulls
 
     def update_index(self, run: Run) -> None:
+        """index = S/N + sqrt(index_alpha·(ln t + index_offset) / N), from the rewards that were shown."""
         for k in range(run.K):
-            pulls = counted(run.pulls[k], self.inverse_root[k])
+            pulls = counted(run.pulls[k], self._inverse_root[k])
             bonus = radius(self.index_alpha, self.index_offset, run.t, pulls)
             for d in range(run.D):
-                self.index[k, d] = self.mean[k, d] + bonus * self.scale[d]
+                self.index[k, d] = self._mean[k, d] + bonus * self.scale[d]

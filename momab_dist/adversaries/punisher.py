@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from momab_dist.components.adversary import LaneAdversary, report_mean_change, reveal, true_mean
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Run
 
 
 class Punisher(LaneAdversary, name="punisher", sees_all=False, reports_means=True):

@@ -1,7 +1,7 @@
 import numpy as np
 
-from momab_dist.adversaries.margin import MarginAttack
-from momab_dist.components.policy import Run
+from momab_dist.adversaries._margin import MarginAttack
+from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes, View
 
 

@@ -34,6 +34,6 @@ def group_names(
 
 
 def _shown(settings: dict[str, Any], keys: set[str]) -> str:
-    from momab_dist.spec.labels import brief
+    from momab_dist.config.component import brief
 
     return ", ".join(f"{key}={brief(settings.get(key, 'default'))}" for key in sorted(keys))

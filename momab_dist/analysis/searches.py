@@ -1,7 +1,8 @@
-"""What the searches in some folders found."""
+"""What the searches in some folders found, as DataFrames."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from math import nan
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -10,12 +11,50 @@ import pyarrow as pa
 from momab_dist.analysis.catalog import listing, require_one_meaning
 from momab_dist.analysis.parameters import matches
 from momab_dist.errors import InputError
-from momab_dist.store.findings import Finding, all_findings, newest_findings
+from momab_dist.store.findings import Estimate, Finding, all_findings, newest_findings
 from momab_dist.store.folder import Folder
 from momab_dist.store.labels import BareLabels
-from momab_dist.store.scores import SETTING, cross_table, score_table
 from momab_dist.store.trials import TRIALS, read_trials
 from momab_dist.text import printable
+
+SETTING = ("space", "adversary", "K", "D", "T", "objective", "sampler", "seed")
+"""What tells searches apart, beside their algorithm."""
+
+
+def _columns(estimate: Estimate) -> dict[str, float]:
+    """An interval of no width, which equal runs give, is no interval."""
+    return asdict(estimate) | ({"low": nan, "high": nan} if estimate.low == estimate.high else {})
+
+
+def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
+    """A row for each search: the worst case's `value` on new `runs`, between `low` and `high`.
+
+    `random` is what random search found in as many `trials`. `bound` is a proven one on `bound_on`.
+    """
+    return pd.DataFrame(
+        {name: getattr(found, name) for name in ("algorithm", *SETTING, "trials")}
+        | _columns(found.score)
+        | {
+            "random": found.random.value if found.random else nan,
+            "bound": found.bound.value if found.bound else nan,
+            "bound_on": found.bound and found.bound.statistic,
+        }
+        | {name: getattr(found, name) for name in ("file", "search", "study")}
+        for found in findings
+    )
+
+
+def cross_table(findings: Iterable[Finding]) -> pd.DataFrame:
+    """A row for each `algorithm` on the `worst_case_of` each: the `value` of `statistic`, in an interval."""
+    return pd.DataFrame(
+        {name: getattr(found, name) for name in SETTING}
+        | {"worst_case_of": found.algorithm, "algorithm": label, "statistic": found.statistic}
+        | _columns(estimate)
+        | {"study": found.study}
+        for found in findings
+        for label, estimate in found.cross.items()
+    )
+
 
 if TYPE_CHECKING:
     from momab_dist.analysis.plots.of_searches import SearchPlots
@@ -31,8 +70,6 @@ class Searches:
     folders: Sequence[Folder]
     findings: list[Finding]
     """Each holds its worst instance, as `means` [phase][arm][objective] and `breaks`."""
-    policies: list[str]
-    """Every label in the folders, whatever is selected."""
     loaded: list[Finding]
     """Every finding in the folders, whatever is selected."""
 
@@ -48,10 +85,16 @@ class Searches:
             require_one_meaning("algorithm", [(f.algorithm, f.search) for f in findings if f.study == study])
         bare = BareLabels(found for each in stored for found in each)
         findings = [bare.distinct_finding(found) for found in findings]
-        standing = {found.search: found.algorithm for found in findings}
-        findings = [_among(found, standing) for found in findings]
-        labels = [label for finding in findings for label in (*finding.cross, finding.algorithm)]
-        return cls(folders, findings, list(dict.fromkeys(labels)), findings)
+        newest_labels = {found.search: found.algorithm for found in findings}
+        findings = [_relabelled(found, newest_labels) for found in findings]
+        return cls(folders, findings, findings)
+
+    @property
+    def policies(self) -> list[str]:
+        """Every algorithm's label in the folders, whatever is selected."""
+        return list(
+            dict.fromkeys(label for found in self.loaded for label in (*found.cross, found.algorithm))
+        )
 
     @property
     def plot(self) -> "SearchPlots":
@@ -95,15 +138,16 @@ class Searches:
         return printable(self.summary()[columns].to_string(index=False, max_rows=40))
 
 
-def _among(finding: Finding, standing: Mapping[str, str]) -> Finding:
-    """The finding with only those guests whose searches are `standing`, and under their labels there.
+def _relabelled(finding: Finding, newest_labels: Mapping[str, str]) -> Finding:
+    """The finding with its cross table cut to the algorithms of `newest_labels`, and under those labels.
 
-    An algorithm may have been renamed or edited since it was played on this worst case.
+    `newest_labels` maps the digest of each current search to its algorithm's label. An algorithm may have
+    been renamed or edited since it was played on this worst case.
     """
     cross, guests = {}, {}
     for label, estimate in finding.cross.items():
         if label not in finding.guests:
             cross[label] = estimate
-        elif (search := finding.guests[label]) in standing:
-            cross[standing[search]], guests[standing[search]] = estimate, search
+        elif (search := finding.guests[label]) in newest_labels:
+            cross[newest_labels[search]], guests[newest_labels[search]] = estimate, search
     return replace(finding, cross=cross, guests=guests)

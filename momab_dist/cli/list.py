@@ -23,18 +23,18 @@ def list_components(
     ] = None,
 ) -> None:
     """List the algorithms, regimes and adversaries, with their parameters."""
-    from momab_dist.spec.catalogue import AXES, Catalogue
-    from momab_dist.spec.place import Place, find, unknown
+    from momab_dist.config.catalogue import AXES, Catalogue
+    from momab_dist.config.locations import SourceLocation, find, unknown
 
     files = [name for name in names or () if name.endswith(".py")]
-    catalogue = Catalogue(Path.cwd(), [(file, Place()) for file in files])
+    catalogue = Catalogue(Path.cwd(), [(file, SourceLocation()) for file in files])
     everything = [(axis, name, cls) for axis in AXES for name, cls in catalogue.classes(axis).items()]
     wanted = [name for name in names or () if name not in files]
     blocks = []
     for given in wanted:
         found = [_in_full(name, cls) for _, name, cls in everything if find(given, [name])]
         if not found:
-            raise Place().error(unknown("component", given, [name for _, name, _ in everything]))
+            raise SourceLocation().error(unknown("component", given, [name for _, name, _ in everything]))
         blocks += found
     if not wanted:
         for axis in AXES:
@@ -54,7 +54,7 @@ def _briefly(name: str, cls: type["Component"]) -> str:
 
 
 def _in_full(name: str, cls: type["Component"]) -> str:
-    from momab_dist.spec.kind import parameters_of
+    from momab_dist.config.component_type import parameters_of
 
     lines = []
     for parameter, default in defaults_of(cls).items():
@@ -72,8 +72,8 @@ def defaults_of(cls: type["Component"]) -> dict[str, str]:
 
     The class's own come before those that it inherits.
     """
-    from momab_dist.spec.kind import REQUIRED, parameters_of
-    from momab_dist.spec.labels import brief
+    from momab_dist.config.component import brief
+    from momab_dist.config.component_type import REQUIRED, parameters_of
 
     parameters = parameters_of(cls)
     names = [name for base in cls.__mro__ for name in inspect.get_annotations(base) if name in parameters]

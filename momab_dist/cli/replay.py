@@ -18,8 +18,8 @@ def replay(
     from pyarrow import csv
 
     from momab_dist.analysis.formats import spreadsheet_text
-    from momab_dist.sweep.pool.signals import interruptible
-    from momab_dist.sweep.replay import StoredRun
+    from momab_dist.replays import StoredRun
+    from momab_dist.runner.signals import interruptible
 
     with interruptible():
         for index, rounds in enumerate(StoredRun(folder, cell, replicate).rounds(spreadsheet_text)):

@@ -24,12 +24,12 @@ def search(
     ] = None,
 ) -> None:
     """Find the instance on which each algorithm has the most regret, and write it as a sweep file."""
+    from momab_dist.runner.command import CellsFailed
     from momab_dist.search.driver import run_search
-    from momab_dist.search.outcome import SearchFailed
 
     try:
         outcome = run_search(file, out, workers, address, shard, cell=cell)
-    except SearchFailed as error:
+    except CellsFailed as error:
         _print(error.outcome)
         if cell is not None:
             print(printable(error.outcome.failures[0].traceback), file=sys.stderr)

@@ -42,21 +42,17 @@ def sweep(
     ] = False,
 ) -> None:
     """Run a grid of experiments into a Parquet dataset. Running it again computes only what is missing."""
-    if dry_run:
-        from momab_dist.sweep.estimate import describe
-        from momab_dist.sweep.request import Request
+    from momab_dist.runner.command import CellsFailed
+    from momab_dist.store.folder import Folder
+    from momab_dist.sweep.driver import SweepCommand, run_sweep
 
-        for heading, text in describe(Request.of(file, out, shard, cell), workers, address):
+    if dry_run:
+        for heading, text in SweepCommand(file, out, shard, cell).dry_run(workers, address):
             print(f"{heading:<8}{printable(text)}")
         return
-
-    from momab_dist.store.folder import Folder
-    from momab_dist.sweep.driver import run_sweep
-    from momab_dist.sweep.outcome import SweepFailed
-
     try:
         outcome = run_sweep(file, out, workers, address, shard, cell=cell)
-    except SweepFailed as error:
+    except CellsFailed as error:
         if cell is not None:
             print(printable(error.outcome.failures[0].traceback), file=sys.stderr)
         raise

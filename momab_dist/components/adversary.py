@@ -6,11 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import AutoInt, Axis, Method
-from momab_dist.components.player import Player
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Player, Run
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, Mask, kernel, spread
-from momab_dist.lanes.checks import checks
+from momab_dist.lanes import Lanes, Mask, broadcast, kernel
+from momab_dist.lanes.jit.checks import checks
 
 
 class BaseAdversary(Player):
@@ -102,7 +101,7 @@ def true_mean(run: Run, arm: Lanes, d: int) -> Lanes:
 
 @checks(true_mean)
 def _check_true_mean(run: Run, arm: Lanes, d: int) -> None:
-    arms = spread(arm)
+    arms = broadcast(arm)
     if not (0 <= d < run.D and np.all((arms >= 0) & (arms < run.K) & (np.floor(arms) == arms))):
         raise IndexError("true_mean was given an arm or an objective that does not exist")
 
@@ -122,3 +121,35 @@ def report_mean_change(run: Run, arm: Lanes, d: int, change: Lanes) -> None:
     In one round, all changes must be to one arm, and be reported for every objective.
     """
     run._accounts.add_mean_change(arm, d, change)
+
+
+_BEFORE = {"before": Method(("run", "rewards"))}
+
+
+class Adversary(BaseAdversary):
+    """Changes true rewards: `before(self, run, rewards)` edits this round's K × D array in place.
+
+    An optional `after(self, run, arm, reward)` sees the pull. `run` is as for `LaneAdversary`, with
+    `means[k, d]` too.
+    """
+
+    single_run = True
+    engine_methods = round_methods = BaseAdversary.engine_methods | _BEFORE
+    edits = True
+    sees_all = True
+
+    def nanoseconds(self, K: int, D: int) -> float:
+        return 10 + K * D
+
+
+class Attack(BaseAttack):
+    """An attack: `after(self, run, arm, reward)` returns α. `run` is as for `Adversary`.
+
+    An optional `before(self, run, rewards)` reads this round's K × D true rewards before the pull.
+    """
+
+    single_run = True
+    engine_methods = round_methods = BaseAttack.engine_methods | _BEFORE
+
+    def nanoseconds(self, K: int, D: int) -> float:
+        return 10 + 3 * D

@@ -134,6 +134,7 @@ class Component(BaseModel):
         """Raise `InputError` if the parameters do not fit a cell of this size. Runs before any work."""
 
     def replace(self, **parameters: Any) -> Self:
+        """A copy with other values for some parameters, which are not validated."""
         return self.model_copy(update=parameters)
 
 

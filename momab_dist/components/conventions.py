@@ -1,4 +1,6 @@
-"""Mistakes in a user's component that would otherwise pass in silence, or fail far from their cause."""
+"""Checks of a user's component, for mistakes that would otherwise pass in silence or fail far from their
+cause.
+"""
 
 import inspect
 import io
@@ -6,11 +8,15 @@ import os
 import random
 import re
 import secrets
+import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -18,10 +24,12 @@ import numpy as np
 
 from momab_dist.components.base import Component, State
 from momab_dist.errors import InputError
+from momab_dist.lanes.jit.cache import folder
 from momab_dist.user_code import (
     ATTRIBUTE_LOADS,
     UserCode,
     instructions,
+    is_installed,
     is_ours,
     line_of,
     names_in,
@@ -160,3 +168,50 @@ def _of_rounds(cls: type[Component], function: FunctionType, names: set[str]) ->
         if step.opname.startswith("STORE_FAST") and stored in edited and not is_in_place:
             advice = f"change it in place, as in {stored}[:] = …"
             yield function, line_of(step), f"assigns to `{stored}`, which changes no reward: {advice}"
+
+
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/local/lib", "/usr/share")
+_files_read: ContextVar[list[Path] | None] = ContextVar("files_read", default=None)
+
+
+def without_files(cls: type) -> AbstractContextManager[None]:
+    """Refuse a user's class whose methods read a data file in this context.
+
+    An edit to that file would change the rows and not the cell, so two settings would be pooled.
+    """
+    return nullcontext() if is_ours(cls) else _refusing_files(cls)
+
+
+@contextmanager
+def _refusing_files(cls: type) -> Iterator[None]:
+    _watch_files()
+    files: list[Path] = []
+    token = _files_read.set(files)
+    try:
+        yield
+    finally:
+        _files_read.reset(token)
+    if data := next(filter(_is_users_data, files), None):
+        raise InputError(
+            f"{cls.__name__} reads {data} while it runs, so an edit to that file would not make a new cell. "
+            "Read it into a global at the top of the plug-in, or take it as a parameter of the type DataFile"
+        )
+
+
+@cache
+def _watch_files() -> None:
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and (files := _files_read.get()) is not None:
+            path, _, flags = arguments
+            if not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_CREAT):
+                files.append(Path(os.fsdecode(path)))
+
+    sys.addaudithook(note)
+
+
+def _is_users_data(path: Path) -> bool:
+    """Python and its libraries read files too: code, settings such as ~/.pdbrc, and the system's."""
+    full = path.absolute()
+    is_setting = full.name.startswith(".") or not {".cache", ".config", ".ipython"}.isdisjoint(full.parts)
+    is_code = full.suffix in (".py", ".pyc") or is_installed(str(full)) or full.parent == folder().absolute()
+    return full.is_file() and not (is_setting or is_code or any(map(full.is_relative_to, _SYSTEM_FOLDERS)))

@@ -9,9 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from momab_dist.components.base import Method, State
-from momab_dist.components.policy import BasePolicy, LanePolicy, LaneVectorPolicy, Run
-from momab_dist.lanes import Lanes, View, best_arm, fma, front_arm, kernel, spread
-from momab_dist.lanes.choice import enter, is_close, photo_finish, start_race, winner
+from momab_dist.components.player import Run
+from momab_dist.components.policy import BasePolicy, FrontSampler, LanePolicy
+from momab_dist.lanes import Lanes, View, best_arm, broadcast, fma, kernel
+from momab_dist.lanes.choice import argmax_exact, argmax_result, argmax_start, argmax_update, has_near_tie
 from momab_dist.lanes.powers import counted
 
 _HUGE = 1e300  # stands in for infinity where indices are subtracted
@@ -54,61 +55,69 @@ class IndexPolicy(_Formula, LanePolicy):
     _value = State("K")
 
     def traits(self) -> dict[str, Any]:
+        """What the formula reads of `run` decides how much has to be computed in a round.
+
+        If it ignores the round, only the pulled arm's index changes. If it may draw random numbers, no index
+        may be computed twice.
+        """
         reads = _attributes_read(self.index.__func__, 1)
-        return {"_timeless": reads <= {"K", "D", "T", "sigma"}, "_may_draw": bool(reads & {"rng", "*"})}
+        return {"_ignores_round": reads <= {"K", "D", "T", "sigma"}, "_may_draw": bool(reads & {"rng", "*"})}
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self.learn(run, spread(k), spread(0.0))
+            self._update_arm(run, broadcast(k))
 
     def choose(self, run: Run) -> Lanes:
-        if self._may_draw:  # so each index is worked out once, whatever other lanes need
+        if (
+            self._may_draw
+        ):  # each index is then computed exactly once, so that a run's draws do not depend on other runs
             for k in range(run.K):
                 self._value[k] = self._index_of(run, k)
-        if self._timeless or self._may_draw:
+        if self._ignores_round or self._may_draw:
             return best_arm(run.rng, self._value)
-        race = start_race()
+        argmax = argmax_start()
         for k in range(run.K):
-            race = enter(race, k, self._index_of(run, k))
-        if not is_close(race):
-            return winner(race)
+            argmax = argmax_update(argmax, k, self._index_of(run, k))
+        if not has_near_tie(argmax):
+            return argmax_result(argmax)
         for k in range(run.K):
             self._value[k] = self._index_of(run, k)
-        return photo_finish(run.rng, self._value)
+        return argmax_exact(run.rng, self._value)
 
     def _index_of(self, run: Run, k: int) -> Lanes:
         pulls = counted(run.pulls[k], self._inverse_root[k])
-        return spread(self.index(run, Arm(self._mean[k], pulls, self._variance[k], run.sigma)))
+        return broadcast(self.index(run, Arm(self._mean[k], pulls, self._variance[k], run.sigma)))
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
+        self._update_arm(run, arm)
+
+    def _update_arm(self, run: Run, arm: Lanes) -> None:
         pulls = run.pulls[arm]
-        mean, variance, inverse_root = run.sums[arm] / pulls, spread(0.0), np.sqrt(1 / pulls)
+        mean, variance, inverse_root = run.sums[arm] / pulls, broadcast(0.0), np.sqrt(1 / pulls)
         if run.keeps_squares:
             self._variance[arm] = variance = _variance(run.squares[arm], mean, pulls)
-        if self._timeless:  # the other arms' indices stand
+        if self._ignores_round:  # the other arms' indices cannot have changed
             self._value[arm] = self.index(run, Arm(mean, counted(pulls, inverse_root), variance, run.sigma))
         else:
             self._mean[arm], self._inverse_root[arm] = mean, inverse_root
 
 
-class ParetoIndexPolicy(_Formula, LaneVectorPolicy):
+class ParetoIndexPolicy(_Formula, FrontSampler):
     """Applies `index(self, run, arm)` in each objective, and pulls uniformly from the indices' front."""
 
     _mean = State("K", "D")
     _variance = State("K", "D")
     _value = State("K", "D")
-    _alive = State("K")
-    _scratch = State(2, "D")
 
     def nanoseconds(self, K: int, D: int) -> float:
         return 2 + 0.3 * K * D
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self.learn(run, spread(k), self._scratch[0])
+            self._update_arm(run, broadcast(k))
 
     def choose(self, run: Run) -> Lanes:
-        squares = spread(0.0)
+        squares = broadcast(0.0)
         for k in range(run.K):
             pulls = counted(run.pulls[k], self._inverse_root[k])
             for d in range(run.D):
@@ -120,9 +129,12 @@ class ParetoIndexPolicy(_Formula, LaneVectorPolicy):
             for k in range(run.K):
                 for d in range(run.D):
                     self._value[k, d] = max(-_HUGE, min(_HUGE, self._value[k, d]))
-        return front_arm(run.rng, self._value, self._alive, self._scratch)
+        return self.draw_from_front(run, self._value)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
+        self._update_arm(run, arm)
+
+    def _update_arm(self, run: Run, arm: Lanes) -> None:
         pulls = run.pulls[arm]
         self._inverse_root[arm] = np.sqrt(1 / pulls)
         for d in range(run.D):

@@ -1,4 +1,6 @@
-"""A regime's rewards for one cell, checked and in the one form that the engine reads."""
+"""A cell's true rewards: the three ways in which a regime can describe them, and the checked form that the
+engine reads.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +10,58 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momab_dist.components.arrays import as_floats, first_place, subscripts, wrong_shape
-from momab_dist.components.rewards import Noise, Rewards, Samples, Schedule, Table
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
+
+Noise = Literal["bernoulli", "gaussian", "none"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Named:
+    """Names for results and plots, if the arms or the objectives have any."""
+
+    arm_names: Sequence[str] | None = None
+    objective_names: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Schedule(Named):
+    """Means that are constant within phases, and the noise around them."""
+
+    means: ArrayLike
+    """[P][K][D], or [K][D] for one phase."""
+    ends: ArrayLike | None = None
+    """The last round of each phase, never falling, and ending at T or later. Equal phases by default."""
+    noise: Noise = "bernoulli"
+    sigma: ArrayLike = 0.1
+    """The Gaussian standard deviation: one, or one per objective."""
+    shared: bool = False
+    """One Bernoulli draw is copied to every objective. An arm's means must then be equal."""
+
+
+@dataclass(frozen=True)
+class Table(Named):
+    """Every reward spelled out."""
+
+    rewards: ArrayLike
+    """[rounds][K][D], with at least T rounds."""
+
+
+@dataclass(frozen=True)
+class Samples(Named):
+    """Observed reward vectors, drawn with replacement."""
+
+    observations: Sequence[ArrayLike]
+    """For each arm, [n][D]. The number n may differ between arms."""
+
+
+Rewards = Schedule | Table | Samples
+
+
+def phase_ends(breaks: Sequence[float], T: int) -> NDArray[np.int64]:
+    """The last round of each phase, from the P − 1 fractions of T at which phases end."""
+    return np.array([*(int(fraction * T + 1e-9) for fraction in breaks), T], dtype=np.int64)
+
 
 Law = Literal["bernoulli", "gaussian", "none", "shared", "empirical"]
 
@@ -50,9 +101,10 @@ class Instance:
 
 
 def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | None = None) -> Instance:
-    """Check what a regime returned, and cut it to T rounds.
+    """Check the `rewards` that a regime returned for K arms and D objectives, and cut them to T rounds.
 
-    The range comes from all the values, also those past T, so that every horizon has the same scale.
+    Unless `ranges` gives it, the range comes from all the values, also those past T, so every horizon has the
+    same scale.
     """
     law: Law
     observations: tuple[Floats, ...] = ()

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 from momab_dist.components.arrays import subscripts
 from momab_dist.components.base import Component, Method, State, name_of
 from momab_dist.errors import InputError
-from momab_dist.lanes.user_functions import UserFunctions, copies
+from momab_dist.lanes.jit.user_functions import UserFunctions, copies
 from momab_dist.limits import MAX_STATE
 from momab_dist.pareto import Floats
 from momab_dist.user_code import UserCode, names_in
@@ -16,9 +16,23 @@ from momab_dist.user_code import UserCode, names_in
 AnyPlayer = TypeVar("AnyPlayer", bound="Player")
 
 
+Run: TypeAlias = Any
+"""What a kernel knows of its run. A policy's has:
+
+    K, D, T, t   the sizes and the round, which counts from 1
+    pulls[k]     the pulls of each arm; in `learn`, this round's too
+    sums[k]      the sum of the rewards shown for each arm; `sums[k, d]` for a policy of vectors
+    squares[k]   the same for their squares, if the policy `needs_squares`
+    sigma        the Gaussian noise's standard deviation, or 0; `sigma[d]` for a policy of vectors
+    rng          its own random numbers
+
+Rewards and sigma are on the unit scale. An adversary's run is described with `LaneAdversary`.
+"""
+
+
 @dataclass(frozen=True)
 class Problem:
-    """What a component may know of its cell. The true means are not part of it."""
+    """What a component is told about its cell before the first round. The true means are not part of it."""
 
     K: int
     D: int
@@ -34,7 +48,9 @@ class Problem:
 
 
 class Player(Component):
-    """A component whose methods are kernels. In them `self` holds parameters, constants and state."""
+    """A policy or an adversary. In the methods that run during the rounds, `self` holds its parameters,
+    constants and `State`.
+    """
 
     single_run: ClassVar[bool] = False
     """The methods are written for one run, not for lanes."""
@@ -72,11 +88,17 @@ class Player(Component):
         return {}
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
-        """Plain Python, run before the first round: values for parameters left at None, and constants."""
+        """Return the constants that the methods find on `self`, and values for parameters that were left at
+        None.
+
+        It runs as plain Python before the first round.
+        """
         return {}
 
     def traits(self) -> dict[str, Any]:
-        """Constants that a base class's kernels need, whatever a subclass resolves."""
+        """Constants that the package's base classes need. Unlike those of `resolve`, a subclass cannot
+        replace them.
+        """
         return {}
 
     def nanoseconds(self, K: int, D: int) -> float:

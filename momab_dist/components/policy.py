@@ -1,29 +1,15 @@
 """A policy: who chooses the arm."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from momab_dist.components.base import Axis, Method
-from momab_dist.components.player import Player, Problem
+from momab_dist.components.adversary import BaseAdversary
+from momab_dist.components.base import Axis, Method, State
+from momab_dist.components.player import Player, Problem, Run
+from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
-
-if TYPE_CHECKING:
-    from momab_dist.components.adversary import BaseAdversary
-    from momab_dist.components.regime import Regime
-
-Run: TypeAlias = Any
-"""What a kernel knows of its run. A policy's has:
-
-    K, D, T, t   the sizes and the round, which counts from 1
-    pulls[k]     the pulls of each arm; in `learn`, this round's too
-    sums[k]      the sum of the rewards shown for each arm; `sums[k, d]` for a policy of vectors
-    squares[k]   the same for their squares, if the policy `needs_squares`
-    sigma        the Gaussian noise's standard deviation, or 0; `sigma[d]` for a policy of vectors
-    rng          its own random numbers
-
-Rewards and sigma are on the unit scale. An adversary's run is described with `LaneAdversary`.
-"""
+from momab_dist.lanes import Lanes, View, front_arm
 
 
 class BasePolicy(Player):
@@ -59,16 +45,22 @@ class BasePolicy(Player):
         reads = "one" if issubclass(cls, OneObjective) else "all"
         return {"reads": reads, "needs_squares": cls.needs_squares or "squares" in names}
 
-    def against(self, regime: "Regime", adversary: "BaseAdversary") -> Self:
-        """This policy with whatever it is told about its cell's other components filled in."""
+    def against(self, regime: Regime, adversary: BaseAdversary) -> Self:
+        """This policy as it plays against that regime and adversary.
+
+        MO-KS uses it to learn whether rewards are stochastic. The label and the digest are those of the
+        result.
+        """
         return self
 
-    def without_idle_defaults(self, regime: "Regime") -> Self:
-        """This policy, but not given those of its `adaptive_defaults` that change nothing in this regime."""
+    def without_idle_defaults(self, regime: Regime) -> Self:
+        """This policy, with `alpha: 2` and the like treated as not given if that makes no difference in this
+        regime.
+        """
         return self
 
     def delegate(self, problem: Problem) -> "BasePolicy":
-        """The policy whose kernels play in this one's place."""
+        """The policy whose methods play in this cell: this one, or another to which it hands over."""
         return self
 
     def nanoseconds(self, K: int, D: int) -> float:
@@ -97,3 +89,31 @@ class LanePolicy(OneObjective):
 
 class LaneVectorPolicy(BasePolicy):
     """A policy written in lanes that is shown every objective, as `reward[d]`."""
+
+
+class FrontSampler(LaneVectorPolicy):
+    """A policy in lanes that pulls uniformly from a front. It owns the memory that finding the
+    front needs.
+    """
+
+    _alive = State("K")
+    _scratch = State(2, "D")
+
+    def draw_from_front(self, run: Run, points: View) -> Lanes:
+        """An arm drawn uniformly from the front of the finite `points` [K, D]."""
+        return front_arm(run.rng, points, self._alive, self._scratch)
+
+
+class VectorPolicy(BasePolicy):
+    """A policy that is shown every objective. `run.rng` is a NumPy `Generator`."""
+
+    single_run = True
+    compile: ClassVar[bool] = True
+    """If False, the methods stay ordinary Python: slow, but free to call anything and open to a debugger."""
+
+    def nanoseconds(self, K: int, D: int) -> float:
+        return 100 * super().nanoseconds(K, D) + 5000 if not self.compile else 10 * super().nanoseconds(K, D)
+
+
+class Policy(OneObjective, VectorPolicy):
+    """A policy that is shown one objective. `run.rng` is a NumPy `Generator`."""

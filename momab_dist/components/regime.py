@@ -10,9 +10,8 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from momab_dist.components.arrays import LARGEST, Ranges, Vector
 from momab_dist.components.base import Axis, Component, Method
-from momab_dist.components.instance import Instance, make_instance
-from momab_dist.components.repeatable import without_files
-from momab_dist.components.rewards import Noise, Rewards, Schedule
+from momab_dist.components.conventions import without_files
+from momab_dist.components.instance import Instance, Noise, Rewards, Schedule, make_instance
 from momab_dist.errors import InputError
 
 _INSTANCE_STREAMS = 0x696E7374  # keeps the draws that make an instance apart from those of its runs
@@ -55,6 +54,7 @@ class Regime(Component):
         return super().total_revision() + (0 if cls.is_builtin() else 1)
 
     def describe(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
+        """Call `rewards`. Base classes extend this with checks of the result."""
         if not hasattr(self, "rewards"):
             raise InputError(f"{type(self).__name__} must define rewards(self, K, D, T, rng)")
         return self.rewards(K, D, T, rng)
@@ -64,15 +64,17 @@ class Regime(Component):
         return None
 
     def stream(self) -> int:
-        """Regimes that differ in this number, as instances do, get independent noise."""
+        """The instance number. Regimes that differ in it get independent random numbers."""
         return int(self.__dict__.get("instance", 0))
 
     def unused(self) -> dict[str, str]:
-        """Parameters that have no effect beside the others, and why. Giving one is an error."""
+        """The parameters that have no effect given the others, each with the end of the error message for
+        giving it.
+        """
         return {}
 
     def idle(self) -> list[str]:
-        """The unused parameters that were given."""
+        """The parameters that were given although they have no effect."""
         given = self.model_fields_set
         return [name for name in self.unused() if name in given and getattr(self, name) is not None]
 

@@ -15,7 +15,7 @@ from momab_dist.engine.environment import Environment
 from momab_dist.engine.memory import Counter, Part
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes import WIDTH, Lanes, View, add_at
-from momab_dist.lanes.frames import InLanes
+from momab_dist.lanes.jit.frames import InLanes
 from momab_dist.metrics import METRICS, Metric, Quantities
 from momab_dist.metrics.definitions import ROUNDING
 from momab_dist.pareto import Floats

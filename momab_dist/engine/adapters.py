@@ -8,12 +8,11 @@ from numba.core.errors import TypingError
 from numpy.typing import NDArray
 
 from momab_dist.components.base import Method
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes
-from momab_dist.lanes.fields import method_at
-from momab_dist.lanes.frames import Bound, Frame, InLanes
+from momab_dist.lanes.jit.attributes import method_at
+from momab_dist.lanes.jit.frames import Bound, Frame, InLanes, at
 from momab_dist.lanes.operators import first_lane
-from momab_dist.lanes.slots import at
 from momab_dist.lanes.types import intrinsic
 
 KERNELS = {

@@ -5,7 +5,7 @@ import numpy as np
 from momab_dist.components.base import State
 from momab_dist.engine.memory import Part
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.lanes import Lanes, View, add_at, spread
+from momab_dist.lanes import Lanes, View, add_at, broadcast
 
 
 class AttackRules(Part):
@@ -36,7 +36,7 @@ class AttackRules(Part):
     def apply(self, alpha: Lanes, arm: Lanes, true: View, spent: Lanes) -> None:
         """Take α off the `true` reward, as far as the bound and what is left of the budget allow."""
         alpha = min(alpha, max(0.0, self.budget - spent))
-        cost = spread(0.0)
+        cost = broadcast(0.0)
         for d in range(self.D):
             taken = min(alpha, max(0.0, true[d] - self.low[d])) if self.bounded else alpha
             self.attacked_reward[d] = true[d] - taken

@@ -24,18 +24,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momab_dist.components.base import Method
-from momab_dist.components.player import Player
-from momab_dist.components.policy import Run
-from momab_dist.components.repeatable import without_files
+from momab_dist.components.conventions import without_files
+from momab_dist.components.player import Player, Run
 from momab_dist.engine import adapters
 from momab_dist.engine.loop import BlockState
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.errors import InputError
 from momab_dist.lanes import WIDTH, Lanes
-from momab_dist.lanes.checks import RANKED_NAN, RANKING
-from momab_dist.lanes.compiler import call
-from momab_dist.lanes.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
+from momab_dist.lanes.jit.checks import RANKED_NAN, RANKING
+from momab_dist.lanes.jit.compiler import call
+from momab_dist.lanes.jit.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
 from momab_dist.user_code import UserCode, names_in
 
 

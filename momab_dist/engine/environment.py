@@ -14,9 +14,9 @@ from momab_dist.components.base import State
 from momab_dist.engine.memory import Counter, Part
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds, Use
-from momab_dist.lanes import Lanes, Mask, spread, within
-from momab_dist.lanes.compiler import hook
-from momab_dist.lanes.frames import Hook
+from momab_dist.lanes import Lanes, Mask, broadcast, within
+from momab_dist.lanes.jit.compiler import hook
+from momab_dist.lanes.jit.frames import Hook
 from momab_dist.lanes.random import STREAM
 from momab_dist.lanes.types import LANES
 
@@ -89,7 +89,7 @@ class Environment(Part):
         self.reveals, self.all_revealed = 0, False
         if self.reveals_all:
             for k in range(self.K):
-                self.reveal(spread(k), True)
+                self.reveal(broadcast(k), True)
             self.all_revealed = True
 
     def reveal(self, arm: Lanes, mask: Mask) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from momab_dist.components.base import State
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Run
 from momab_dist.engine.accounts import Accounts
 from momab_dist.engine.attack import AttackRules
 from momab_dist.engine.environment import Environment
@@ -11,10 +11,9 @@ from momab_dist.engine.memory import Counter, Part
 from momab_dist.engine.policy_view import PolicyView
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds
-from momab_dist.lanes import Lanes, Mask, add_at, spread
-from momab_dist.lanes.compiler import call, hook
-from momab_dist.lanes.frames import Frame, Hook
-from momab_dist.lanes.slots import at
+from momab_dist.lanes import Lanes, Mask, add_at, broadcast
+from momab_dist.lanes.jit.compiler import call, hook
+from momab_dist.lanes.jit.frames import Frame, Hook, at
 from momab_dist.lanes.types import LANES
 from momab_dist.lanes.views import ViewType
 
@@ -119,7 +118,7 @@ class Steps:
             if run.adversary_active:
                 now.start_round()
             is_opening = t <= run.opening
-            arm = spread((t - 1) % run.K) if is_opening else now.choose()
+            arm = broadcast((t - 1) % run.K) if is_opening else now.choose()
             is_valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)
             if not np.all(is_valid):
                 run.stop(BAD_ARM, ~is_valid, arm)

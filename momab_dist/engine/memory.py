@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momab_dist.components.base import State
-from momab_dist.lanes.frames import Frame, Generators, InLanes
+from momab_dist.lanes.jit.frames import Frame, Generators, InLanes
 
 
 class Counter(State):

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from momab_dist.components.instance import Instance
-from momab_dist.lanes import Lanes, Stream, integers, normal, spread, uniform, within
-from momab_dist.lanes.binomial import binomial
-from momab_dist.lanes.frames import Frame
+from momab_dist.lanes import Lanes, Stream, broadcast, integers, normal, uniform, within
+from momab_dist.lanes.distributions import binomial
+from momab_dist.lanes.jit.frames import Frame
 
 
 class _Independent:
@@ -30,7 +30,7 @@ class _Independent:
 
     def draw_all(self, env: Any, rng: Stream, arm: Lanes) -> None:
         for d in range(env.D):
-            env.true[d] = self.single(rng, env.phase_means[arm, d], spread(env.sigmas[d]))
+            env.true[d] = self.single(rng, env.phase_means[arm, d], broadcast(env.sigmas[d]))
 
     def draw_sum(self, env: Any, k: int, n: Lanes, objective: Lanes, known: Lanes) -> None:
         for d in range(env.D):
@@ -40,7 +40,7 @@ class _Independent:
 
 class Bernoulli(_Independent):
     def single(self, rng: Stream, mean: Lanes, sigma: Lanes) -> Lanes:
-        return spread(uniform(rng) < mean)
+        return broadcast(uniform(rng) < mean)
 
     def summed(self, rng: Stream, n: Lanes, mean: float, sigma: float) -> Lanes:
         return binomial(rng, n, mean)
@@ -94,7 +94,7 @@ class Empirical:
         count, few = int(self.count[k]), n < 10 * self.count[k]
         left = np.where(few, n, 0.0)
         while np.any(left > 0):
-            self.draw_all(env, within(env.unread_rng, left > 0), spread(k))
+            self.draw_all(env, within(env.unread_rng, left > 0), broadcast(k))
             for d in range(env.D):
                 env.drawn_sum[d] += np.where(left > 0, env.true[d], 0.0)
             left -= 1

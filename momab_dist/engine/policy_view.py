@@ -5,8 +5,8 @@ import numpy as np
 from momab_dist.components.base import State
 from momab_dist.engine.memory import Counter, Part
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.lanes import Lanes, View, add_at, spread
-from momab_dist.lanes.frames import InLanes
+from momab_dist.lanes import Lanes, View, add_at, broadcast
+from momab_dist.lanes.jit.frames import InLanes
 
 
 class PolicyView(Part):
@@ -56,11 +56,11 @@ class PolicyView(Part):
 
     def show_one(self, arm: Lanes, reward: Lanes) -> Lanes:
         """Show one objective's `reward`, which is in the user's units. Returns 1 where it was clipped."""
-        is_clipped = spread(0.0)
+        is_clipped = broadcast(0.0)
         if self.scales:
             reward = (reward - self.objective_low) / self.objective_width
         if self.clips:
-            is_clipped = spread((reward < 0) | (reward > 1))
+            is_clipped = broadcast((reward < 0) | (reward > 1))
             reward = max(0.0, min(1.0, reward))
         self.reward_one = reward
         if self.keeps_sums:
@@ -76,7 +76,7 @@ class PolicyView(Part):
             for d in range(1, self.D):
                 reward = np.where(objective == d, rewards[d], reward)
             return self.show_one(arm, reward)
-        is_clipped = spread(0.0)
+        is_clipped = broadcast(0.0)
         for d in range(self.D):
             reward = (rewards[d] - self.low[d]) / self.width[d] if self.scales else rewards[d]
             if self.clips:

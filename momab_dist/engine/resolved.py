@@ -1,4 +1,4 @@
-"""What all runs of a cell share: the instance, the resolved parameters and how rewards are drawn."""
+"""What all the runs of a cell share: the instance, the resolved parameters, and how rewards are drawn."""
 
 import math
 from dataclasses import replace
@@ -11,10 +11,9 @@ import numpy as np
 
 from momab_dist import pareto
 from momab_dist.components.adversary import BaseAttack
-from momab_dist.components.conventions import check_conventions
+from momab_dist.components.conventions import check_conventions, without_files
 from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
 from momab_dist.components.policy import BasePolicy, OneObjective
-from momab_dist.components.repeatable import without_files
 from momab_dist.components.version import code_version, value_digest
 from momab_dist.engine.noise import noise_of
 from momab_dist.engine.setup import Setup, checkpoint_rounds

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momab_dist.lanes import WIDTH
-from momab_dist.lanes.frames import Generators, InLanes
+from momab_dist.lanes.jit.frames import Generators, InLanes
 from momab_dist.lanes.random import ROWS, WORDS
 
 _RUN_STREAMS = 0x72756E73  # keeps the draws of runs apart from those that make an instance

@@ -17,6 +17,8 @@ Checkpoints = int | tuple[int, ...]
 
 @dataclass(frozen=True)
 class Setup:
+    """The components, sizes, seed and checkpoints of one cell, as they were given."""
+
     policy: "BasePolicy"
     regime: "Regime"
     adversary: "BaseAdversary"

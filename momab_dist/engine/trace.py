@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Run
 from momab_dist.engine.accounts import Columns
 from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Use
 from momab_dist.engine.setup import Setup
-from momab_dist.lanes.frames import Frame
+from momab_dist.lanes.jit.frames import Frame
 from momab_dist.lanes.operators import first_lane
 from momab_dist.pareto import Floats
 

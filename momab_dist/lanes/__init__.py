@@ -1,14 +1,14 @@
-"""Numbers that hold one value for each of 32 runs, and the compiler that turns them into SIMD code.
+"""Lanes: numbers that hold one value for each of 32 runs, and compile to SIMD instructions.
 
-In a kernel, lanes take Python's operators and NumPy's common functions. A comparison gives a mask, and
-`np.where`, `np.any` and `np.all` stand in for `if`. Plain numbers mix freely with lanes.
+A kernel is a function that is compiled for lanes. In one, lanes take Python's operators and NumPy's common
+functions, and mix freely with plain numbers. A comparison gives a mask, and `np.where`, `np.any` and `np.all`
+take the place of `if`. A view is an array of lanes, such as one number for each arm and run.
 """
 
-# `cache` notes when the sources were read, and the others teach Numba lanes.
-from momab_dist.lanes import cache, elementary, formulas, operators, powers, views  # noqa: F401
+from momab_dist.lanes import functions, operators, powers, views  # noqa: F401  (they teach Numba about lanes)
 from momab_dist.lanes.choice import best_arm, draw_arm
 from momab_dist.lanes.fronts import front_arm, is_dominated, mark_front
-from momab_dist.lanes.operators import fma, spread
+from momab_dist.lanes.operators import broadcast, fma
 from momab_dist.lanes.random import integers, normal, uniform, within
 from momab_dist.lanes.types import WIDTH, Lanes, Mask, Stream, View, kernel
 from momab_dist.lanes.views import add_at
@@ -21,6 +21,7 @@ __all__ = [
     "View",
     "add_at",
     "best_arm",
+    "broadcast",
     "draw_arm",
     "fma",
     "front_arm",
@@ -29,7 +30,6 @@ __all__ = [
     "kernel",
     "mark_front",
     "normal",
-    "spread",
     "uniform",
     "within",
 ]

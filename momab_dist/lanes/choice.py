@@ -1,17 +1,22 @@
-"""Choosing an arm in each lane. An arm is a float; NaN says that the inputs held one.
+"""Choosing an arm in each lane: the argmax, or a draw from weights.
 
-The scans avoid comparisons, whose masks are slower than arithmetic on the values' bits.
+An arm is a float, and is NaN if the inputs held a NaN. The scans avoid comparisons, since masks are slower
+than arithmetic on the values' bits.
 """
 
 import numpy as np
 
-from momab_dist.lanes.checks import checks
-from momab_dist.lanes.operators import fma, reinterpret, spread
+from momab_dist.lanes.jit.checks import checks
+from momab_dist.lanes.operators import broadcast, fma, reinterpret
 from momab_dist.lanes.random import integers, uniform, within
 from momab_dist.lanes.types import Bits, Lanes, Stream, View, kernel
 
-Race = tuple[Lanes, Lanes, Lanes]
-"""The two greatest values so far, each with its arm in its last bits, and the sum of all their squares."""
+Argmax = tuple[Lanes, Lanes, Lanes]
+"""The state of a fast argmax: the two greatest values so far, and the sum of all the values' squares.
+
+Each of the two has its last bits replaced by its arm. The sum of squares shows whether any value was not
+finite.
+"""
 
 _ARM_BITS = 2**20 - 1
 _CLOSE = 2.0**-30  # values this near may have changed places when their last bits were replaced
@@ -20,11 +25,11 @@ _TWO_TO_52 = int(np.float64(2.0**52).view(np.int64))
 
 @kernel
 def best_arm(rng: Stream, values: View) -> Lanes:
-    """The arm of greatest value, with ties broken uniformly."""
-    race = start_race()
+    """The argmax of `values` [K] in each lane, with ties broken uniformly."""
+    argmax = argmax_start()
     for k in range(len(values)):
-        race = enter(race, k, values[k])
-    return photo_finish(rng, values) if is_close(race) else winner(race)
+        argmax = argmax_update(argmax, k, values[k])
+    return argmax_exact(rng, values) if has_near_tie(argmax) else argmax_result(argmax)
 
 
 @checks(best_arm)
@@ -37,38 +42,42 @@ def _check_best_arm(rng: Stream, values: View) -> None:
 
 
 @kernel
-def start_race() -> Race:
-    return spread(-np.inf), spread(-np.inf), spread(0.0)
+def argmax_start() -> Argmax:
+    """An `Argmax` that has seen no value."""
+    return broadcast(-np.inf), broadcast(-np.inf), broadcast(0.0)
 
 
 @kernel
-def enter(race: Race, k: int, value: Lanes) -> Race:
-    """One step of `best_arm`, for a caller who computes the values on the way and need not store them."""
-    first, second, squares = race
+def argmax_update(argmax: Argmax, k: int, value: Lanes) -> Argmax:
+    """The `argmax` after it has seen the `value` of arm k. A caller can so compute the values on the way."""
+    first, second, squares = argmax
     entry = reinterpret((reinterpret(value) & ~_ARM_BITS) | k)
     return max(entry, first), max(min(entry, first), second), fma(value, value, squares)
 
 
 @kernel
-def is_close(race: Race) -> bool:
-    """Whether any lane has a near tie, an infinity or a NaN, and so needs `photo_finish`."""
-    first, second, squares = race
+def has_near_tie(argmax: Argmax) -> bool:
+    """Whether any lane has a near tie, an infinity or a NaN, and so needs `argmax_exact`."""
+    first, second, squares = argmax
     return not np.all((first - second > fma(abs(first), _CLOSE, 1e-300)) & (squares < np.inf))
 
 
 @kernel
-def winner(race: Race) -> Lanes:
-    return _as_float(reinterpret(race[0]) & _ARM_BITS)
+def argmax_result(argmax: Argmax) -> Lanes:
+    """The arm of the greatest value. It is right unless `has_near_tie`."""
+    return _as_float(reinterpret(argmax[0]) & _ARM_BITS)
 
 
 @kernel
-def photo_finish(rng: Stream, values: View) -> Lanes:
-    """`best_arm`, exactly and slowly. It draws a number only in the lanes that are tied."""
-    top, count, squares = spread(-np.inf), spread(0.0), spread(0.0)
+def argmax_exact(rng: Stream, values: View) -> Lanes:
+    """The argmax of `values` [K] by comparisons, which is slower. It draws a number only in the lanes that
+    are tied.
+    """
+    top, count, squares = broadcast(-np.inf), broadcast(0.0), broadcast(0.0)
     for k in range(len(values)):
         count = np.where(values[k] > top, 1.0, np.where(values[k] == top, count + 1, count))
         top, squares = max(values[k], top), fma(values[k], values[k], squares)
-    arm, skips = spread(0.0), integers(within(rng, count > 1), count)
+    arm, skips = broadcast(0.0), integers(within(rng, count > 1), count)
     for k in range(len(values)):
         arm = np.where(skips >= 0, k, arm)
         skips = np.where(values[k] == top, skips - 1, skips)
@@ -88,7 +97,7 @@ def draw_arm(rng: Stream, weights: View, total: Lanes) -> Lanes:
 
 @checks(draw_arm)
 def _check_draw_arm(rng: Stream, weights: View, total: Lanes) -> None:
-    least, found = spread(0.0), spread(0.0)
+    least, found = broadcast(0.0), broadcast(0.0)
     for k in range(len(weights)):
         least, found = min(weights[k], least), found + weights[k]
     if np.any(rng.active & ~((least >= 0) & (found > 0) & (abs(found - total) <= 1e-6 * found))):
@@ -99,7 +108,7 @@ def _check_draw_arm(rng: Stream, weights: View, total: Lanes) -> None:
 def arm_covering(weights: View, point: Lanes) -> Lanes:
     """The arm on which `point` falls when the weights are laid end to end."""
     last = len(weights) - 1
-    left, after = point, reinterpret(spread(0.0))
+    left, after = point, reinterpret(broadcast(0.0))
     for k in range(last):
         left -= weights[k]
         after = after + (reinterpret(left) >> 63)  # the sign bit

@@ -6,9 +6,9 @@ differences, or-ed together, make a positive integer: one cheap instruction for 
 
 import numpy as np
 
-from momab_dist.lanes.checks import checks
 from momab_dist.lanes.choice import draw_arm
-from momab_dist.lanes.operators import reinterpret, spread
+from momab_dist.lanes.jit.checks import checks
+from momab_dist.lanes.operators import broadcast, reinterpret
 from momab_dist.lanes.random import integers, within
 from momab_dist.lanes.types import Bits, Lanes, Mask, Stream, View, kernel
 
@@ -17,7 +17,9 @@ _ALL_PAIRS_UP_TO = 16  # arms; past this, testing a few candidates is faster tha
 
 @kernel
 def lead_over(a: View, b: View) -> Bits:
-    """Positive where `a` dominates `b`, and roughly the greater the further ahead it is."""
+    """Bits that are a positive integer where `a` [D] dominates `b` [D], and roughly greater the larger its
+    lead.
+    """
     lead = reinterpret(a[0] - b[0])
     for d in range(1, len(a)):
         lead |= reinterpret(a[d] - b[d])
@@ -41,7 +43,7 @@ def _greater(a: Bits, b: Bits) -> Bits:
 @kernel
 def is_dominated(points: View, point: View) -> Mask:
     """Whether any of `points` dominates `point`."""
-    beaten = reinterpret(spread(0.0))
+    beaten = reinterpret(broadcast(0.0))
     for k in range(len(points)):
         beaten = _greater(lead_over(points[k], point), beaten)
     return beaten > 0
@@ -49,13 +51,16 @@ def is_dominated(points: View, point: View) -> Mask:
 
 @kernel
 def mark_front(points: View, on_front: View, favourite: int) -> Lanes:
-    """Set on_front[k] to 1 or 0, and return the front's size.
+    """Set on_front[k] to 1 for the arms on the front of `points` [K, D] and to 0 for the others. Returns
+    their number.
 
-    It is quick if the arm `favourite` dominates most others; −1 names none.
+    `favourite` is an arm that is likely to dominate most others, which makes it quicker, or −1.
     """
     K = len(points)
     for k in range(K):  # until the last pass, the greatest lead that any arm has over this one
-        on_front[k] = reinterpret(lead_over(points[favourite], points[k])) if favourite >= 0 else spread(0.0)
+        on_front[k] = (
+            reinterpret(lead_over(points[favourite], points[k])) if favourite >= 0 else broadcast(0.0)
+        )
     for i in range(K - 1):
         beaten = reinterpret(on_front[i])
         if favourite >= 0 and np.all(beaten > 0):
@@ -65,7 +70,7 @@ def mark_front(points: View, on_front: View, favourite: int) -> Lanes:
             beaten = _greater(over, beaten)
             on_front[j] = reinterpret(_greater(under, reinterpret(on_front[j])))
         on_front[i] = reinterpret(beaten)
-    size = spread(0.0)
+    size = broadcast(0.0)
     for k in range(K):
         on_front[k] = np.where(reinterpret(on_front[k]) > 0, 0.0, 1.0)
         size += on_front[k]
@@ -74,28 +79,30 @@ def mark_front(points: View, on_front: View, favourite: int) -> Lanes:
 
 @kernel
 def front_arm(rng: Stream, points: View, alive: View, scratch: View) -> Lanes:
-    """An arm drawn uniformly from the front. `alive` [K] and `scratch` [2, D] are room to work in.
+    """An arm drawn uniformly from the front of `points` [K, D]. `alive` [K] and `scratch` [2, D] are
+    overwritten.
 
-    With many arms, candidates are drawn until one is undominated. The pass that tests a candidate also
-    strikes out all that the last one's strongest rival dominates. No arm of the front is ever struck out,
-    so the one accepted is uniform on it.
+    With few arms it finds the whole front. With many it uses rejection sampling: it draws candidates until
+    one is undominated. The pass that tests a candidate also rules out every arm that is dominated by the arm
+    which beat the last candidate by most. No arm of the front is ever ruled out, so the one accepted is
+    uniform on the front.
     """
     K, candidate, rival = len(points), scratch[0], scratch[1]
     if K <= _ALL_PAIRS_UP_TO:
         return draw_arm(rng, alive, mark_front(points, alive, -1))
     arm = integers(rng, K)
     _copy(points, arm, candidate)
-    strongest, leader = reinterpret(spread(0.0)), arm
+    strongest, leader = reinterpret(broadcast(0.0)), arm
     for k in range(K):
         lead = lead_over(points[k], candidate)
         strongest, leader = _greater(lead, strongest), np.where(lead > strongest, k, leader)
         alive[k] = 1.0
-    pending, count = rng.active & (strongest > 0), spread(K)
+    pending, count = rng.active & (strongest > 0), broadcast(K)
     while np.any(pending):
         arm = np.where(pending, draw_arm(within(rng, pending), alive, count), arm)
         _copy(points, arm, candidate)
         _copy(points, leader, rival)
-        strongest, count = reinterpret(spread(0.0)), spread(0.0)
+        strongest, count = reinterpret(broadcast(0.0)), broadcast(0.0)
         for k in range(K):
             struck, lead = leads_around(rival, points[k], candidate)
             strongest, leader = _greater(lead, strongest), np.where(lead > strongest, k, leader)
@@ -114,7 +121,7 @@ def _copy(points: View, arm: Lanes, point: View) -> None:
 @kernel
 def distance(point: View, others: View) -> Lanes:
     """`pareto.distance` in lanes."""
-    worst = spread(0.0)
+    worst = broadcast(0.0)
     for k in range(len(others)):
         lead = others[k, 0] - point[0]
         for d in range(1, len(point)):
@@ -127,7 +134,7 @@ def distance(point: View, others: View) -> Lanes:
 def _require_finite(point: View, size: int, where: Mask) -> None:
     if len(point) != size or size == 0:
         raise ValueError("the points that are compared differ in their number of objectives")
-    zero = spread(0.0)
+    zero = broadcast(0.0)
     for d in range(size):
         zero += 0 * point[d]
     if np.any(where & np.isnan(zero)):

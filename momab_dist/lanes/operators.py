@@ -25,7 +25,11 @@ from momab_dist.lanes.types import (
 
 
 def accepts(context: Any, function: Any, given: Sequence[Any], wanted: Sequence[Any]) -> bool:
-    """Whether a call is one on lanes. A type with rules of its own for `function` keeps the call."""
+    """Whether `function` on arguments of the types `given` is the operation on lanes that takes those
+    `wanted`.
+
+    A type with its own rule for `function`, as pull counts have, is left to that rule.
+    """
     return (
         len(given) == len(wanted)
         and any(isinstance(kind, VectorType) or hasattr(kind, "has_rule") for kind in given)
@@ -115,19 +119,20 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def spread(typing: Any, value: Any) -> Any:
-    """`value` as lanes."""
+def broadcast(typing: Any, value: Any) -> Any:
+    """`value` as lanes. A plain number is copied to every lane."""
     return LANES(LANES), lambda _, __, ___, args: args[0]
 
 
 @intrinsic
 def first_lane(typing: Any, value: Any) -> Any:
+    """The value in the first lane, as a plain float."""
     return types.float64(LANES), lambda _, builder, __, args: builder.extract_element(args[0], I32(0))
 
 
 @intrinsic
 def reinterpret(typing: Any, value: Any) -> Any:
-    """The bits of floats, or the floats that bits spell."""
+    """Floats as their raw bits, or raw bits as the floats that they spell."""
     other = LANES if value is BITS else BITS
     return other(value), lambda context, builder, _, args: builder.bitcast(
         args[0], context.get_value_type(other)

@@ -42,7 +42,7 @@ class _PowerModel(extending.models.StructModel):  # type: ignore[misc]
 
 @intrinsic
 def counted(typing: Any, count: Any, inverse_root: Any) -> Any:
-    """`count`, given along with 1/√count."""
+    """A count of pulls that carries `inverse_root`, which must be 1/√count, along with it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, [F64(1), *args])

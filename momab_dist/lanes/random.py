@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from momab_dist.lanes.elementary import log_in_range
-from momab_dist.lanes.operators import polynomial, reinterpret
+from momab_dist.lanes.functions import log_in_range
+from momab_dist.lanes.operators import broadcast, polynomial, reinterpret
 from momab_dist.lanes.types import (
     MASK,
     Lanes,
@@ -102,3 +102,13 @@ def normal(rng: Stream) -> Lanes:
         value = np.where(out, radius * (cosine - sine) * (cosine + sine), value)
     state[_HAS_SPARE] = np.where(rng.active, 1 - state[_HAS_SPARE], state[_HAS_SPARE])
     return value
+
+
+@extending.overload_method(StreamType, "random", strict=False)  # type: ignore[untyped-decorator]
+def _random(rng: Any) -> Any:
+    return lambda rng: uniform(rng)
+
+
+@extending.overload_method(StreamType, "normal", strict=False)  # type: ignore[untyped-decorator]
+def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+    return lambda rng, loc=0.0, scale=1.0: broadcast(loc) + broadcast(scale) * normal(rng)

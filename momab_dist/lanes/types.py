@@ -1,5 +1,6 @@
 """Numba's view of lanes: an LLVM vector of floats, of truth values or of raw bits."""
 
+import time
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -10,6 +11,10 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 
 WIDTH = 32
+LOADED_AT = time.time()
+"""No kernel is defined before this module is imported, so a source file that is newer may not be
+what runs.
+"""
 
 # What kernels say in their annotations. These values exist only in compiled code.
 Lanes: TypeAlias = Any

@@ -217,7 +217,7 @@ def _look_up(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def add_at(typing: Any, view: Any, index: Any, value: Any) -> Any:
-    """`view[index] += value`, in one pass."""
+    """`view[index] += value`, with one visit to memory in place of two."""
     signature = _type_write(typing, view, index, value)
     return (signature, partial(_write, add=True)) if signature else None
 

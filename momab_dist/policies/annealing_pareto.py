@@ -2,8 +2,9 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import State
-from momab_dist.components.policy import LaneVectorPolicy, Run
-from momab_dist.lanes import Lanes, View, draw_arm, spread
+from momab_dist.components.player import Run
+from momab_dist.components.policy import LaneVectorPolicy
+from momab_dist.lanes import Lanes, View, broadcast, draw_arm
 from momab_dist.lanes.fronts import lead_over, leads_around
 
 
@@ -44,7 +45,7 @@ class AnnealingPareto(LaneVectorPolicy, name="annealing_pareto"):
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self.learn(run, spread(k), self.new)
+            self.update_arm(run, broadcast(k))
 
     def choose(self, run: Run) -> Lanes:
         tolerance = self.epsilon * self.decay ** float(run.t - run.K)
@@ -53,7 +54,7 @@ class AnnealingPareto(LaneVectorPolicy, name="annealing_pareto"):
             for k in range(1, run.K):
                 best = max(self.mean[k, d], best)
             self.bar[d] = best - tolerance
-        size = spread(0.0)
+        size = broadcast(0.0)
         for k in range(run.K):
             member = np.where(self.dominators[k] == 0, self.member[k], 0.0)
             for d in range(run.D):
@@ -63,15 +64,18 @@ class AnnealingPareto(LaneVectorPolicy, name="annealing_pareto"):
         return draw_arm(run.rng, self.member, size)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
+        self.update_arm(run, arm)
+
+    def update_arm(self, run: Run, arm: Lanes) -> None:
         """Only the pulled arm has moved, so only its own comparisons are made again."""
         pulls = run.pulls[arm]
         for d in range(run.D):
             self.old[d] = self.mean[arm, d]
             self.mean[arm, d] = self.new[d] = run.sums[arm, d] / pulls
-        above = spread(0.0)
+        above = broadcast(0.0)
         for k in range(run.K):
             leads, trails = leads_around(self.new, self.mean[k], self.new)
             led = lead_over(self.old, self.mean[k])
-            self.dominators[k] += spread(leads > 0) - (led > 0)
+            self.dominators[k] += broadcast(leads > 0) - (led > 0)
             above += trails > 0
         self.dominators[arm] = above

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import AutoFloat, State
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import LanePolicy, Run
+from momab_dist.components.player import Problem, Run
+from momab_dist.components.policy import LanePolicy
 from momab_dist.lanes import Lanes, best_arm, integers, uniform, within
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 
-from momab_dist.components.policy import Run
-from momab_dist.components.weights import ExponentialWeights
+from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes, add_at
+from momab_dist.policies._weights import ExponentialWeights
 
 
 class Exp3(ExponentialWeights, name="exp3"):
@@ -19,8 +19,8 @@ class Exp3(ExponentialWeights, name="exp3"):
 
     def choose(self, run: Run) -> Lanes:
         # Nothing bounds loss/p, so a weight can underflow, and could not be carried to the next η.
-        self.weigh_afresh(run, np.sqrt(np.log(run.K) / (run.t * run.K)))
-        return self.draw(run, 0.0)
+        self.recompute_weights(run, np.sqrt(np.log(run.K) / (run.t * run.K)))
+        return self.draw_with_floor(run, 0.0)
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
-        add_at(self.score, arm, -(1 - reward) / self.chance)
+        add_at(self.score, arm, -(1 - reward) / self.p_pulled)

@@ -1,8 +1,8 @@
 import numpy as np
 
-from momab_dist.components.policy import Run
-from momab_dist.components.weights import ExponentialWeights
+from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes
+from momab_dist.policies._weights import ExponentialWeights
 
 
 class Exp3IX(ExponentialWeights, name="exp3_ix"):
@@ -19,7 +19,7 @@ class Exp3IX(ExponentialWeights, name="exp3_ix"):
 
     def choose(self, run: Run) -> Lanes:
         self.set_rate(run, self.eta(run))
-        return self.draw(run, 0.0)
+        return self.draw_with_floor(run, 0.0)
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
-        self.credit(arm, -(1 - reward) / (self.chance + self.eta(run) / 2))
+        self.add_weighted_loss(arm, (1 - reward) / (self.p_pulled + self.eta(run) / 2))

@@ -3,10 +3,9 @@ from typing import Any
 
 from pydantic import Field
 
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import Run
-from momab_dist.components.weights import ExponentialWeights
+from momab_dist.components.player import Problem, Run
 from momab_dist.lanes import Lanes
+from momab_dist.policies._weights import ExponentialWeights
 
 
 class Exp3P(ExponentialWeights, name="exp3p"):
@@ -34,8 +33,8 @@ class Exp3P(ExponentialWeights, name="exp3p"):
 
     def choose(self, run: Run) -> Lanes:
         self.set_rate(run, self.eta)
-        return self.draw(run, self.gamma / run.K)
+        return self.draw_with_floor(run, self.gamma / run.K)
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
-        self.credit_all(run, self.beta, self.gamma / run.K)
-        self.credit(arm, reward / self.chance)
+        self.add_to_all_scores(run, self.beta, self.gamma / run.K)
+        self.add_score(arm, reward / self.p_pulled)

@@ -1,9 +1,10 @@
 import numpy as np
 
 from momab_dist.components.base import State
-from momab_dist.components.policy import LanePolicy, Run
-from momab_dist.lanes import Lanes, Mask, best_arm, fma, kernel, spread
-from momab_dist.lanes.elementary import exp_in_range, exp_near_zero, log_in_range
+from momab_dist.components.player import Run
+from momab_dist.components.policy import LanePolicy
+from momab_dist.lanes import Lanes, Mask, best_arm, broadcast, fma, kernel
+from momab_dist.lanes.functions import exp_in_range, exp_near_zero, log_in_range
 
 _CLOSE = 1e-4  # a relative step of Halley's method this small leaves an error of about its cube
 _ROUNDING = 1e-15
@@ -34,11 +35,11 @@ class KLUCB(LanePolicy, name="kl_ucb"):
 
     def choose(self, run: Run) -> Lanes:
         level = np.log(run.t)
-        top, leaders = spread(-1.0), spread(0.0)
+        top, leaders = broadcast(-1.0), broadcast(0.0)
         for k in range(run.K):
             leaders = np.where(self.solved[k] > top, self.tangent(k, level), leaders)
             top = max(self.solved[k], top)
-        rival = spread(-1.0)
+        rival = broadcast(-1.0)
         for k in range(run.K):
             tangent = self.tangent(k, level)
             rival = np.where(tangent == leaders, rival, max(tangent, rival))  # an equal one is a twin's
@@ -79,7 +80,7 @@ def kl_bound(p: Lanes, limit: Lanes) -> Lanes:
     pending = p < 1
     miss, inverse = np.where(pending, 1 - p, 1.0), 1 / max(p, 1e-300)
     y = (np.sqrt(2 * limit * p * miss) + limit * (2 - p) * (1 / 3)) / miss  # the series for a small limit
-    bound = spread(1.0)
+    bound = broadcast(1.0)
     while np.any(pending):
         rest = miss * exp_in_range(-min(y, 600.0))
         q = 1 - rest

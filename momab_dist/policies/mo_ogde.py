@@ -6,10 +6,10 @@ from pydantic import Field, field_validator
 
 from momab_dist.components.arrays import Vector
 from momab_dist.components.base import State
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import LaneVectorPolicy, Run
+from momab_dist.components.player import Problem, Run
+from momab_dist.components.policy import LaneVectorPolicy
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, View, draw_arm, fma, kernel, spread
+from momab_dist.lanes import Lanes, View, broadcast, draw_arm, fma, kernel
 
 
 class MOOGDE(LaneVectorPolicy, name="mo_ogde"):
@@ -80,7 +80,7 @@ class MOOGDE(LaneVectorPolicy, name="mo_ogde"):
             return
         self.weigh_objectives(run)
         for k in range(run.K):
-            gradient = spread(0.0)
+            gradient = broadcast(0.0)
             for d in range(run.D):
                 gradient = fma(self.weight[d], self.mean[k, d], gradient)
             self.p[k] += eta * gradient
@@ -89,12 +89,12 @@ class MOOGDE(LaneVectorPolicy, name="mo_ogde"):
     def weigh_objectives(self, run: Run) -> None:
         """Give each objective the weight of its rank under the current mix."""
         for d in range(run.D):
-            mixed = spread(0.0)
+            mixed = broadcast(0.0)
             for k in range(run.K):
                 mixed = fma(self.p[k], self.mean[k, d], mixed)
             self.mixed[d] = mixed
         for d in range(run.D):
-            rank = spread(0.0)
+            rank = broadcast(0.0)
             for other in range(d):
                 rank = np.where(self.mixed[other] <= self.mixed[d], rank + 1, rank)
             for other in range(d + 1, run.D):
@@ -112,9 +112,9 @@ def project(p: View, reserve: float) -> None:
     top = p[0]
     for k in range(1, K):
         top = max(p[k], top)
-    cut = spread(-free)  # measured from the top, so that large gradients cost no digits
+    cut = broadcast(-free)  # measured from the top, so that large gradients cost no digits
     while True:
-        total, count = spread(0.0), spread(0.0)
+        total, count = broadcast(0.0), broadcast(0.0)
         for k in range(K):
             height = p[k] - top
             total, count = (

@@ -5,10 +5,9 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import State
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import Run
-from momab_dist.components.weights import ExponentialWeights
-from momab_dist.lanes import Lanes, draw_arm, spread
+from momab_dist.components.player import Problem, Run
+from momab_dist.lanes import Lanes, broadcast
+from momab_dist.policies._weights import ExponentialWeights
 
 
 class MOUS(ExponentialWeights, name="mo_us"):
@@ -33,44 +32,41 @@ class MOUS(ExponentialWeights, name="mo_us"):
     c: float = Field(256, gt=0, description="How much it keeps exploring an arm that is known to be worse.")
     alpha: float = Field(3, gt=0, description="The width of the bounds on an arm's loss.")
 
-    lower = State("K")
-    p = State("K")
+    gap = State("K")
+    epsilon = State("K")
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
         return {"_log_K": math.log(problem.K)}
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self.score[k] = run.sums[k] - run.pulls[k]  # −weighted_loss
-        self.weigh_afresh(run, 0.0)
+            self.set_weighted_loss(k, run.pulls[k] - run.sums[k])
+        self.recompute_weights(run, 0.0)
 
     def choose(self, run: Run) -> Lanes:
         K, t = run.K, run.t
         eta = 0.5 * np.sqrt(self._log_K / (t * K))
-        self.set_rate(run, eta)
-        most, at_gap_one = min(1 / (2 * K), eta), self.c * np.log(t) / t
-        if at_gap_one >= most:  # no gap exceeds 1, so every ε is the same
-            return self.draw(run, most)
-
-        least_upper = spread(1.0)
+        self.set_rate(run, eta)  # the softmax is now softmax(−η·weighted_loss)
+        epsilon_cap, exploration = min(1 / (2 * K), eta), self.c * np.log(t) / t
+        if exploration >= epsilon_cap:  # no gap exceeds 1, so every arm's ε is the cap
+            return self.draw_with_floor(run, epsilon_cap)
+        self.estimate_gaps(run)
         for k in range(K):
-            inverse = 1 / run.pulls[k]
-            loss, radius = (
-                1 - run.sums[k] * inverse,
-                np.sqrt((self.alpha * np.log(t) + self._log_K) / 2 * inverse),
-            )
-            least_upper, self.lower[k] = min(loss + radius, least_upper), loss - radius
-        exploring = spread(0.0)
-        for k in range(K):
-            gap = max(0.0, self.lower[k] - least_upper)
-            self.p[k] = min(most, at_gap_one / (gap * gap))
-            exploring += self.p[k]
-        share = (1 - exploring) / self.total
-        for k in range(K):
-            self.p[k] += share * self.weight[k]
-        arm = draw_arm(run.rng, self.p, 1.0)
-        self.chance = self.p[arm]
-        return arm
+            self.epsilon[k] = min(epsilon_cap, exploration / (self.gap[k] * self.gap[k]))
+        return self.draw_with_floors(run, self.epsilon)  # from p = (1 − Σε)·softmax + ε
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
-        self.credit(arm, -(1 - reward) / self.chance)
+        loss = 1 - reward
+        self.add_weighted_loss(arm, loss / self.p_pulled)
+
+    def estimate_gaps(self, run: Run) -> None:
+        """The engine keeps the sums of rewards, so plain_loss/N is 1 − sums/N."""
+        level = self.alpha * np.log(run.t) + self._log_K  # alpha·ln(t·K^(1/alpha))
+        least_upper = broadcast(1.0)
+        for k in range(run.K):
+            inverse_pulls = 1 / run.pulls[k]
+            mean_loss, radius = 1 - run.sums[k] * inverse_pulls, np.sqrt(level / 2 * inverse_pulls)
+            upper, lower = min(1.0, mean_loss + radius), max(0.0, mean_loss - radius)
+            least_upper, self.gap[k] = min(upper, least_upper), lower
+        for k in range(run.K):
+            self.gap[k] = max(0.0, self.gap[k] - least_upper)

@@ -2,12 +2,13 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import State
-from momab_dist.components.policy import LaneVectorPolicy, Run
-from momab_dist.lanes import Lanes, View, front_arm, spread
-from momab_dist.lanes.gaussian import normal_loss
+from momab_dist.components.player import Run
+from momab_dist.components.policy import FrontSampler
+from momab_dist.lanes import Lanes, View, broadcast
+from momab_dist.lanes.functions import normal_loss
 
 
-class ParetoKG(LaneVectorPolicy, name="pareto_kg"):
+class ParetoKG(FrontSampler, name="pareto_kg"):
     """Pareto knowledge gradient (Yahyaa, Drugan & Manderick 2014). It knows T.
 
     After two pulls of each arm, it pulls uniformly from the front of these indices. In each objective,
@@ -37,19 +38,17 @@ class ParetoKG(LaneVectorPolicy, name="pareto_kg"):
     first = State("D")
     second = State("D")
     index = State("K", "D")
-    alive = State("K")
-    scratch = State(2, "D")
 
     def nanoseconds(self, K: int, D: int) -> float:
         return 4 + D + 1.4 * K * D
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self.learn(run, spread(k), self.first)
+            self.update_arm(run, broadcast(k))
 
     def choose(self, run: Run) -> Lanes:
         for d in range(run.D):
-            first, second = self.mean[0, d], spread(-np.inf)
+            first, second = self.mean[0, d], broadcast(-np.inf)
             for k in range(1, run.K):
                 first, second = max(self.mean[k, d], first), max(min(self.mean[k, d], first), second)
             self.first[d], self.second[d] = first, second
@@ -59,9 +58,12 @@ class ParetoKG(LaneVectorPolicy, name="pareto_kg"):
                 mean, error = self.mean[k, d], self.error[k, d]
                 gap = self.first[d] - min(mean, self.second[d])
                 self.index[k, d] = mean + worth * error * normal_loss(gap / error)
-        return front_arm(run.rng, self.index, self.alive, self.scratch)
+        return self.draw_from_front(run, self.index)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
+        self.update_arm(run, arm)
+
+    def update_arm(self, run: Run, arm: Lanes) -> None:
         pulls = run.pulls[arm]
         for d in range(run.D):
             total = run.sums[arm, d]

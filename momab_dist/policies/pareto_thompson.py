@@ -1,20 +1,14 @@
 import numpy as np
 
 from momab_dist.components.base import State
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import BasePolicy, LaneVectorPolicy, Run
-from momab_dist.lanes import Lanes, View, add_at, front_arm, normal
-from momab_dist.lanes.beta import beta
+from momab_dist.components.player import Problem, Run
+from momab_dist.components.policy import BasePolicy, FrontSampler
+from momab_dist.lanes import Lanes, View, add_at, normal
+from momab_dist.lanes.distributions import beta
 from momab_dist.policies.thompson import Thompson, succeeds
 
 
-class _Samples(LaneVectorPolicy):
-    sample = State("K", "D")
-    alive = State("K")
-    scratch = State(2, "D")
-
-
-class ParetoThompson(_Samples, name="pareto_thompson", builds_on=(Thompson,)):
+class ParetoThompson(FrontSampler, name="pareto_thompson", builds_on=(Thompson,)):
     """Pareto Thompson sampling (Yahyaa, Drugan & Manderick 2014).
 
     It draws a sample for each arm and objective, independently, from the posteriors of `thompson`, and
@@ -25,6 +19,7 @@ class ParetoThompson(_Samples, name="pareto_thompson", builds_on=(Thompson,)):
     clips = True
 
     successes = State("K", "D")
+    sample = State("K", "D")
 
     def delegate(self, problem: Problem) -> BasePolicy:
         return GaussianParetoThompson() if problem.gaussian else self
@@ -36,17 +31,19 @@ class ParetoThompson(_Samples, name="pareto_thompson", builds_on=(Thompson,)):
         for k in range(run.K):
             for d in range(run.D):
                 self.sample[k, d] = beta(run.rng, self.successes[k, d], run.pulls[k] - self.successes[k, d])
-        return front_arm(run.rng, self.sample, self.alive, self.scratch)
+        return self.draw_from_front(run, self.sample)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
         for d in range(run.D):
             add_at(self.successes, (arm, d), succeeds(run.rng, reward[d]))
 
 
-class GaussianParetoThompson(_Samples):
+class GaussianParetoThompson(FrontSampler):
     """`pareto_thompson` under Gaussian noise."""
 
     opening = 1
+
+    sample = State("K", "D")
 
     def choose(self, run: Run) -> Lanes:
         for k in range(run.K):
@@ -54,4 +51,4 @@ class GaussianParetoThompson(_Samples):
             for d in range(run.D):
                 noise = run.sigma[d] * inverse_root * normal(run.rng)
                 self.sample[k, d] = run.sums[k, d] / run.pulls[k] + noise
-        return front_arm(run.rng, self.sample, self.alive, self.scratch)
+        return self.draw_from_front(run, self.sample)

@@ -6,8 +6,7 @@ from pydantic import Field
 
 from momab_dist.components.base import AutoFloat
 from momab_dist.components.index import Arm, ParetoIndexPolicy
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Problem, Run
 from momab_dist.lanes import Lanes, kernel
 from momab_dist.policies._radius import RadiusPolicy, radius_share
 

@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field
 
 from momab_dist.components.arrays import Vector, as_floats, wrong_shape
 from momab_dist.components.base import State
-from momab_dist.components.player import Problem
-from momab_dist.components.policy import LaneVectorPolicy, Run
+from momab_dist.components.player import Problem, Run
+from momab_dist.components.policy import LaneVectorPolicy
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, View, add_at, best_arm, integers, spread
+from momab_dist.lanes import Lanes, View, add_at, best_arm, broadcast, integers
 from momab_dist.limits import MAX_STATE
 from momab_dist.pareto import Floats
 from momab_dist.policies._radius import RadiusPolicy
@@ -107,7 +107,7 @@ class ScalarizedUCB(RadiusPolicy, LaneVectorPolicy, name="scalarized_ucb", revis
     def choose(self, run: Run) -> Lanes:
         if run.t <= self.learners * run.K:
             self.learner = (run.t - 1) // run.K
-            return spread((run.t - 1) % run.K)
+            return broadcast((run.t - 1) % run.K)
         self.learner = learner = integers(run.rng, self.learners)
         width = np.sqrt(self.alpha * np.log(self.rounds[learner] + 1))
         if self._unequal is not None:
@@ -121,7 +121,7 @@ class ScalarizedUCB(RadiusPolicy, LaneVectorPolicy, name="scalarized_ucb", revis
         learner, slot = self.learner, self.learner * run.K + arm
         add_at(self.rounds, learner, 1.0)
         self.pulls[slot] = pulls = self.pulls[slot] + 1
-        linear, chebyshev = spread(0.0), spread(np.inf)
+        linear, chebyshev = broadcast(0.0), broadcast(np.inf)
         for d in range(run.D):
             weight, place = self._weight[learner * run.D + d], self._row[learner * run.D + d] * run.K + arm
             self.sums[place] = total = self.sums[place] + reward[d]

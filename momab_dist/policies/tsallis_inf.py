@@ -4,8 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import State
-from momab_dist.components.policy import LanePolicy, Run
-from momab_dist.lanes import Lanes, add_at, fma, spread, uniform
+from momab_dist.components.player import Run
+from momab_dist.components.policy import LanePolicy
+from momab_dist.lanes import Lanes, add_at, broadcast, fma, uniform
 
 _CLOSE = 1e-6  # a Newton step this small, relative to L − x, leaves an error of about its square
 
@@ -30,7 +31,7 @@ class TsallisINF(LanePolicy, name="tsallis_inf"):
     x = State()
     root = State("K")
     """√p before Newton's last step."""
-    chance = State()
+    p_pulled = State()
 
     def nanoseconds(self, K: int, D: int) -> float:
         return 2.5 + 0.6 * K
@@ -43,15 +44,15 @@ class TsallisINF(LanePolicy, name="tsallis_inf"):
 
     def choose(self, run: Run) -> Lanes:
         step = self.normalise(run, 2 / self.eta(run))
-        left, arm, chance = uniform(run.rng), spread(-1.0), spread(0.0)
+        left, arm, p_pulled = uniform(run.rng), broadcast(-1.0), broadcast(0.0)
         for k in range(run.K):
             change = self.root[k] * step
             root = fma(self.root[k], fma(change, change, change), self.root[k])  # root / (1 − change)
             p = root * root
-            arm, chance = np.where(left >= 0, arm + 1, arm), np.where(left >= 0, p, chance)
+            arm, p_pulled = np.where(left >= 0, arm + 1, arm), np.where(left >= 0, p, p_pulled)
             left -= p
             self.loss[k] += self.baseline(run, p)
-        self.chance = chance
+        self.p_pulled = p_pulled
         return arm
 
     def normalise(self, run: Run, scale: float) -> Lanes:
@@ -64,7 +65,7 @@ class TsallisINF(LanePolicy, name="tsallis_inf"):
             least = min(self.loss[k], least)
         x = min(self.x, least - scale)  # no p exceeds 1
         while True:
-            squares, cubes = spread(0.0), spread(0.0)
+            squares, cubes = broadcast(0.0), broadcast(0.0)
             for k in range(run.K):
                 self.root[k] = root = scale / (self.loss[k] - x)
                 squares, cubes = fma(root, root, squares), fma(root * root, root, cubes)
@@ -76,4 +77,4 @@ class TsallisINF(LanePolicy, name="tsallis_inf"):
             x = np.where(further, min(x + scale * step, least - scale), x)
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
-        add_at(self.loss, arm, (1 - reward - self.baseline(run, self.chance)) / self.chance)
+        add_at(self.loss, arm, (1 - reward - self.baseline(run, self.p_pulled)) / self.p_pulled)

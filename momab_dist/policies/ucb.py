@@ -1,7 +1,7 @@
 import numpy as np
 
 from momab_dist.components.index import Arm, IndexPolicy
-from momab_dist.components.policy import Run
+from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes
 from momab_dist.policies._radius import RadiusPolicy, radius_share
 

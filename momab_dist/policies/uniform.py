@@ -1,4 +1,5 @@
-from momab_dist.components.policy import LaneVectorPolicy, Run
+from momab_dist.components.player import Run
+from momab_dist.components.policy import LaneVectorPolicy
 from momab_dist.lanes import Lanes, integers
 
 

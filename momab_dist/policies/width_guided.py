@@ -2,8 +2,9 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.base import State
-from momab_dist.components.policy import LaneVectorPolicy, Run
-from momab_dist.lanes import Lanes, Mask, View, best_arm, spread, uniform
+from momab_dist.components.player import Run
+from momab_dist.components.policy import LaneVectorPolicy
+from momab_dist.lanes import Lanes, Mask, View, best_arm, broadcast, uniform
 from momab_dist.policies._radius import ABOUT_ALPHA, RadiusPolicy
 
 
@@ -27,31 +28,31 @@ class WidthGuided(RadiusPolicy, LaneVectorPolicy, name="width_guided", revision=
     upper = State("K", "D")
     width = State("D")
     certified = State("D")
-    race = State("K")
+    uppers = State("K")
 
     def nanoseconds(self, K: int, D: int) -> float:
         return 2 + D + 0.25 * K * (D + 1)
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self.learn(run, spread(k), self.width)
+            self.update_arm(run, broadcast(k))
 
     def choose(self, run: Run) -> Lanes:
         if np.all(self.committed >= 0):
             return self.committed
-        certain = self.measure_races(run)
+        certain = self.measure_widths(run)
         leader, challenger = self.top_two(run, best_arm(run.rng, self.width))
         self.committed = np.where(certain & (self.committed < 0), leader, self.committed)
         lead = run.pulls[leader] - run.pulls[challenger]
         arm = np.where((lead < 0) | ((lead == 0) & (uniform(run.rng) < 0.5)), leader, challenger)
         return np.where(self.committed >= 0, self.committed, arm)
 
-    def measure_races(self, run: Run) -> Mask:
+    def measure_widths(self, run: Run) -> Mask:
         """Set each objective's `width`, and return whether any is certified. If so, the rest get none."""
         certain = ~run.rng.active
         for d in range(run.D):
-            first = second = spread(-np.inf)
-            first_radius = second_radius = spread(0.0)
+            first = second = broadcast(-np.inf)
+            first_radius = second_radius = broadcast(0.0)
             for k in range(run.K):
                 upper, radius = self.upper[k, d], self.radius[k]
                 second_radius = np.where(upper > second, radius, second_radius)
@@ -72,12 +73,15 @@ class WidthGuided(RadiusPolicy, LaneVectorPolicy, name="width_guided", revision=
             upper = self.upper[k, 0]
             for d in range(1, run.D):
                 upper = np.where(objective == d, self.upper[k, d], upper)
-            self.race[k] = upper
-        leader = best_arm(run.rng, self.race)
-        self.race[leader] = -np.inf
-        return leader, best_arm(run.rng, self.race)
+            self.uppers[k] = upper
+        leader = best_arm(run.rng, self.uppers)
+        self.uppers[leader] = -np.inf
+        return leader, best_arm(run.rng, self.uppers)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
+        self.update_arm(run, arm)
+
+    def update_arm(self, run: Run, arm: Lanes) -> None:
         if np.any(self.committed < 0):
             pulls = run.pulls[arm]
             self.radius[arm] = radius = np.sqrt(self.alpha * np.log(run.T) / pulls)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
-from momab_dist.tables.source import Ambiguous, Arranged, DataFile, Names, Request
+from momab_dist.tables.source import Ambiguous, Arranged, DataFile, Names, ReadOptions
 
 
 def _as_list(value: Any) -> Any:
@@ -79,13 +79,15 @@ class FileRegime(Regime):
         description="Whether the table has a row of totals to leave out. Needed if a row looks like one.",
     )
 
-    def request(self) -> Request:
-        return Request(self.layout, **{name: value for name, value in self if name in Request._fields})
+    def options(self) -> ReadOptions:
+        return ReadOptions(
+            self.layout, **{name: value for name, value in self if name in ReadOptions._fields}
+        )
 
     def table(self) -> Arranged:
         assert self.file is not None
         try:
-            return self.file.read(self.request())
+            return self.file.read(self.options())
         except Ambiguous as error:
             lines = [_as_yaml(self._answered(answer)) for answer in error.answers]
             advice = "the line that is right" if len(lines) > 1 else "this line, if it is right"
@@ -98,7 +100,7 @@ class FileRegime(Regime):
         given = {name: value for name, value in self if name in self.model_fields_set and value is not None}
         settings = {"name": getattr(self, "name", type(self).__name__), "file": self.file} | given | answer
         if getattr(self, "noise", None) == "bernoulli":
-            means = np.asarray(self.file.read(self.request()._replace(**answer)).values)
+            means = np.asarray(self.file.read(self.options()._replace(**answer)).values)
             if means.min() < 0 or means.max() > 1:
                 settings |= {"noise": "gaussian", "sigma": vars(self)["sigma"]}
         return settings | {"file": self.file.name}
@@ -108,7 +110,7 @@ class FileRegime(Regime):
         return {"arm_names": table.arm_names, "objective_names": table.objective_names}
 
     def unused(self) -> dict[str, str]:
-        reading = () if self.file else [name for name in Request._fields if name in vars(self)]
+        reading = () if self.file else [name for name in ReadOptions._fields if name in vars(self)]
         return super().unused() | dict.fromkeys(reading, "without `file`: remove it")
 
     def resolved(self, K: int, D: int) -> dict[str, Any]:

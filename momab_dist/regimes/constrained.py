@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
+from momab_dist.components.instance import Schedule
 from momab_dist.components.regime import NoisyRegime
-from momab_dist.components.rewards import Schedule
 from momab_dist.regimes._generated import InstanceNumber, best_arm
 
 _GROWTH = 1.6

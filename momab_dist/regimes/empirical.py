@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from momab_dist.components.rewards import Samples
+from momab_dist.components.instance import Samples
 from momab_dist.regimes._from_file import FileRegime
 from momab_dist.tables.source import DataFile
 

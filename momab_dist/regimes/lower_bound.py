@@ -5,8 +5,8 @@ from math import sqrt
 import numpy as np
 from pydantic import Field
 
+from momab_dist.components.instance import Schedule
 from momab_dist.components.regime import Regime
-from momab_dist.components.rewards import Schedule
 from momab_dist.regimes._generated import InstanceNumber, best_arm
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from momab_dist.components.arrays import as_floats, wrong_shape
-from momab_dist.components.rewards import Table
+from momab_dist.components.instance import Table
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.regimes._from_file import FileRegime

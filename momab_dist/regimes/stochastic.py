@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from momab_dist.components.arrays import Means
-from momab_dist.components.instance import check_bernoulli
-from momab_dist.components.rewards import Schedule
+from momab_dist.components.instance import Schedule, check_bernoulli
 from momab_dist.errors import InputError
 from momab_dist.regimes._from_file import FileRegime
 from momab_dist.regimes._generated import GeneratedRegime, shuffled

@@ -15,7 +15,7 @@ from momab_dist.engine.setup import Setup
 from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.search.objective import Objective
 from momab_dist.search.search import Search
-from momab_dist.search.spaces.means import MeansSpace
+from momab_dist.search.space import MeansSpace
 from momab_dist.store.findings import Bound
 
 _DERIVED = "derived in docs/search.md"

@@ -1,23 +1,29 @@
-"""From a search's stored trials to its finding and its worst-case file."""
+"""From a search's stored trials to its finding, and to a plain sweep file of its worst case."""
 
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import yaml
 
-from momab_dist.components.rewards import phase_ends
+from momab_dist.components.instance import phase_ends
+from momab_dist.config.cell import Cell
+from momab_dist.config.component import ConfiguredComponent, installed_revisions
+from momab_dist.config.encoding import FILE, decode, encode, is_file
+from momab_dist.config.sweep import Sweep
+from momab_dist.digests import canonical, digest, short
 from momab_dist.errors import RunError
-from momab_dist.search import worst_case
+from momab_dist.plugins.bundle import Bundle
 from momab_dist.search.bounds import bound_on_space
-from momab_dist.search.job import Cross, Judge, Verdict
-from momab_dist.search.ledger import Ledger
+from momab_dist.search.job import CrossScore, SelectAndScore, Selected
+from momab_dist.search.records import TrialRecords
 from momab_dist.search.search import Search
-from momab_dist.spec.cell import Cell
-from momab_dist.spec.choice import installed_revisions
-from momab_dist.spec.digests import canonical, digest
-from momab_dist.spec.sweep import Sweep
+from momab_dist.search.space_file import OF_REGIME
 from momab_dist.store.findings import Estimate, Finding
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import installed_versions
@@ -27,47 +33,57 @@ _TRIALS_PER_SIMPLIFICATION = 30
 _SIMPLIFICATIONS = (40, 400)
 
 
-def finding_digest(search: Search, peers: Sequence[Search]) -> str:
-    """`peers` are the searches of its study, itself among them."""
-    return digest(canonical([search.id, search.goal, search.trials, [(p.id, str(p)) for p in peers]]))
+def finding_digest(search: Search, compared: Sequence[Search]) -> str:
+    """A digest of all that a finding depends on. `compared` are the searches of its cross table, itself among
+    them.
+    """
+    return digest(canonical([search.id, search.goal, search.trials, [(p.id, str(p)) for p in compared]]))
 
 
 class Conclusion:
-    """Gathers the verdict, and then the other algorithms' scores on the winner."""
+    """Collects what a search's finding needs: its selected worst case, and then the other algorithms' scores
+    on that.
 
-    def __init__(self, search: Search, peers: Sequence[Search]) -> None:
-        self.search, self._peers = search, peers
+    `compared` are the searches of its cross table, itself among them.
+    """
+
+    def __init__(self, search: Search, compared: Sequence[Search]) -> None:
+        self.search, self._compared = search, compared
         self._cross: dict[str, Estimate | None] = {}
 
-    def judge(self, ledger: Ledger) -> Judge:
+    def selection_task(self, records: TrialRecords) -> SelectAndScore:
         search = self.search
-        own, random = (ledger[search.id, s].finalists(search.restarts[s]) for s in (search.sampler, BASELINE))
+        own, random = (
+            records[search.id, s].finalists(search.restarts[s]) for s in (search.sampler, BASELINE)
+        )
         if search.space.start is not None:
             own = [*own, search.space.start]
         if not (own or random):
             raise RunError("no trial kept to `min_gap` beside the fixed arms. Lower it, or raise `trials`")
         attempts = int(np.clip(search.trials // _TRIALS_PER_SIMPLIFICATION, *_SIMPLIFICATIONS))
-        return Judge(search.id, search.problem, own, random, attempts)
+        return SelectAndScore(search.id, search.problem, own, random, attempts)
 
-    def judged(self, verdict: Verdict) -> list[Cross]:
-        self._verdict, self._cross[self.search.id] = verdict, verdict.own
+    def cross_tasks(self, selected: Selected) -> list[CrossScore]:
+        self._selected, self._cross[self.search.id] = selected, selected.own
         return [
-            Cross(self.search.id, replace(peer.problem, cells=(peer.cell.spec,)), peer.id, verdict.winner)
-            for peer in self._peers
-            if peer is not self.search
+            CrossScore(
+                self.search.id, replace(other.problem, cells=(other.cell.spec,)), other.id, selected.winner
+            )
+            for other in self._compared
+            if other is not self.search
         ]
 
-    def crossed(self, guest: str, estimate: Estimate | None) -> None:
-        """None if the guest failed."""
-        self._cross[guest] = estimate
+    def add_cross_score(self, other_search: str, estimate: Estimate | None) -> None:
+        """Note the score of another search's algorithm, or None if playing it failed."""
+        self._cross[other_search] = estimate
 
     @property
     def is_ready(self) -> bool:
-        return len(self._cross) == len(self._peers)
+        return len(self._cross) == len(self._compared)
 
     def finding(self, text: str) -> Finding:
-        search, cell, winner = self.search, self.search.cell, self._verdict.winner
-        scored = {peer: estimate for peer in self._peers if (estimate := self._cross[peer.id])}
+        search, cell, winner = self.search, self.search.cell, self._selected.winner
+        scored = {other: estimate for other in self._compared if (estimate := self._cross[other.id])}
         regime = cell.setup().regime.replace(**winner.regime)
         means, breaks = _spelled_out(regime, cell)
         return Finding(
@@ -85,19 +101,19 @@ class Conclusion:
             sampler=search.sampler,
             seed=cell.seed,
             trials=search.trials,
-            score=self._verdict.score,
-            random=self._verdict.random,
+            score=self._selected.score,
+            random=self._selected.random,
             bound=bound_on_space(search),
             means=means,
             breaks=breaks,
             attack=winner.adversary,
             parameters=[dimension.name for dimension in search.space.dimensions],
             statistic=str(search.objective),
-            cross={peer.cell.algorithm.label: estimate for peer, estimate in scored.items()},
-            file=worst_case.file_name(search),
+            cross={other.cell.algorithm.label: estimate for other, estimate in scored.items()},
+            file=file_name(search),
             text=text,
             versions=installed_versions() | {"optuna": version("optuna")},
-            guests={peer.cell.algorithm.label: peer.id for peer in scored if peer is not search},
+            guests={other.cell.algorithm.label: other.id for other in scored if other is not search},
             digest=finding_digest(search, list(scored)),
             revisions=installed_revisions(),
             builtins={role: c.kind.name for role, c in search.choices.items() if c.version is None},
@@ -123,6 +139,132 @@ def _spelled_out(regime: Any, cell: Cell) -> tuple[list[Any], list[float]]:
 
 def write_worst_case(folder: Folder, search: Search, finding: Finding, sweep: Sweep) -> None:
     """Write whichever of its files are missing or differ."""
-    for name, content in worst_case.files(search, finding, sweep.blobs).items():
+    for name, content in worst_case_files(search, finding, sweep.blobs).items():
         if not folder.exists(name) or folder.read(name).to_pybytes() != content:
             folder.write(name, content)
+
+
+_SOURCES = "sources"
+
+
+def file_name(search: Search) -> str:
+    """A search keeps its file when a plug-in is edited. It leaves the file of another revision alone."""
+    cell, key = search.cell, search.id if search.renews else search.family
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", cell.algorithm.kind.name)[:40]
+    return f"worst/{name}-K{cell.K}-D{cell.D}-T{cell.T}-{short(key)}.yaml"
+
+
+def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The worst case's sweep file and copies of its plug-ins and data, by their names in the folder. The
+    sweep file is last.
+    """
+    cell, copies, score = search.cell, {}, finding.score
+
+    def written(choice: ConfiguredComponent) -> dict[str, Any]:
+        values = {"name": choice.kind.name} | _label(choice)
+        for name, value in choice.settings.items():
+            if is_file(value):
+                copy = f"{_SOURCES}/{short(value[FILE])}/{PurePath(value['name']).name}"
+                copies[copy], values[name] = blobs[value[FILE]], f"../{copy}"
+            else:
+                value = decode(value, blobs)
+                values[name] = value.tolist() if isinstance(value, np.ndarray) else value
+        return values
+
+    choices = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells)]
+    plugins = []
+    for entry, sources in _plugins(choices, blobs):
+        plugins.append(f"../{entry}")
+        copies |= sources
+    # JSON's escapes keep a label from ending the comment.
+    about = json.dumps(f"{finding.algorithm} in the space {finding.space}")[1:-1]
+    lines = [
+        f"# The worst case found for {about}, in {finding.trials:,} trials.",
+        f"# {json.dumps(finding.objective)[1:-1]}: {score.value:.6g}, "
+        f"95% interval [{score.low:.6g}, {score.high:.6g}].",
+        "# `momab sweep` on this file plays the same runs. Another seed gives new ones.",
+        *(f"{key}: {getattr(cell, key)}" for key in ("K", "D", "T", "seed")),
+        f"replicates: {score.runs}",
+        *([f"plugins: {_flow(plugins)}"] if plugins else []),
+        f"algorithm: {_flow([_brief(written(each.algorithm)) for each in search.cells])}",
+        f"adversary: {_flow(_brief(written(cell.adversary) | finding.attack))}",
+        "regime:",
+    ]
+    if not finding.means:
+        lines += [f"  {key}: {_flow(value)}" for key, value in written(cell.regime).items()]
+    else:
+        kept = {name: value for name, value in cell.regime.settings.items() if name in OF_REGIME}
+        lines += _regime_lines(cell.regime.kind.name, {n: decode(v, blobs) for n, v in kept.items()}, finding)
+    return copies | {finding.file: "\n".join([*lines, ""]).encode()}
+
+
+def _regime_lines(name: str, noise: dict[str, Any], finding: Finding) -> Iterator[str]:
+    yield f"  name: {name}"
+    yield from (f"  {key}: {_flow(np.asarray(value).tolist())}" for key, value in noise.items())
+    if name == "stochastic":
+        yield "  means:"
+        yield from (f"    - {_numbers(means)}  # arm {arm}" for arm, means in enumerate(finding.means[0]))
+        return
+    if finding.breaks:
+        yield f"  breaks: {_numbers(finding.breaks)}"
+    yield "  means:  # a row for each phase, with each arm's means"
+    ends = phase_ends(finding.breaks, finding.T).tolist()
+    for means, before, last in zip(finding.means, [0, *ends], ends, strict=False):
+        rounds = f"rounds {before + 1} to {last}" if last > before else "no round"
+        yield f"    - {_numbers(means)}  # {rounds}"
+
+
+def _plugins(
+    choices: list[ConfiguredComponent], blobs: Mapping[str, bytes]
+) -> Iterator[tuple[str, dict[str, bytes]]]:
+    """Each plug-in's file, and its modules laid out so that they import one another as before."""
+    bundles = [Bundle.from_blob(blobs[key]) for key in dict.fromkeys(c.kind.plugin for c in choices) if key]
+    modules = {name: module.source for bundle in bundles for name, module in bundle.modules.items()}
+    # A plug-in that imports another must share its folder, and two modules of one name cannot.
+    agree = all(
+        modules[name] == module.source for bundle in bundles for name, module in bundle.modules.items()
+    )
+    for bundle in bundles:
+        root = f"{_SOURCES}/{short(digest(canonical(modules)) if agree else bundle.digest)}"
+        paths = {
+            name: f"{root}/{name.replace('.', '/')}{'/__init__' * module.is_package}.py"
+            for name, module in bundle.modules.items()
+        }
+        yield paths[bundle.entry], {paths[n]: module.source.encode() for n, module in bundle.modules.items()}
+
+
+def _label(choice: ConfiguredComponent) -> dict[str, str]:
+    """The user's own, if there is one."""
+    plain = ConfiguredComponent(choice.kind, choice.component, choice.settings)
+    plain.set_label(None, frozenset())
+    return {} if plain.bare_label == choice.bare_label else {"label": choice.bare_label}
+
+
+def _brief(component: dict[str, Any]) -> Any:
+    return component if len(component) > 1 else component["name"]
+
+
+def _numbers(values: list[Any]) -> str:
+    return json.dumps(_whole(values))
+
+
+def _whole(value: Any) -> Any:
+    return [_whole(item) for item in value] if isinstance(value, list) else encode(value, {})
+
+
+def _flow(value: Any) -> str:
+    """As YAML, on one line."""
+    text = yaml.dump([value], Dumper=_OneLine, default_flow_style=True, width=float("inf"), sort_keys=False)
+    return text.strip()[1:-1]
+
+
+class _OneLine(yaml.SafeDumper):
+    """Quotes all text but plain words, since the sweep's reader takes more for numbers than PyYAML does."""
+
+
+_OneLine.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, None if re.fullmatch(r"[a-z_][a-z0-9_]*", text) else '"'
+    ),
+)

@@ -1,24 +1,38 @@
 """`run_search`: finds the instance on which each algorithm has the most regret."""
 
-import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
-from momab_dist.search.job import SearchJob
-from momab_dist.search.outcome import SearchFailed, SearchOutcome
-from momab_dist.search.request import Request
-from momab_dist.search.session import Session
-from momab_dist.spec.document import Source
+from momab_dist.config.component import installed_revisions
+from momab_dist.config.document import Source
+from momab_dist.config.revisions import builtin_version
+from momab_dist.digests import short
+from momab_dist.errors import InputError, RunError
+from momab_dist.runner.command import Command
+from momab_dist.runner.pool import Done, Failed, Fault, Pool, Status
+from momab_dist.runner.shards import Shard
+from momab_dist.search.conclusion import Conclusion, finding_digest, write_worst_case
+from momab_dist.search.evaluator import Stage
+from momab_dist.search.file import read_search
+from momab_dist.search.job import CrossScore, RunTrials, SearchJob, SelectAndScore
+from momab_dist.search.outcome import SearchOutcome
+from momab_dist.search.records import TrialRecords, to_rows
+from momab_dist.search.search import Restart, Search
 from momab_dist.store import trials
 from momab_dist.store.failures import forget_failures
+from momab_dist.store.files import Writer
+from momab_dist.store.findings import Finding, all_findings, newest_findings, read_findings, record_finding
 from momab_dist.store.folder import Location
-from momab_dist.store.lock import locked
-from momab_dist.store.writer import Writer
-from momab_dist.sweep.pool import choose_workers, open_pool
-from momab_dist.sweep.progress import Display
-from momab_dist.sweep.ranges import data_taken
-from momab_dist.text import counted, duration
+from momab_dist.store.labels import BareLabels
+from momab_dist.store.plans import read_plans
+from momab_dist.text import counted, duration, printable
 
 FLUSH_SECONDS = 10.0
-_CONCLUSION_IN_TRIALS = 0.25  # a conclusion's cost, beside that of the sampler's trials
+_CONCLUSION_IN_TRIALS = (
+    0.25  # the cost of selecting and scoring a worst case, as a share of that of its trials
+)
+_SHARE_OF_TRIALS = 0.9  # of the progress bar; the conclusions have the rest
 
 
 def run_search(
@@ -36,72 +50,229 @@ def run_search(
     Args:
         file_or_dict: A search file, or a dict with the same keys.
         out: A folder or an s3:// URL. By default, results/ and the file's stem.
-        workers: 0 runs in this process, and N on N Ray actors. By default every core is used, unless the
-            job is shorter than Ray's start-up.
-        address: A Ray cluster to attach to.
-        shard: "I/N" or (I, N): only part I, counting from 0, of the restarts. The last to end concludes.
+        workers, address, progress: As for `run_sweep`.
+        shard: "I/N" or (I, N): only part I, counting from 0, of the restarts. The last shard to end writes
+            the worst cases.
         cell: Only the search with this digest.
-        progress: Whether to show progress on stderr.
 
     Raises:
         InputError: Before any work.
-        SearchFailed: If searches failed, once all the others are stored.
+        RunError: If searches failed, once all the others are stored. Its `outcome.failures` lists them.
         KeyboardInterrupt: On Ctrl-C or SIGTERM, once the finished trials are stored.
     """
-    choose_workers(workers)
-    request = Request(file_or_dict, out, shard, cell)
-    sweep, folder = request.sweep, request.folder
-    workers = sweep.usable_workers(workers, address)
-    with locked(folder, request.shard.index, request.shard.count), Display(progress) as display:
-        writer = Writer(folder, trials.DIRECTORY, trials.encode_trials, flush_seconds=FLUSH_SECONDS)
-        session = Session(request, writer, display)
-        for text in data_taken(search.cell for search in request.searches):
-            display.say(f"data of {text}")
-        if session.trials or session.concludable():
-            _compute(request, session, writer, workers, address, display)
-        elif request.shard.count > 1:
-            display.say("nothing to do in this shard")
-        else:
-            display.say(f"nothing to do: {folder} holds every trial and worst case")
-        mended = {
-            s.family for s in request.searches if s.id in session.findings.keys() - session.failures.keys()
-        }
-        forget_failures(folder, lambda failure: failure.family in mended)
-    findings = tuple(session.findings[s.id] for s in request.searches if s.id in session.findings)
+    command = _SearchCommand(file_or_dict, out, shard, cell)
+    with command.started(workers, address, progress):
+        command.compute()
+    findings = [command.findings[search.id] for search in command.searches if search.id in command.findings]
+    failures = tuple(command.failures.values())
     outcome = SearchOutcome(
-        folder.location, tuple(request.searches), findings, session.computed, tuple(session.failures.values())
+        [command.folder], findings, findings, command.searches, command.computed, failures
     )
-    if outcome.failures:
-        raise SearchFailed(outcome, str(folder))
+    command.raise_failures(
+        outcome, f"{_searches(len(failures))} of {max(len(failures), len(command.searches)):,}"
+    )
     return outcome
 
 
-def _compute(
-    request: Request,
-    session: Session,
-    writer: Writer,
-    workers: int | None,
-    address: str | None,
-    display: Display,
-) -> None:
-    searches, began = request.searches, time.monotonic()
-    seconds = session.seconds + _CONCLUSION_IN_TRIALS * sum(
-        s.trials * s.seconds_per_trial(trials.BASELINE) for s in searches if s.id not in session.findings
-    )
-    display.say(
-        f"{len(searches):,} {'search' if len(searches) == 1 else 'searches'}: "
-        f"{counted(session.trials, 'trial')} to run, random search's included; "
-        f"about {duration(seconds)} on one core"
-    )
-    job = SearchJob(request.sweep.blobs, request.sweep.folder)
-    try:
-        with (
-            open_pool(job, workers=workers, address=address, seconds=seconds, tick=session.tick) as pool,
-            writer,
-        ):
-            session.run(pool)
-    except KeyboardInterrupt:
-        display.say(f"interrupted after {counted(session.computed, 'trial')}: run it again to go on")
-        raise
-    elapsed = duration(time.monotonic() - began)
-    display.say(f"stored {counted(session.computed, 'trial')} in {request.folder} ({elapsed})")
+def _searches(count: int) -> str:
+    return f"{count:,} {'search' if count == 1 else 'searches'}"
+
+
+class _SearchCommand(Command):
+    """A search file, the folder that it goes to, and the part of it that is wanted."""
+
+    def __init__(
+        self, source: Source, out: Location | None, shard: str | tuple[int, int] | None, cell: str | None
+    ) -> None:
+        part, (searches, sweep) = Shard.parse(shard), read_search(source)
+        super().__init__("search", source, sweep, out, part)
+        self.in_file = {search.id: search for search in searches}
+        if cell is not None and cell not in self.in_file:
+            raise InputError(
+                f"{self.name} has no search {cell!r}. Editing its settings or plug-in renames it"
+            )
+        self.searches = [search for search in searches if cell in (None, search.id)]
+        self.compared: dict[str, list[Search]] = defaultdict(list)
+        """The searches of each study. They differ in their algorithm alone, and make one cross table."""
+        for search in searches:
+            self.compared[search.study].append(search)
+        self.findings: dict[str, Finding] = {}
+        self.computed = 0
+        self._best: dict[Search, float] = {}
+
+    def compute(self) -> None:
+        """Run the missing trials, and conclude every search whose trials are then all stored."""
+        self._records = records = TrialRecords(self.folder, self.searches)
+        stored = all_findings(self.folder)
+        self._fit_to_folder(stored)
+        self._keep_findings(newest_findings(stored))
+        lacking = [
+            (s, r, count) for s, r in self._assigned() if (count := records[s.id, r.sampler].missing(r))
+        ]
+        self._trials = sum(count for *_, count in lacking)
+        if not (lacking or self._concludable()):
+            self.announce(None, "every trial and worst case" if self.shard.count == 1 else "")
+        else:
+            seconds = sum(
+                count * search.seconds_per_trial(restart.sampler) for search, restart, count in lacking
+            )
+            unfinished = [search for search in self.searches if search.id not in self.findings]
+            seconds += _CONCLUSION_IN_TRIALS * sum(
+                s.trials * s.seconds_per_trial(trials.BASELINE) for s in unfinished
+            )
+            work = f"{_searches(len(self.searches))}: {counted(self._trials, 'trial')} to run"
+            self.announce(f"{work}, random search's included; about {duration(seconds)} on one core", "")
+            self._writer = Writer(
+                self.folder, trials.DIRECTORY, trials.encode_trials, flush_seconds=FLUSH_SECONDS
+            )
+            with (
+                self.computing(
+                    SearchJob, self.sweep.cells, seconds, self._tick, lambda: counted(self.computed, "trial")
+                ) as pool,
+                self._writer,
+            ):
+                self._run_trials(pool, [(search, restart) for search, restart, _ in lacking])
+                self._conclude(pool)
+        mended = {s.family for s in self.searches if s.id in self.findings.keys() - self.failures.keys()}
+        forget_failures(self.folder, lambda failure: failure.family in mended)
+
+    def _assigned(self) -> list[tuple[Search, Restart]]:
+        """This shard's restarts."""
+        series = [(search, sampler) for search in self.in_file.values() for sampler in search.restarts]
+        items = []
+        for search, sampler in series:
+            restarts = search.restarts[sampler]
+            seconds = len(restarts[0].trials) * search.seconds_per_trial(sampler)
+            items.append((f"{search.id} {sampler}", len(restarts), seconds))
+        wanted = set(self.searches)
+        return [
+            (search, search.restarts[sampler][number])
+            for (search, sampler), share in zip(series, self.shard.share(items), strict=True)
+            for number in share
+            if search in wanted
+        ]
+
+    def _run_trials(self, pool: Pool[Any, Any], restarts: list[tuple[Search, Restart]]) -> None:
+        def task(search: Search, restart: Restart) -> RunTrials:
+            known = self._records[search.id, restart.sampler].known(restart)
+            return RunTrials(search.id, search.problem, restart, known)
+
+        for outcome in pool.run(task(s, restart) for s, restart in restarts if s.id not in self.failures):
+            search, restart = self.in_file[outcome.task.search], outcome.task.restart
+            if isinstance(outcome, Failed):
+                self.fail(search, search.problem.runs(Stage.SEARCH), outcome.fault)
+                continue
+            rows, record = to_rows(search, restart, outcome.result), self._records[search.id, restart.sampler]
+            self._writer.add(rows)
+            record.add(rows)
+            self.computed += rows.num_rows
+            if restart.sampler == search.sampler and record.leaders:
+                self._best[search] = record.values[list(record.leaders)].max()
+            if record.missing(restart) and search.id not in self.failures:
+                pool.submit(task(search, restart))
+        self._writer.flush()
+        if self.shard.count > 1:  # the shard that ends last sees every trial
+            self._records.read()
+            findings = read_findings(self.folder)
+            self._check_labels(findings)
+            self._keep_findings(findings)
+
+    def _concludable(self) -> list[Search]:
+        """The searches that have all their trials, and no finding yet."""
+        return [s for s in self.searches if s.id not in self.findings and self._records.is_complete(s)]
+
+    def _conclude(self, pool: Pool[Any, Any]) -> None:
+        """Select and score each worst case, play the other algorithms on it, and store the finding."""
+        conclusions = {s.id: Conclusion(s, self.compared[s.study]) for s in self._concludable()}
+        for outcome in pool.run(self._selection_tasks(list(conclusions.values()))):
+            task, conclusion = outcome.task, conclusions[outcome.task.search]
+            search = conclusion.search
+            if isinstance(outcome, Failed):
+                failed = self.in_file[task.other_search] if isinstance(task, CrossScore) else search
+                self.fail(failed, failed.problem.runs(Stage.SCORE), outcome.fault, rerun=search.id)
+            if isinstance(task, CrossScore):
+                conclusion.add_cross_score(
+                    task.other_search, outcome.result if isinstance(outcome, Done) else None
+                )
+            elif isinstance(outcome, Done):
+                for cross in conclusion.cross_tasks(outcome.result):
+                    pool.submit(cross)
+            if conclusion.is_ready:
+                self.findings[search.id] = finding = conclusion.finding(self.sweep.text)
+                write_worst_case(self.folder, search, finding, self.sweep)
+                record_finding(self.folder, finding)
+
+    def _selection_tasks(self, conclusions: list[Conclusion]) -> Iterator[SelectAndScore]:
+        for conclusion in conclusions:
+            try:
+                yield conclusion.selection_task(self._records)
+            except RunError as error:
+                search = conclusion.search
+                self.fail(search, search.problem.runs(Stage.SEARCH), Fault("RunError", str(error)))
+
+    def _keep_findings(self, findings: list[Finding]) -> None:
+        """Take over the stored findings that came from the same trials and the same other algorithms."""
+        stored = {finding.digest: finding for finding in findings}
+        for search in self.searches:
+            if finding := stored.get(finding_digest(search, self.compared[search.study])):
+                self.findings[search.id] = finding
+                write_worst_case(self.folder, search, finding, self.sweep)
+
+    def _tick(self, status: Status) -> None:
+        self._writer.check()
+        done = self.computed + status.underway
+        explored = min(1, done / self._trials) if self._trials else 1
+        concluded = len(self.findings) / len(self.searches)
+        detail = f"{done:,} of {counted(self._trials, 'trial')}" if explored < 1 else "confirming"
+        if self._best:
+            latest = list(self._best.items())[-3:]
+            detail += "; best so far: " + ", ".join(f"{s.cell.algorithm.label} {v:,.1f}" for s, v in latest)
+        elif self._trials and not done:
+            detail = "compiling"
+        self.display.show(_SHARE_OF_TRIALS * explored + (1 - _SHARE_OF_TRIALS) * concluded, printable(detail))
+
+    def _fit_to_folder(self, stored: list[Finding]) -> None:
+        """Add the version to labels that the folder holds from other revisions, and refuse a conflict.
+
+        `stored` are all the folder's findings, superseded ones too.
+        """
+        newest, installed = newest_findings(stored), installed_revisions()
+        self._check_labels(newest)
+        bare = BareLabels(stored)
+        bare.add_runs(self.folder, read_plans(self.folder, repair=False), installed)
+        # Searches share components and spaces, so all are looked at before any label changes.
+        components, spaces = set(), {}
+        for search in self.in_file.values():
+            for role, component in search.choices.items():
+                label = search.space.label if role == "space" else component.label
+                if component.version is None and bare.has_other(role, label, component.kind.name, installed):
+                    search.renews.add(role)
+                    if role == "space":
+                        spaces[search.space] = builtin_version("regime", component.kind.name, installed)
+                    else:
+                        components.add(component)
+        for component in components:
+            component.add_version(installed)
+        for space, version in spaces.items():
+            space.label += f"@{short(version)}"
+        self._check_labels(newest)
+
+    def _check_labels(self, stored: list[Finding]) -> None:
+        """Refuse a label that already stands for other settings in one of the folder's cross tables."""
+        families = {search.family for search in self.in_file.values()}
+        taken = defaultdict(list)
+        for found in stored:
+            if found.family not in families:
+                taken[found.study, found.algorithm].append(found)
+        for search in self.searches:
+            algorithm = search.cell.algorithm
+            # Under other revisions, a built-in may have recorded the same settings in another way.
+            if any(
+                algorithm.version
+                or found.family != search.family_with(algorithm.digests_at(found.revisions)[0])
+                for found in taken[search.study, algorithm.label]
+            ):
+                raise InputError(
+                    f"algorithm: in {self.folder} the label {algorithm.label!r} stands for other settings. "
+                    "Choose another label, or give another folder with --out"
+                )

@@ -1,53 +1,52 @@
 """A search file: from YAML or a dict to its searches, with every error found before any work."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
 
 from momab_dist import limits
-from momab_dist.search import budget
+from momab_dist.config.axis import AxisEntry, read_entry
+from momab_dist.config.catalogue import Catalogue
+from momab_dist.config.cell import Cell
+from momab_dist.config.document import Source, read_document
+from momab_dist.config.grid import Grid, read_grid, with_defaults
+from momab_dist.config.locations import SourceLocation, find, shown, unknown
+from momab_dist.config.sweep import Sweep
+from momab_dist.config.values import (
+    RawValue,
+    fields,
+    is_list,
+    optional_list,
+    whole,
+)
+from momab_dist.search import space_file
 from momab_dist.search.objective import Objective, read_objective
-from momab_dist.search.search import Search
-from momab_dist.search.spaces import attack, rules
-from momab_dist.search.spaces.base import Space
-from momab_dist.spec.catalogue import Catalogue
-from momab_dist.spec.cell import Cell
-from momab_dist.spec.document import Source, read_document
-from momab_dist.spec.entry import Entry, read_entries, read_entry
-from momab_dist.spec.grid import Grid
-from momab_dist.spec.place import Place, find, shown, unknown
-from momab_dist.spec.sweep import Sweep
-from momab_dist.spec.values import Located, check_size, fields, is_list, optional_list, setting, sizes, whole
+from momab_dist.search.search import CORNERS, MOST_FOR_CMAES, SAMPLERS, Search, default_trials
+from momab_dist.search.space import Space
 
 _REQUIRED = {"T": "T: 4000", "algorithm": "algorithm: [ucb, mo_us]", "space": "space: stochastic"}
-_DEFAULTS = {"adversary": "none", "seed": 0, "objective": Objective.metric, "sampler": budget.CORNERS}
-_KEYS = ("K", "D", *_REQUIRED, *_DEFAULTS, "trials", "replicates", "plugins")
-_SPACES = {**rules.KEYS, "attack": attack.KEYS}
+_DEFAULTS = {"objective": Objective.metric, "sampler": CORNERS}
+_KEYS = ("K", "D", *_REQUIRED, "adversary", "seed", *_DEFAULTS, "trials", "replicates", "plugins")
+_SPACES = {**space_file.MEANS_KEYS, "attack": space_file.ATTACK_KEYS}
 
 _Part = tuple[Grid, Callable[[Cell], Space]]
 """Cells, and what each of them searches."""
 
 
-@dataclass(frozen=True)
-class SearchFile:
-    searches: list[Search]
-    sweep: Sweep
-    """The cells that the searches vary, with their plug-ins and data."""
-
-
-def read_search(source: Source) -> SearchFile:
+def read_search(source: Source) -> tuple[list[Search], Sweep]:
+    """The searches of a file or dict, and the cells that they vary, with their plug-ins and data."""
     document = read_document(source)
     place = document.place
     given = _keys(document.content, place)
     catalogue = Catalogue(document.folder, optional_list(given, "plugins"))
     objective, minus = read_objective(*given["objective"])
     rival = minus and _rival(*minus, catalogue)
-    sampler = find(given["sampler"][0], budget.SAMPLERS)
+    sampler = find(given["sampler"][0], SAMPLERS)
     if sampler is None:
-        raise given["sampler"][1].error(unknown("sampler", given["sampler"][0], budget.SAMPLERS))
+        raise given["sampler"][1].error(unknown("sampler", given["sampler"][0], SAMPLERS))
     trials = whole(*given["trials"], 1, limits.MAX_TRIALS) if "trials" in given else None
     replicates = objective.replicates
     if "replicates" in given:
@@ -65,7 +64,7 @@ def read_search(source: Source) -> SearchFile:
         rivals = {_setting(c): c for c in replace(grid, algorithms=[rival]).cells(1, {})} if rival else {}
         for cell in grid.cells(1, labels):
             space, other = space_of(cell), rivals.get(_setting(cell))
-            count = trials or budget.default_trials(sampler, space.shape.size)
+            count = trials or default_trials(sampler, space.shape.size)
             search = Search(cell, other, space, objective, sampler, count, replicates, len(found))
             _check(search, given)
             found.setdefault(search.id, search)
@@ -73,27 +72,16 @@ def read_search(source: Source) -> SearchFile:
     if (total := sum(search.trials for search in searches)) > limits.MAX_TRIALS:
         raise (place / "trials").error(f"{total:,} trials in all are past the limit of {limits.MAX_TRIALS:,}")
     cells = [cell for search in searches for cell in search.cells]
-    return SearchFile(searches, Sweep.of(cells, 1, entries, document))
+    return searches, Sweep.of(cells, 1, entries, document)
 
 
-def _keys(content: Any, place: Place) -> dict[str, Located]:
+def _keys(content: Any, place: SourceLocation) -> dict[str, RawValue]:
     if isinstance(content, Mapping) and any(find(key, ["regime"]) for key in content):
         raise (place / "regime").error("a search file has a `space` instead. `momab sweep` runs a sweep file")
-    given = {key: (value, place / key) for key, value in _DEFAULTS.items()} | _set(
-        fields(content, place, _KEYS)
-    )
-    for key, example in _REQUIRED.items():
-        if key not in given:
-            raise place.error(f"`{key}` is missing. Add a line such as `{example}`")
-    return given
+    return with_defaults(fields(content, place, _KEYS), _DEFAULTS, _REQUIRED, place)
 
 
-def _set(given: dict[str, Located]) -> dict[str, Located]:
-    """A key without a value counts as left out."""
-    return {key: item for key, item in given.items() if item[0] is not None}
-
-
-def _space_keys(value: Any, place: Place) -> tuple[str, dict[str, Located]]:
+def _space_keys(value: Any, place: SourceLocation) -> tuple[str, dict[str, RawValue]]:
     if is_list(value):
         raise place.error("a file has one space. Write a file for each; they may share a folder")
     value = value if isinstance(value, Mapping) else {"name": value}
@@ -103,36 +91,37 @@ def _space_keys(value: Any, place: Place) -> tuple[str, dict[str, Located]]:
     name = find(named, _SPACES)
     if name is None:
         raise place.error(unknown("space", named, _SPACES))
-    return name, _set(fields(value, place, _SPACES[name], f"parameter of the {name} space:"))
+    return name, with_defaults(
+        fields(value, place, _SPACES[name], f"parameter of the {name} space:"), {}, {}, place
+    )
 
 
-def _parts(given: dict[str, Located], place: Place, catalogue: Catalogue) -> Iterator[_Part]:
+def _parts(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalogue) -> Iterator[_Part]:
     where = given["space"][1]
     name, keys = _space_keys(*given["space"])
-    K, D, T = (sizes(axis, *given[axis]) if axis in given else [] for axis in "KDT")
-    adversaries = read_entries("adversary", *given["adversary"], catalogue)
-    algorithms = read_entries("algorithm", *given["algorithm"], catalogue)
-    grid = Grid(K, D, T, [], adversaries, algorithms, setting("seed", *given["seed"]), 0)
-    if K and D:
-        check_size(max(K), max(D), given["K"][1])
+    written = keys.get("regime", ("stochastic", where))  # a space of means replaces it below
+    grid = read_grid(given | {"regime": written, "replicates": (None, where)}, place, catalogue)
+    K, D, T, adversaries, algorithms = grid.K, grid.D, grid.T, grid.adversaries, grid.algorithms
 
     if name == "attack":
-        grid.regimes = read_entries("regime", *keys.get("regime", ("stochastic", where)), catalogue)
         for entry in adversaries:
-            attack.hold_to_budget(entry, keys, where)
+            space_file.hold_to_budget(entry, keys, where)
         _check_count(grid.count(), place)
         for entry in adversaries:
-            yield replace(grid, adversaries=[entry]), partial(attack.read_attack_space, keys, where, entry)
+            yield (
+                replace(grid, adversaries=[entry]),
+                partial(space_file.read_attack_space, keys, where, entry),
+            )
         return
 
-    if own := rules.own_size(name, keys):
+    if own := space_file.own_size(name, keys):
         K, D = K or [own[0]], D or [own[1]]
     if not (K and D):
         raise place.error("`K` and `D` must be given: the number of arms, and that of objectives")
     players = prod(sum(entry.count for entry in entries) for entries in (adversaries, algorithms))
     _check_count(len(K) * len(D) * len(T) * players, place)
     for arms, objectives in product(K, D):
-        space, regime = rules.read_means_space(name, keys, where, arms, objectives, catalogue)
+        space, regime = space_file.read_means_space(name, keys, where, arms, objectives, catalogue)
         yield replace(grid, regimes=[regime]), partial(_constant, space)
 
 
@@ -140,7 +129,7 @@ def _constant(space: Space, cell: Cell) -> Space:
     return space
 
 
-def _rival(value: Any, place: Place, catalogue: Catalogue) -> Entry:
+def _rival(value: Any, place: SourceLocation, catalogue: Catalogue) -> AxisEntry:
     if is_list(value) or (entry := read_entry("algorithm", value, place, catalogue)).count > 1:
         raise place.error("give one algorithm, with one value for each parameter")
     return entry
@@ -150,19 +139,19 @@ def _setting(cell: Cell) -> tuple[object, ...]:
     return cell.K, cell.D, cell.T, cell.regime.digest, cell.adversary.digest
 
 
-def _check_count(count: int, place: Place) -> None:
+def _check_count(count: int, place: SourceLocation) -> None:
     if count > limits.MAX_SEARCHES:
         raise place.error(f"{count:,} searches are past the limit of {limits.MAX_SEARCHES:,}. Split the file")
 
 
-def _check(search: Search, given: dict[str, Located]) -> None:
+def _check(search: Search, given: dict[str, RawValue]) -> None:
     search.objective.check(search.cell, given["objective"][1])
     if search.rival and search.rival.id == search.cell.id:
         raise given["objective"][1].error(
             f"{search.cell.algorithm.label} minus itself is always 0. Take it off `algorithm`"
         )
-    if search.sampler == "cmaes" and search.space.shape.size > budget.MOST_FOR_CMAES:
+    if search.sampler == "cmaes" and search.space.shape.size > MOST_FOR_CMAES:
         raise given["sampler"][1].error(
             f"the space has {search.space.shape.size} numbers, and cmaes is limited to "
-            f"{budget.MOST_FOR_CMAES}. Leave `sampler` out"
+            f"{MOST_FOR_CMAES}. Leave `sampler` out"
         )

@@ -1,57 +1,125 @@
-"""What an actor does for a search."""
+"""What an actor does for a search: it runs trials, then selects, simplifies and scores the worst case."""
 
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 
-from momab_dist.engine.runs import prepare
 from momab_dist.pareto import Floats
-from momab_dist.search.arena import Arena, Problem, Stage
-from momab_dist.search.budget import Restart
+from momab_dist.runner.command import CellJob
+from momab_dist.runner.pool import Progress
+from momab_dist.search.evaluator import Evaluator, SearchProblem, Stage
 from momab_dist.search.restart import Known, Trial, quiet_optuna, trials_of
-from momab_dist.search.simplify import simplify
-from momab_dist.search.spaces.base import Changes
-from momab_dist.spec.stored import Restorer
+from momab_dist.search.search import Restart
+from momab_dist.search.space import FINEST, Changes, Space
 from momab_dist.store.findings import Estimate
-from momab_dist.sweep.pool import Job, Progress
 
-PATIENCE_SECONDS = 3.0
+TOLERANCE = (0.0025, 0.01)
+"""All the changes together may cost the winner's margin of error, held between these shares of its value."""
+_HOPELESS = 0.5  # the share lost on one batch, past which the others are not played
+_NEAR = 0.25
+
+
+def simplify(evaluator: Evaluator, point: Floats, attempts: int) -> Changes:
+    """Make the worst case at `point` easier to read, with at most so many `attempts`, as far as its regret
+    survives.
+
+    Phases are merged, and numbers are moved to their bounds, rounded, and made equal where they are close.
+    """
+    simplification = _Simplification(evaluator, point, attempts)
+    while any(simplification.adopt(*merged) for merged in simplification.space.merges(simplification.point)):
+        pass
+    simplification.change(simplification.at_bounds())
+    for decimals in range(1, FINEST):
+        simplification.change(simplification.space.rounded(simplification.point, decimals))
+        if decimals == 2:
+            simplification.equalize()
+    return simplification.space.changes(simplification.point)
+
+
+class _Simplification:
+    def __init__(self, evaluator: Evaluator, point: Floats, attempts: int) -> None:
+        self.space, self.point = evaluator.problem.space, point
+        self._evaluator, self._attempts = evaluator, attempts
+        changes = self.space.changes(point)
+        first = evaluator.value(changes, Stage.SIMPLIFY, 0)
+        whole = evaluator.objective.estimate(evaluator.observe(changes, Stage.SIMPLIFY))
+        least, most = (share * abs(whole.value) for share in TOLERANCE)
+        tolerance = min(max(whole.value - whole.low, least), most)
+        self._hopeless, self._least = first - _HOPELESS * abs(first), whole.value - tolerance
+
+    def adopt(self, space: Space, point: Floats) -> bool:
+        """Take this point if it is nearly as good as the winner."""
+        if not self._attempts or not space.allows(point):
+            return False
+        self._attempts -= 1
+        changes = space.changes(point)
+        if self._evaluator.value(changes, Stage.SIMPLIFY, 0) < self._hopeless:
+            return False
+        if self._evaluator.value(changes, Stage.SIMPLIFY) < self._least:
+            return False
+        self.space, self.point = space, point
+        return True
+
+    def change(self, goal: Floats) -> None:
+        """Take as many of the goal's numbers as may be: all, or else each half in the same way."""
+        pending = [np.flatnonzero(goal != self.point)]
+        while pending:
+            places, point = pending.pop(0), self.point.copy()
+            point[places] = goal[places]
+            if len(places) and not self.adopt(self.space, point) and len(places) > 1:
+                pending += np.array_split(places, 2)
+
+    def at_bounds(self) -> Floats:
+        """The point with each mean or parameter at its nearer bound."""
+        space, goal = self.space, self.point.copy()
+        ends = np.where(space.unit(goal) < 0.5, space.lows, space.highs)
+        space.shape.parts(goal)[0][...] = space.shape.parts(np.where(space.is_index, goal, ends))[0]
+        return goal
+
+    def equalize(self) -> None:
+        """Give means that are close the same value."""
+        space = self.space
+        near = _NEAR * (space.highs - space.lows)[0]
+        for pair in pairwise(np.unique(space.shape.parts(self.point)[0]) if space.shape.is_means else ()):
+            kept, lost = sorted(pair, key=lambda mean: len(str(mean)))
+            point = self.point.copy()
+            means = space.shape.parts(point)[0]
+            if abs(kept - lost) < near and kept in means and lost in means:
+                means[means == lost] = kept
+                if ((space.lows <= point) & (point <= space.highs)).all():
+                    self.adopt(space, point)
+
+
+TASK_SECONDS = 3.0
 """A slow restart hands its trials back this often. That changes only when they are stored."""
-_WORK_PER_RETELLING = 10  # its next task has to tell the sampler the stored trials again
+_WORK_PER_RETELLING = 10  # a task runs at least this many times as long as it took to tell the stored trials
 
 
 @dataclass(frozen=True)
 class Task(ABC):
     search: str
-    problem: Problem
+    problem: SearchProblem
 
     @abstractmethod
-    def do(self, arena: Arena, progress: Progress) -> object: ...
+    def do(self, evaluator: Evaluator, progress: Progress) -> object: ...
 
 
 @dataclass(frozen=True)
-class Compile(Task):
-    def do(self, arena: Arena, progress: Progress) -> None:
-        for setup in arena.setups:
-            prepare(setup)
-
-
-@dataclass(frozen=True)
-class Explore(Task):
-    """Play the trials that a restart lacks, or the first of them."""
+class RunTrials(Task):
+    """Play the trials that a restart lacks, or as many of them as fit in a few seconds."""
 
     restart: Restart
     known: Known
 
-    def do(self, arena: Arena, progress: Progress) -> list[Trial]:
+    def do(self, evaluator: Evaluator, progress: Progress) -> list[Trial]:
         trials: list[Trial] = []
         began = time.monotonic()
-        deadline = began + PATIENCE_SECONDS
+        deadline = began + TASK_SECONDS
         with quiet_optuna():
-            for trial in trials_of(arena, self.restart, self.known):
+            for trial in trials_of(evaluator, self.restart, self.known):
                 now = time.monotonic()
                 if trial is None and not trials:
                     deadline = max(deadline, began + _WORK_PER_RETELLING * (now - began))
@@ -64,7 +132,9 @@ class Explore(Task):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Selected:
+    """A search's worst case, with its score and that of random search's best instance."""
+
     winner: Changes
     score: Estimate
     own: Estimate
@@ -73,46 +143,42 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Judge(Task):
-    """Pick among the finalists, simplify the winner and score it, each on runs that nothing has seen."""
+class SelectAndScore(Task):
+    """Select the best of the finalists, simplify it and score it, each on runs that no earlier step
+    has seen.
+    """
 
     finalists: list[Floats]
     random_finalists: list[Floats]
     simplifications: int
 
-    def do(self, arena: Arena, progress: Progress) -> Verdict:
+    def do(self, evaluator: Evaluator, progress: Progress) -> Selected:
         space = self.problem.space
 
         def best(points: list[Floats]) -> list[Floats]:
-            values = [arena.value(space.changes(point), Stage.SELECT) for point in points]
+            values = [evaluator.value(space.changes(point), Stage.SELECT) for point in points]
             return [points[int(np.argmax(values))]] if points else []
 
         # Should random search have done better, its instance is the worst case.
-        lucky = best(self.random_finalists)
-        winner = simplify(arena, best(self.finalists + lucky)[0], self.simplifications)
-        random = arena.score(space.changes(lucky[0]))[0] if lucky else None
-        return Verdict(winner, *arena.score(winner), random)
+        best_random = best(self.random_finalists)
+        winner = simplify(evaluator, best(self.finalists + best_random)[0], self.simplifications)
+        random = evaluator.score(space.changes(best_random[0]))[0] if best_random else None
+        return Selected(winner, *evaluator.score(winner), random)
 
 
 @dataclass(frozen=True)
-class Cross(Task):
-    """Play another search's algorithm, which is the problem's, on this search's worst case."""
+class CrossScore(Task):
+    """Score another search's algorithm, which is the one in `problem`, on this search's worst case."""
 
-    guest: str
+    other_search: str
     winner: Changes
 
-    def do(self, arena: Arena, progress: Progress) -> Estimate:
-        return arena.score(self.winner)[1]
+    def do(self, evaluator: Evaluator, progress: Progress) -> Estimate:
+        return evaluator.score(self.winner)[1]
 
 
-class SearchJob(Job[Task, object]):
+class SearchJob(CellJob):
     """Its progress counts trials."""
 
-    def __init__(self, blobs: dict[str, bytes], folder: Path) -> None:
-        self._blobs, self._folder = blobs, folder
-
-    def start(self) -> None:
-        self._restorer = Restorer(self._blobs, self._folder)
-
-    def run(self, task: Task, progress: Progress) -> object:
-        return task.do(Arena(task.problem, self._restorer, lambda rounds: progress(0)), progress)
+    def do(self, task: Task, progress: Progress) -> object:
+        return task.do(Evaluator(task.problem, self.restorer, lambda rounds: progress(0)), progress)

@@ -50,7 +50,7 @@ def draw(shape: Shape, rng: Generator) -> Floats:
 
 
 def moved(point: Floats, shape: Shape, rng: Generator) -> Floats:
-    """A neighbour of `point`: one move away, or sometimes more."""
+    """A neighbour of `point`, made by one random move or sometimes by several."""
     point = point.copy()
     grid, breaks = shape.parts(point)
     moves = _ANY + _MEANS * shape.is_means + _BREAKS * bool(shape.breaks)

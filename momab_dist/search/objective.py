@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from momab_dist.config.cell import Cell
+from momab_dist.config.document import unquoted
+from momab_dist.config.locations import SourceLocation, find, shown, unknown
+from momab_dist.config.values import RawValue, fields
 from momab_dist.engine.accounts import Columns
 from momab_dist.engine.runs import BLOCK
 from momab_dist.intervals import mean_interval
 from momab_dist.metrics import METRICS, PSEUDO_REGRET, pseudo_regret, split_entry
 from momab_dist.pareto import Floats
-from momab_dist.spec.cell import Cell
-from momab_dist.spec.place import Place, find, shown, unknown
-from momab_dist.spec.values import Located, fields
-from momab_dist.spec.yaml_tree import unquoted
 from momab_dist.store.findings import Estimate
 
 _RUNS_IN_TAIL = 3
@@ -25,7 +25,11 @@ _HIGHEST_QUANTILE = 0.999
 
 @dataclass(frozen=True)
 class Objective:
-    """Its methods take what `observe` gave, stacked: [the algorithm, then any rival][...][run]."""
+    """A regret, and which statistic of it is maximised: the mean, or a `quantile`.
+
+    `value` and `estimate` take the results of `observe`, stacked as [the algorithm, then any
+    rival][...][run].
+    """
 
     metric: str = "pareto_regret"
     dimension: int | None = None
@@ -44,6 +48,7 @@ class Objective:
         return BLOCK * math.ceil(needed / BLOCK)
 
     def observe(self, columns: Columns) -> Floats:
+        """What the objective needs of some runs' columns, with the runs on the last axis."""
         if self.metric == PSEUDO_REGRET:
             return pseudo_regret.leads(*(columns[name] for name in pseudo_regret.INPUTS))
         values = columns[self.metric]
@@ -71,7 +76,7 @@ class Objective:
         value = self.value(seen)
         return Estimate(value, min(float(low), value), max(float(high), value), seen.shape[-1])
 
-    def check(self, cell: Cell, place: Place) -> None:
+    def check(self, cell: Cell, place: SourceLocation) -> None:
         setup = cell.setup()
         if self.dimension is not None and self.dimension >= cell.D:
             raise place.error(f"there is no objective {self.dimension}: D = {cell.D}, and they count from 0")
@@ -95,7 +100,7 @@ def _quantile_interval(runs: Floats, quantile: float) -> tuple[float, float]:
     return ranked[below], ranked[above + 1]
 
 
-def read_objective(value: Any, place: Place) -> tuple[Objective, Located | None]:
+def read_objective(value: Any, place: SourceLocation) -> tuple[Objective, RawValue | None]:
     """The objective, and the rival that `minus` names."""
     given = {"name": (value, place)}
     if isinstance(value, Mapping):
@@ -112,7 +117,7 @@ def read_objective(value: Any, place: Place) -> tuple[Objective, Located | None]
     return Objective(metric, dimension, None if quantile is None else float(quantile)), given.get("minus")
 
 
-def _metric(value: Any, place: Place) -> tuple[str, int | None]:
+def _metric(value: Any, place: SourceLocation) -> tuple[str, int | None]:
     regrets = [name for name, metric in METRICS.items() if metric.is_regret]
     written, dimension = split_entry(value) if isinstance(value, str) else (value, None)
     name = find(written, regrets)

@@ -1,56 +1,44 @@
-"""How a search ended: its findings as tables, and its trials as Optuna studies."""
+"""What `run_search` returns: the findings, and the trials as Optuna studies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState, create_trial
 
-from momab_dist.errors import InputError, RunError
+from momab_dist.analysis.searches import Searches
+from momab_dist.errors import InputError
 from momab_dist.labels import labels_meant
 from momab_dist.search.restart import quiet_optuna
 from momab_dist.search.search import Search
 from momab_dist.store.failures import Failure
-from momab_dist.store.findings import Finding
-from momab_dist.store.folder import Folder
 from momab_dist.store.trials import BASELINE, read_trials
-from momab_dist.sweep.outcome import describe_failures
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
-@dataclass(frozen=True, repr=False)
-class SearchOutcome:
-    """What a call of `run_search` found. It also stands for its folder."""
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchOutcome(Searches):
+    """What `load` gives for a search's folder, but for the file's searches alone. It also stands for the
+    folder.
+    """
 
-    out: str
-    searches: tuple[Search, ...]
-    findings: tuple[Finding, ...]
-    """One for each search that has ended."""
+    searches: Sequence[Search]
+    """Those of the file. `findings` has one for each that has ended."""
     computed: int
-    """Trials, by this call."""
+    """How many trials this call ran."""
     failures: tuple[Failure, ...]
+
+    @property
+    def out(self) -> str:
+        return self.folders[0].location
 
     def __fspath__(self) -> str:
         return self.out
 
     def __repr__(self) -> str:
         return f"<{len(self.findings)} of {len(self.searches)} worst cases, {self.computed:,} new trials>"
-
-    def summary(self) -> "pd.DataFrame":
-        """A row for each worst case: its confirmed `value`, beside `random` search's and the `bound`."""
-        from momab_dist.store.scores import score_table
-
-        return score_table(self.findings)
-
-    def cross(self) -> "pd.DataFrame":
-        """A row for each `algorithm` on the `worst_case_of` each: `value`, `low` and `high`."""
-        from momab_dist.store.scores import cross_table
-
-        return cross_table(self.findings)
 
     @cached_property
     def studies(self) -> dict[str, optuna.Study]:
@@ -96,7 +84,7 @@ class SearchOutcome:
                 distributions=box,
                 user_attrs={name: row[name] for name in ("restart", "measured", "replicates")},
             )
-            for row in read_trials(Folder(self.out), {search.id}).to_pylist()
+            for row in read_trials(self.folders[0], {search.id}).to_pylist()
             if row["sampler"] == sampler and row["trial"] < search.trials
         )
         return study
@@ -110,13 +98,3 @@ def _axes(search: Search, by_label: bool) -> dict[str, Any]:
     if not by_label and "space" in search.renews:
         space = space.rpartition("@")[0]
     return {"K": cell.K, "D": cell.D, "T": cell.T, "space": space, **names}
-
-
-class SearchFailed(RunError):
-    """Some searches failed. The others are stored, and `outcome.failures` has the details."""
-
-    def __init__(self, outcome: SearchOutcome, folder: str) -> None:
-        count = len(outcome.failures)
-        what = f"{count:,} {'search' if count == 1 else 'searches'} of {max(count, len(outcome.searches)):,}"
-        super().__init__(describe_failures(what, outcome.failures, folder))
-        self.outcome = outcome

@@ -1,29 +1,78 @@
-"""One restart: an Optuna study in memory, whose stored trials are told again and not played again."""
+"""One restart: an Optuna study in memory, with the default sampler or one of Optuna's.
 
-from collections.abc import Iterator, Mapping
+A trial that is already stored is told to the sampler again, and not played again.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import optuna
+from optuna import Study
 from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.samplers import BaseSampler, CmaEsSampler, RandomSampler, TPESampler
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from momab_dist.pareto import Floats
-from momab_dist.search.arena import Arena, Problem
-from momab_dist.search.budget import CORNERS, SAMPLERS, Restart, restart_length
-from momab_dist.search.corners import CornerSampler
-from momab_dist.search.moves import OVERSHOOT
-from momab_dist.search.race import Race, Result
-from momab_dist.search.spaces.base import Space
+from momab_dist.search.evaluator import Evaluator, Result, SearchProblem, SuccessiveHalving
+from momab_dist.search.moves import OVERSHOOT, Shape, draw, moved
+from momab_dist.search.search import CORNERS, SAMPLERS, Restart, restart_length
+from momab_dist.search.space import Space
+
+_ATTEMPTS = 20  # at a point that has not been tried: a small space runs out of them
+
+
+class CornerSampler(BaseSampler):
+    """The default sampler: hill climbing by the moves of `moves.py`, from the best of some random draws.
+
+    It serves one study, whose trials must end in the order in which they began.
+    """
+
+    def __init__(self, box: dict[str, BaseDistribution], shape: Shape, seed: int, draws: int) -> None:
+        self._box, self._shape, self._draws = box, shape, draws
+        self._rng = np.random.default_rng(seed)
+        self._best_point: Floats | None = None
+        self._best_value = -np.inf
+        self._tried: set[bytes] = set()
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        return self._box
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        for _ in range(_ATTEMPTS):
+            if self._best_point is None or trial.number < self._draws:
+                point = draw(self._shape, self._rng)
+            else:
+                point = moved(self._best_point, self._shape, self._rng)
+            if point.tobytes() not in self._tried:
+                break
+        return dict(zip(self._box, point.tolist(), strict=True))
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        raise ValueError(f"{param_name} is not in the sampler's box")
+
+    def after_trial(
+        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        point = np.array([trial.params[name] for name in self._box])
+        self._tried.add(point.tobytes())
+        # Ties move it too: the Pareto distance has wide plateaus.
+        if values is not None and values[0] >= self._best_value:
+            self._best_point, self._best_value = point, values[0]
+
 
 _REFUSED = Result(np.nan, np.nan, 0, leads=False)
 _FEWEST_DRAWS = 30
 _OPTUNAS = {"cmaes": CmaEsSampler, "tpe": TPESampler, "random": RandomSampler}
 
 Known = Mapping[int, tuple[float, bool]]
-"""The value of each stored trial, and whether it led."""
+"""For each stored trial, by number: its value, and whether it became the incumbent."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +92,12 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def trials_of(arena: Arena, restart: Restart, known: Known) -> Iterator[Trial | None]:
-    """Each new trial, and None for each that is known."""
-    space, race = arena.problem.space, Race(arena, rotates=restart.sampler == CORNERS)
-    study, box = _study(arena.problem, restart)
+def trials_of(evaluator: Evaluator, restart: Restart, known: Known) -> Iterator[Trial | None]:
+    """Run a restart. Yields each new trial, and None for each that is `known` and so is only told to the
+    sampler.
+    """
+    space, halving = evaluator.problem.space, SuccessiveHalving(evaluator, rotates=restart.sampler == CORNERS)
+    study, box = _study(evaluator.problem, restart)
     for number in restart.trials:
         trial = study.ask(box)
         chosen = trial.params
@@ -54,10 +105,10 @@ def trials_of(arena: Arena, restart: Restart, known: Known) -> Iterator[Trial | 
         if number in known:
             value, leads = known[number]
             if leads:
-                race.crown(point, value)
+                halving.set_incumbent(point, value)
             yield None
         else:
-            result = race.enter(point, number) if space.allows(point) else _REFUSED
+            result = halving.evaluate(point, number) if space.allows(point) else _REFUSED
             value = result.value
             yield Trial(number, point, result)
         if np.isnan(value):
@@ -66,10 +117,10 @@ def trials_of(arena: Arena, restart: Restart, known: Known) -> Iterator[Trial | 
             study.tell(trial, value)
 
 
-def _study(problem: Problem, restart: Restart) -> tuple[optuna.Study, dict[str, BaseDistribution]]:
+def _study(problem: SearchProblem, restart: Restart) -> tuple[optuna.Study, dict[str, BaseDistribution]]:
     space, name = problem.space, restart.sampler
     start = None
-    # Every other restart ignores the user's start, which may lie on a low hill.
+    # Every other restart ignores the user's start, which may be near a poor local maximum.
     if space.start is not None and restart.number % 2 == 0 and name != "random":
         start = space.unit(space.start).clip(0, 1)
     box = _box(space, name, start)

@@ -1,29 +1,70 @@
-"""One search: an algorithm at one size, with all that the driver knows of it."""
+"""One search, which is one algorithm at one size, and how its trials are divided into restarts."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from momab_dist.config.cell import Cell
+from momab_dist.config.component import ConfiguredComponent
+from momab_dist.digests import canonical, digest
 from momab_dist.engine.runs import BLOCK, seconds_per_block
-from momab_dist.search.arena import Problem
-from momab_dist.search.budget import Restart, restarts
+from momab_dist.search.evaluator import SearchProblem
 from momab_dist.search.objective import Objective
-from momab_dist.search.spaces.base import Space
-from momab_dist.spec.cell import Cell
-from momab_dist.spec.choice import Choice
-from momab_dist.spec.digests import canonical, digest
+from momab_dist.search.space import Space
 from momab_dist.store.trials import BASELINE
 
+CORNERS = "corners"
+SAMPLERS = (CORNERS, "cmaes", "tpe", "random")
+MOST_FOR_CMAES = 128
+"""Dimensions. Optuna keeps a covariance matrix with every generation."""
+
+
+@dataclass(frozen=True)
+class Restart:
+    """One seeded study. Its first trials are the same however many follow."""
+
+    sampler: str
+    number: int
+    trials: range
+    """Their numbers, which count through all the sampler's restarts."""
+
+
+def restart_length(sampler: str, dimensions: int) -> int:
+    if sampler == "tpe":  # its trials grow dearer as they pile up
+        return 250
+    if sampler == "cmaes":
+        return 1000
+    return min(max(100, 100 * (3 * dimensions // 10)), 3000)
+
+
+def default_trials(sampler: str, dimensions: int) -> int:
+    length = restart_length(sampler, dimensions)
+    if sampler in ("tpe", "cmaes"):
+        return 4 * length
+    return length * min(max(8, 4800 // length), 16)
+
+
+def restarts(sampler: str, dimensions: int, trials: int) -> list[Restart]:
+    length = restart_length(sampler, dimensions)
+    return [
+        Restart(sampler, number, range(first, min(first + length, trials)))
+        for number, first in enumerate(range(0, trials, length))
+    ]
+
+
 REVISION = 1
-"""Raised whenever a change to the samplers or the race changes any trial."""
+"""Raised whenever a change to the samplers or the halving changes any trial."""
 _BATCHES_PER_TRIAL = 1.5
 _SAMPLER_SECONDS = {"cmaes": 5e-3, "tpe": 3e-2}
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    """One algorithm at one size, with the space, the objective and the budget of its search."""
+
     cell: Cell
-    """Its regime or adversary holds placeholders for what is searched."""
+    """A cell whose regime or adversary holds placeholders for what is searched."""
     rival: Cell | None
+    """The same cell for the algorithm whose regret the objective subtracts, if there is one."""
     space: Space
     objective: Objective
     sampler: str
@@ -48,12 +89,14 @@ class Search:
 
     @cached_property
     def study(self) -> str:
+        """A digest that searches share if they differ in their algorithm alone."""
         cell, rival = self.cell, self.rival and self.rival.algorithm.family
         setting = [cell.K, cell.D, cell.T, cell.seed, cell.regime.family, cell.adversary.family, rival]
         return digest(canonical([setting, self._method]))
 
     @cached_property
     def family(self) -> str:
+        """Like `id`, but the same for all versions of the code."""
         return self.family_with(self.cell.algorithm.family)
 
     def family_with(self, algorithm: str) -> str:
@@ -61,16 +104,16 @@ class Search:
         return digest(f"{self.study} {algorithm}")
 
     @property
-    def choices(self) -> dict[str, Choice]:
+    def choices(self) -> dict[str, ConfiguredComponent]:
         """The component behind each label of its finding."""
         cell = self.cell
         own = {"algorithm": cell.algorithm, "adversary": cell.adversary, "space": cell.regime}
         return own | ({"rival": self.rival.algorithm} if self.rival else {})
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> SearchProblem:
         specs = tuple(cell.spec for cell in self.cells)
-        return Problem(specs, self.space, self.objective, self.replicates, self.cell.seed)
+        return SearchProblem(specs, self.space, self.objective, self.replicates, self.cell.seed)
 
     @cached_property
     def restarts(self) -> dict[str, list[Restart]]:
@@ -79,6 +122,7 @@ class Search:
 
     @property
     def goal(self) -> str:
+        """The objective in words."""
         return f"{self.objective} minus {self.rival.algorithm.label}'s" if self.rival else str(self.objective)
 
     def seconds_per_trial(self, sampler: str) -> float:

@@ -38,5 +38,6 @@ def read_failures(folder: Folder) -> list[Failure]:
 
 
 def forget_failures(folder: Folder, mended: Callable[[Failure], bool]) -> None:
+    """Delete the records of the failures for which `mended` is true."""
     for failure in filter(mended, read_failures(folder)):
         folder.delete(f"{DIRECTORY}/{failure.cell}.json")

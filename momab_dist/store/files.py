@@ -8,16 +8,18 @@ import hashlib
 import json
 import logging
 import re
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from momab_dist.digests import blob_key
 from momab_dist.errors import InputError
 from momab_dist.store.folder import Folder, StorageError
 from momab_dist.store.schema import FORMAT_VERSION
@@ -97,8 +99,10 @@ def scan(
 ) -> Iterator[Stored]:
     """The intact files of a directory, in the order of their names, a few in memory at a time.
 
-    A file is not read past its footer if `wanted` turns its note down. A damaged one is left out with a
-    warning and, under `repair`, moved to damaged/.
+    Args:
+        folder, directory: Where to look.
+        wanted: Gets each file's note. If it returns False, only the file's footer is read.
+        repair: Whether a damaged file is moved to damaged/. Either way it is left out, with a warning.
     """
     with ThreadPoolExecutor(_READ_AHEAD) as threads:
         ahead: deque[Future[Stored | None]] = deque()
@@ -165,3 +169,125 @@ def set_aside(folder: Folder, name: str, repair: bool = True) -> None:
         "The command that made it computes what it held again."
     )
     _log.warning("warning: %s", printable(message))
+
+
+_BLOBS = "blobs"
+
+
+class Blobs(Mapping[str, bytes]):
+    """DIR/blobs/: the plug-in texts, data files and large arrays that cells refer to, by their hashes."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def __getitem__(self, key: str) -> bytes:
+        content = self._intact(key)
+        if content is None:
+            raise InputError(
+                f"{self._folder}/{_BLOBS}/{key} is missing: run the sweep again, which puts it back"
+            )
+        return content
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and self._intact(key) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return (name.removeprefix(f"{_BLOBS}/") for name in self._folder.names(_BLOBS))
+
+    def __len__(self) -> int:
+        return len(self._folder.names(_BLOBS))
+
+    def add(self, content: bytes) -> str:
+        """Store `content` unless an intact copy is there, and return its key."""
+        key = blob_key(content)
+        if key not in self:
+            self._folder.write(f"{_BLOBS}/{key}", content)
+        return key
+
+    def _intact(self, key: str) -> bytes | None:
+        try:
+            content: bytes = self._folder.read(f"{_BLOBS}/{key}").to_pybytes()
+        except FileNotFoundError:
+            return None
+        if blob_key(content) != key:
+            set_aside(self._folder, f"{_BLOBS}/{key}")
+            return None
+        return content
+
+
+FLUSH_BYTES = 64 * 2**20
+FLUSH_SECONDS = 30.0
+_THREADS = 4
+
+
+class Writer:
+    """Gathers rows, and writes a file when they reach 64 MB, when the oldest has waited 30 s, and at exit.
+
+    Files are encoded and written in the background. If one cannot be, the next call raises the error.
+    """
+
+    def __init__(
+        self,
+        folder: Folder,
+        directory: str,
+        encode: Callable[[pa.Table], Encoded] = encode,
+        *,
+        flush_bytes: int = FLUSH_BYTES,
+        flush_seconds: float = FLUSH_SECONDS,
+    ) -> None:
+        self._folder, self._directory, self._encode = folder, directory, encode
+        self._flush_bytes, self._flush_seconds = flush_bytes, flush_seconds
+        self._tables: list[pa.Table] = []
+        self._bytes = 0
+        self._timer: threading.Timer | None = None
+        self._lock = threading.RLock()
+        self._threads = ThreadPoolExecutor(_THREADS, "momab-writer")
+        self._writes: deque[Future[None]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._start_file()
+        self._threads.shutdown()
+        self._wait(0)
+
+    def add(self, rows: pa.Table | Encoded) -> None:
+        """Rows that are added together land in one file. Waits while the disk is behind."""
+        with self._lock:
+            if isinstance(rows, Encoded):
+                self._writes.append(self._threads.submit(rows.write, self._folder, self._directory))
+            elif rows.num_rows:
+                self._tables.append(rows)
+                self._bytes += rows.get_total_buffer_size()
+                if self._bytes >= self._flush_bytes:
+                    self._start_file()
+                elif self._timer is None:
+                    self._timer = threading.Timer(self._flush_seconds, self._start_file)
+                    self._timer.daemon = True
+                    self._timer.start()
+        self._wait(_THREADS)
+
+    def flush(self) -> None:
+        """Return once everything that was added is stored."""
+        self._start_file()
+        self._wait(0)
+
+    def check(self) -> None:
+        """Raise the error of any file that could not be written."""
+        self._wait(len(self._writes))
+
+    def _start_file(self) -> None:
+        with self._lock:
+            if self._timer is not None:
+                self._timer.cancel()
+            tables, self._tables, self._bytes, self._timer = self._tables, [], 0, None
+            if tables:
+                self._writes.append(self._threads.submit(self._write, tables))
+
+    def _write(self, tables: list[pa.Table]) -> None:
+        self._encode(pa.concat_tables(tables)).write(self._folder, self._directory)
+
+    def _wait(self, pending: int) -> None:
+        while self._writes and (len(self._writes) > pending or self._writes[0].done()):
+            self._writes.popleft().result()

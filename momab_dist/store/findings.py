@@ -35,12 +35,16 @@ class Bound:
 
 @dataclass(frozen=True)
 class Finding:
+    """What one finished search found, and how the other algorithms of its file fare on that worst case."""
+
     search: str
     """A digest of all that decides the trials, and their `search` column."""
     family: str
     """Like `search`, but the same for all versions of the code."""
     study: str
-    """The same for searches that differ in their algorithm alone: they make one cross table."""
+    """A digest that searches share if they differ in their algorithm alone. Such searches make one cross
+    table.
+    """
     position: int
     """Its place among the searches of its file."""
     K: int
@@ -54,7 +58,7 @@ class Finding:
     sampler: str
     seed: int
     trials: int
-    """Those numbered below this were used. The folder may hold more."""
+    """How many trials it rests on, counting from the first. The folder may hold more."""
     score: Estimate
     random: Estimate | None
     """The same for as many trials of random search. None if none of them kept the space's rules."""
@@ -77,9 +81,9 @@ class Finding:
     """The search file."""
     versions: dict[str, str]
     guests: dict[str, str] = field(default_factory=dict)
-    """The `search` of each other algorithm in `cross`, by label."""
+    """For each other algorithm in `cross`, by label, the digest of its own search."""
     digest: str = ""
-    """Of all that the finding depends on, so that a rerun can tell whether it still stands."""
+    """A digest of all that the finding depends on, so that a rerun can tell whether it is still current."""
     time: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
     revisions: dict[str, int] = field(default_factory=dict)
     """Those of the engine and of all built-ins that were above 1."""

@@ -1,4 +1,4 @@
-"""A folder on a disk or on S3, in which a file appears whole or not at all."""
+"""A results folder on a disk or on S3, in which a file appears whole or not at all, and its lock."""
 
 import errno
 import os
@@ -6,12 +6,13 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import pyarrow as pa
+from filelock import FileLock, Timeout
 from pyarrow import fs
 
 from momab_dist.errors import InputError
@@ -115,7 +116,7 @@ class Folder:
             else:
                 (self.path / name).unlink()
 
-    def tidy(self) -> None:
+    def remove_drafts(self) -> None:
         """Delete the half-written files that killed processes left behind."""
         if self.path is not None:
             for path in (self.path / _SCRATCH).glob("*.tmp"):
@@ -178,3 +179,39 @@ def _write_atomically(path: Path, data: bytes | pa.Buffer, scratch: Path) -> Non
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+_PATIENCE = 0.5  # outlasts another driver's look at the lock
+
+
+@contextmanager
+def locked(folder: Folder, index: int = 0, count: int = 1) -> Iterator[None]:
+    """Hold shard `index` of `count` of a local folder. S3 has no locks.
+
+    The operating system lets go of the lock however its holder ends, so it is never stale.
+    """
+    with ExitStack() as stack:
+        if folder.path is not None:
+            locks = folder.path / ".locks"
+            try:
+                locks.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(_lock(locks / f"{index}-of-{count}"))
+                for other in locks.glob("*-of-*"):
+                    if not other.name.endswith(f"-of-{count}"):  # shards of another split overlap this one
+                        with _lock(other):
+                            pass
+            except Timeout as held:
+                shard = Path(held.lock_file).name.replace("-of-", "/")
+                part = "" if shard == "0/1" else f"shard {shard} of "
+                raise InputError(
+                    f"another momab is writing {part}{folder}: wait for it, or give another folder with --out"
+                ) from None
+            except OSError as error:
+                kind = StorageError if error.errno in DISK_FULL else InputError
+                raise kind(f"cannot write to {folder}: {cause(error)}") from None
+            folder.remove_drafts()
+        yield
+
+
+def _lock(path: Path) -> FileLock:
+    return FileLock(path, timeout=_PATIENCE)

@@ -29,6 +29,8 @@ def installed_versions() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Plan:
+    """The record of one sweep that was run into a folder."""
+
     cells: pa.Table
     """In the order of the file, with the columns of `schema.PLANNED`."""
     checkpoints: int | list[int]
@@ -73,10 +75,10 @@ def check_plan(
     alone: bool = False,
     revised: _Revised = (),
 ) -> None:
-    """Refuse a plan whose rows could be mistaken for those of an earlier one.
+    """Refuse a `plan` whose rows could be mistaken for those of an `earlier` one in the `folder`.
 
-    Earlier cells that have no rows bind nothing, if none can be on their way: either this process is `alone`
-    in the folder, or a later plan has overruled them before.
+    An earlier cell that has no rows is no obstacle if no other process can still be computing it. That is so
+    if this process is `alone` in the folder, or if a later plan has already replaced the cell.
 
     `revised` pairs the digests of the plan's built-ins with those that the same settings had under other
     revisions. Such a pair is no conflict.

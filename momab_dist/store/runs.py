@@ -5,7 +5,9 @@ columns if it can be, and is otherwise null. A sweep computes such runs again in
 read first. DIR/runs/ is left as it is, so that plain Parquet readers never meet a run twice.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,59 @@ from numpy.typing import NDArray
 from momab_dist.metrics import METRICS, Quantities
 from momab_dist.store.files import Encoded, Stored, encode, scan
 from momab_dist.store.folder import Folder
-from momab_dist.store.runset import RunSet, spans_of
 from momab_dist.store.schema import RUNS
 
-DIRECTORY, COMPLETED = "runs", "completed"
+_start, _stop = attrgetter("start"), attrgetter("stop")
+
+Span = tuple[str, int, int]
+"""A cell, its first replicate, and one past its last."""
+
+
+def spans_of(rows: pa.Table) -> list[Span]:
+    """The runs in a table that is not empty, in the order of its rows."""
+    cells = rows["cell"].combine_chunks()
+    replicates = rows["replicate"].to_numpy()
+    new_cell = pc.not_equal(cells[1:], cells[:-1]).to_numpy(zero_copy_only=False)
+    firsts = np.flatnonzero(np.r_[True, new_cell | (np.diff(replicates) != 1)])
+    starts = replicates[firsts]
+    stops = starts + np.diff(firsts, append=len(replicates))
+    return list(zip(cells.take(firsts).to_pylist(), starts.tolist(), stops.tolist(), strict=True))
+
+
+class RunSet:
+    """A set of runs, kept as ranges of replicates for each cell, so that its size does not grow with their
+    number.
+    """
+
+    def __init__(self) -> None:
+        self._ranges: dict[str, list[range]] = {}  # for each cell: sorted, with gaps between them
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ranges)
+
+    def count(self, cell: str) -> int:
+        return sum(map(len, self._ranges.get(cell, ())))
+
+    def add(self, cell: str, start: int, stop: int) -> None:
+        ranges = self._ranges.setdefault(cell, [])
+        first, last = bisect_left(ranges, start, key=_stop), bisect_right(ranges, stop, key=_start)
+        if first < last:
+            start, stop = min(start, ranges[first].start), max(stop, ranges[last - 1].stop)
+        ranges[first:last] = [range(start, stop)]
+
+    def missing(self, cell: str, start: int, stop: int) -> list[range]:
+        """The replicates from `start` up to `stop` that the set lacks."""
+        ranges, gaps = self._ranges.get(cell, []), []
+        for held in ranges[bisect_right(ranges, start, key=_stop) : bisect_left(ranges, stop, key=_start)]:
+            if held.start > start:
+                gaps.append(range(start, held.start))
+            start = held.stop
+        if start < stop:
+            gaps.append(range(start, stop))
+        return gaps
+
+
+DIRECTORIES = DIRECTORY, COMPLETED = "runs", "completed"
 
 
 def encode_runs(rows: pa.Table) -> Encoded:

@@ -1,26 +1,50 @@
 """`run_sweep`: computes the runs that a folder lacks."""
 
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 
+import pyarrow as pa
+
+from momab_dist.config.component import installed_revisions
+from momab_dist.config.document import Source
+from momab_dist.config.sweep import read_sweep
 from momab_dist.errors import InputError
-from momab_dist.spec.cell import Cell
-from momab_dist.spec.document import Source
+from momab_dist.runner.command import Command, compilations
+from momab_dist.runner.pool import RAY_START_SECONDS, Fault, choose_workers
+from momab_dist.runner.regimes import data_taken, inferred_ranges
+from momab_dist.runner.shards import Shard
 from momab_dist.store import runs as dataset
+from momab_dist.store.failures import Failure, forget_failures
+from momab_dist.store.files import Blobs, Writer
+from momab_dist.store.findings import all_findings
 from momab_dist.store.folder import Location
-from momab_dist.store.lock import locked
-from momab_dist.store.plans import read_plans
-from momab_dist.store.writer import Writer
-from momab_dist.sweep.feed import Feeder
-from momab_dist.sweep.job import Compile, Result, SweepJob, Task
-from momab_dist.sweep.outcome import Failures, Outcome, SweepFailed
-from momab_dist.sweep.pool import Done, Pool, choose_workers, open_pool
-from momab_dist.sweep.progress import Display
-from momab_dist.sweep.ranges import data_taken, inferred_ranges
-from momab_dist.sweep.request import Request
-from momab_dist.sweep.workload import Batch, missing
-from momab_dist.text import abbreviated, counted, duration
+from momab_dist.store.labels import BareLabels
+from momab_dist.store.plans import Plan, check_plan, read_plans, record_plan
+from momab_dist.store.schema import LABELS, PLANNED
+from momab_dist.sweep.job import Feeder, SweepJob
+from momab_dist.sweep.workload import Batch, assign, missing, numbers_per_row
+from momab_dist.text import abbreviated, counted, duration, size
+
+_DISK_BYTES_PER_NUMBER = 2.5
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """What a call of `run_sweep` did. It also stands for its folder, so `load(run_sweep(...))` works."""
+
+    out: str
+    cells: tuple[str, ...]
+    """The digests of the cells in this shard."""
+    runs: int
+    """How many runs this shard was asked for."""
+    computed: int
+    """How many of them this call computed."""
+    failures: tuple[Failure, ...]
+
+    def __fspath__(self) -> str:
+        return self.out
+
+    def __repr__(self) -> str:
+        return f"<{counted(self.runs, 'run')} in {counted(len(self.cells), 'cell')}, {self.computed:,} new>"
 
 
 def run_sweep(
@@ -47,86 +71,177 @@ def run_sweep(
 
     Raises:
         InputError: Before any work.
-        SweepFailed: If cells failed, once all the others are stored.
+        RunError: If cells failed, once all the others are stored. Its `outcome.failures` lists them.
         KeyboardInterrupt: On Ctrl-C or SIGTERM, once what is finished is stored.
     """
-    choose_workers(workers)
-    request = Request.of(file_or_dict, out, shard, cell)
-    sweep, folder = request.sweep, request.folder
-    workers = sweep.usable_workers(workers, address)
-    with locked(folder, request.shard.index, request.shard.count), Display(progress) as display:
-        earlier = read_plans(folder)
-        plan = request.fit_to_folder(earlier)
-        stored = dataset.stored_runs(folder, request.cells)
-        batches = missing(request.assigned, stored)
-        _announce(request, batches, display)
-        failures = Failures(request, display)
-        writer = Writer(folder, dataset.DIRECTORY, dataset.encode_runs)
-        feeder = Feeder(batches, writer, stored, display, failures.add)
-        if batches:
-            cells = [request.cells[batch.cell] for batch in batches]
-            job, seconds = SweepJob(sweep.blobs, sweep.folder), sum(batch.seconds for batch in batches)
-            actors = choose_workers(workers, seconds)
-            with (
-                _reporting(request, feeder, display),
-                open_pool(job, workers=workers, address=address, seconds=seconds, tick=feeder.tick) as pool,
-                writer,
-            ):
-                _refuse_broken_plugins(pool, cells)
-                request.record(plan, earlier)
-                feeder.feed(pool, _compilations(cells) if actors > 1 else [], actors)
-        else:
-            request.record(plan, earlier)
-        failures.forget_mended(stored)
-    outcome = Outcome(folder.location, tuple(request.cells), request.runs, feeder.runs, tuple(failures.found))
-    if outcome.failures:
-        raise SweepFailed(outcome, str(folder))
+    command = SweepCommand(file_or_dict, out, shard, cell)
+    with command.started(workers, address, progress):
+        computed = command.compute()
+    failures = tuple(command.failures.values())
+    outcome = Outcome(command.folder.location, tuple(command.cells), command.runs, computed, failures)
+    command.raise_failures(outcome, f"{counted(len(failures), 'cell')} of {len(outcome.cells):,}")
     return outcome
 
 
-def _announce(request: Request, batches: list[Batch], display: Display) -> None:
-    size = f"{counted(request.runs, 'run')} in {counted(len(request.cells), 'cell')}"
-    if not request.runs:
-        display.say("nothing to do in this shard")
-    elif not batches:
-        display.say(f"nothing to do: {request.folder} holds {size}")
-    else:
+class SweepCommand(Command):
+    """A sweep, the folder that it goes to, and the part of it that is wanted. The arguments are
+    `run_sweep`'s.
+    """
+
+    def __init__(
+        self, source: Source, out: Location | None, shard: str | tuple[int, int] | None, cell: str | None
+    ) -> None:
+        part = Shard.parse(shard)
+        super().__init__("sweep", source, read_sweep(source), out, part)
+        if cell is not None and not any(known.id == cell for known in self.sweep.cells):
+            raise InputError(
+                f"{self.name} has no cell {cell!r}. Editing its settings, plug-in or data renames it"
+            )
+        assigned = assign(self.sweep.cells, part).items()
+        self.assigned = {known: replicates for known, replicates in assigned if cell in (None, known.id)}
+        """The replicates of each cell that are this process's to compute."""
+        self.cells = {known.id: known for known in self.assigned}
+        self.runs = sum(map(len, self.assigned.values()))
+
+    def compute(self) -> int:
+        """Compute and store the missing runs, and return their number."""
+        earlier = read_plans(self.folder)
+        plan = self._fit_to_folder(earlier)
+        stored, whole = dataset.stored_and_whole_runs(self.folder, self.cells)
+        batches = missing(self.assigned, whole, stored)
+        self._announce(batches)
+        computed = 0
+        if not batches:
+            self._record(plan, earlier)
+        else:
+            cells, seconds = [self.cells[batch.cell] for batch in batches], sum(b.seconds for b in batches)
+            actors = choose_workers(self.workers, seconds)
+            new, completed = (Writer(self.folder, name, dataset.encode_runs) for name in dataset.DIRECTORIES)
+            feeder = Feeder(batches, (new, completed), whole, self.display, self._fail)
+            with (
+                self.computing(
+                    SweepJob,
+                    cells,
+                    seconds,
+                    feeder.tick,
+                    done=lambda: counted(feeder.runs, "run"),
+                    speed=lambda elapsed: f", {abbreviated(feeder.rounds / elapsed)} rounds/s",
+                ) as pool,
+                new,
+                completed,
+            ):
+                self._record(plan, earlier)
+                feeder.feed(pool, compilations(cells) if actors > 1 else [], actors)
+            computed = feeder.runs
+        self._forget_mended(whole)
+        return computed
+
+    def dry_run(self, workers: int | None, address: str | None) -> list[tuple[str, str]]:
+        """Headings and figures on what the sweep would take. It writes nothing, and refuses what `compute`
+        would.
+        """
+        self._fit_to_folder(read_plans(self.folder, repair=False))
+        stored, whole = dataset.stored_and_whole_runs(self.folder, self.cells, repair=False)
+        batches = missing(self.assigned, whole, stored)
+        runs_left, rounds_left = sum(len(b.replicates) for b in batches), sum(b.rounds for b in batches)
+        lines = [("folder", str(self.folder))]
+        if self.shard.count > 1:
+            lines.append(("shard", str(self.shard)))
+        lines += [
+            ("cells", f"{len(self.cells):,}"),
+            ("runs", f"{self.runs:,}"),
+            ("rounds", f"{sum(cell.T * len(replicates) for cell, replicates in self.assigned.items()):,}"),
+            ("done", counted(self.runs - runs_left, "run")),
+            (
+                "to do",
+                f"{counted(runs_left, 'run')}, {abbreviated(rounds_left)} rounds" if batches else "nothing",
+            ),
+        ]
+        if batches:
+            numbers = sum(
+                len(batch.replicates) * numbers_per_row(self.cells[batch.cell]) for batch in batches
+            )
+            lines.append(("time", _time(batches, workers, address)))
+            lines.append(("disk", f"about {size(_DISK_BYTES_PER_NUMBER * numbers)}"))
+        lines += [("data", text) for text in data_taken(self.sweep.cells)]
+        return lines + [("range", text) for text in inferred_ranges(self.cells.values(), plugins=True)]
+
+    def _announce(self, batches: list[Batch]) -> None:
+        wanted = f"{counted(self.runs, 'run')} in {counted(len(self.cells), 'cell')}" if self.runs else ""
         runs, rounds = sum(len(batch.replicates) for batch in batches), sum(batch.rounds for batch in batches)
-        display.say(f"{size}: {runs:,} to compute, {abbreviated(rounds)} rounds")
-        for text in inferred_ranges((request.cells[batch.cell] for batch in batches), plugins=False):
-            display.say(f"range of {text}")
-    for text in data_taken(request.sweep.cells):
-        display.say(f"data of {text}")
+        self.announce(
+            f"{wanted}: {runs:,} to compute, {abbreviated(rounds)} rounds" if batches else None, wanted
+        )
+        for text in inferred_ranges((self.cells[batch.cell] for batch in batches), plugins=False):
+            self.display.say(f"range of {text}")
+
+    def _fit_to_folder(self, earlier: list[Plan]) -> Plan:
+        """Add the version to labels that the folder holds from other revisions, and return the sweep's plan.
+
+        A sweep that does not fit the folder is refused. `earlier` are the folder's plans.
+        """
+        folder, installed = self.folder, installed_revisions()
+        has_whole_lock = self.shard.count == 1 and folder.path is not None
+        components = {getattr(cell, axis) for cell in self.sweep.cells for axis in LABELS}
+        builtins = [component for component in components if component.version is None]
+        others = {str(old.revisions): old.revisions for old in earlier if old.revisions != installed}
+        revised = {(c.digest, c.digests_at(other)[1]) for other in others.values() for c in builtins}
+        plan = self._plan(installed)
+        check_plan(folder, plan, earlier, alone=has_whole_lock, revised=revised)
+
+        bare = BareLabels(all_findings(folder, repair=False))
+        bare.add_runs(folder, earlier, installed)
+        if taken := [c for c in builtins if bare.has_other(c.kind.cls.axis, c.label, c.kind.name, installed)]:
+            for component in taken:
+                component.add_version(installed)
+            plan = self._plan(installed)
+            check_plan(folder, plan, earlier, alone=has_whole_lock)
+        return plan
+
+    def _plan(self, revisions: dict[str, int]) -> Plan:
+        """The record of the whole sweep, whichever part of it is wanted."""
+        cells, checkpoints = self.sweep.cells, self.sweep.checkpoints
+        columns = {"cell": [cell.id for cell in cells]}
+        for name in ("family", "K", "D", "T", "seed", "replicates"):
+            columns[name] = [getattr(cell, name) for cell in cells]
+        for axis in LABELS:
+            columns[axis] = [getattr(cell, axis).label for cell in cells]
+            columns[f"{axis}_settings"] = [getattr(cell, axis).digest for cell in cells]
+        rounds = checkpoints if isinstance(checkpoints, int) else list(checkpoints)
+        name = self.name if self.file is None else self.file.name
+        return Plan(pa.table(columns, PLANNED), rounds, name, self.sweep.text, revisions=revisions)
+
+    def _record(self, plan: Plan, earlier: list[Plan]) -> None:
+        """Store what the rows will refer to."""
+        for content in self.sweep.blobs.values():
+            Blobs(self.folder).add(content)
+        record_plan(self.folder, plan, earlier)
+
+    def _fail(self, attempted: list[Batch], fault: Fault) -> None:
+        replicates = range(attempted[0].replicates.start, attempted[-1].replicates.stop)
+        self.fail(self.cells[attempted[0].cell], replicates, fault)
+
+    def _forget_mended(self, stored: dataset.RunSet) -> None:
+        """Drop the records of failures whose runs are now stored, or whose cell has a new version."""
+        versions: dict[str, str] = {}
+
+        def is_mended(failure: Failure) -> bool:
+            if not versions:  # most folders have no failures, and a large grid has many families
+                versions.update({cell.family: cell.id for cell in self.sweep.cells})
+            if versions.get(failure.family, failure.cell) != failure.cell:
+                return True
+            return not stored.missing(failure.cell, failure.first_replicate, failure.last_replicate + 1)
+
+        forget_failures(self.folder, is_mended)
 
 
-@contextmanager
-def _reporting(request: Request, feeder: Feeder, display: Display) -> Iterator[None]:
-    began = time.monotonic()
-    try:
-        yield
-    except KeyboardInterrupt:
-        display.say(f"interrupted after {counted(feeder.runs, 'run')}: run it again to go on")
-        raise
-    elapsed = time.monotonic() - began
-    speed = f"{abbreviated(feeder.rounds / elapsed)} rounds/s"
-    display.say(f"stored {counted(feeder.runs, 'run')} in {request.folder} ({duration(elapsed)}, {speed})")
-
-
-def _compilations(cells: Iterable[Cell]) -> list[Compile]:
-    """A task for each cell that brings in a new class, so that actors compile different ones side by side."""
-    seen: set[type] = set()
-    tasks = []
-    for cell in cells:
-        kinds = {type(choice.component) for choice in (cell.algorithm, cell.regime, cell.adversary)}
-        if not kinds <= seen:
-            seen |= kinds
-            tasks.append(Compile(cell.spec))
-    return tasks
-
-
-def _refuse_broken_plugins(pool: Pool[Task, Result], cells: list[Cell]) -> None:
-    """A plug-in that does not compile is bad input. Whatever else goes wrong is left to its cells."""
-    users = (cell for cell in cells if cell.algorithm.kind.source or cell.adversary.kind.source)
-    for outcome in pool.run(_compilations(users)):
-        if isinstance(outcome, Done) and isinstance(outcome.result, str):
-            raise InputError(outcome.result)
+def _time(batches: list[Batch], workers: int | None, address: str | None) -> str:
+    seconds = sum(batch.seconds for batch in batches)
+    longest = max(batch.block_seconds for batch in batches)
+    if address is not None and not workers:
+        return f"about {duration(seconds)} of one core, and at least {duration(longest)} on any cluster"
+    actors = choose_workers(workers, seconds)
+    if actors == 0:
+        return f"about {duration(seconds)} in this process, plus any compilation"
+    elapsed = RAY_START_SECONDS + max(longest, seconds / actors)
+    return f"about {duration(elapsed)} on {counted(actors, 'worker')}, plus any compilation"

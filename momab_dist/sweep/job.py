@@ -1,21 +1,23 @@
-"""What an actor does with a work unit."""
+"""A sweep's tasks: what a worker does with a unit of runs, and how the driver hands units out and stores
+their rows.
+"""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-from momab_dist.engine.runs import prepare, simulate_runs
-from momab_dist.errors import InputError
-from momab_dist.regimes.stochastic import Stochastic
-from momab_dist.spec.stored import Restorer
-from momab_dist.store.files import Encoded
-from momab_dist.store.runs import encode_runs
-from momab_dist.sweep.pool import Job, Progress
-from momab_dist.sweep.rows import to_table
-from momab_dist.sweep.workload import Batch
+from momab_dist.engine.runs import simulate_runs
+from momab_dist.runner.command import CellJob, Compile
+from momab_dist.runner.pool import Failed, Fault, Pool, Progress, Status
+from momab_dist.runner.progress import Display, Meter
+from momab_dist.store.files import Encoded, Writer
+from momab_dist.store.rows import to_table
+from momab_dist.store.runs import RunSet, encode_runs
+from momab_dist.sweep.workload import Batch, Packer
 
 OWN_FILE_BYTES = 4 * 2**20
 """Rows that take this much make a file by themselves. The actor encodes it, which spares the driver."""
@@ -23,43 +25,32 @@ OWN_FILE_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class Unit:
+    """One task: some batches of runs."""
+
     batches: list[Batch]
-    patience: float
-    """Seconds after which the batches not yet begun are handed back. The cost model can be far out."""
-
-
-@dataclass(frozen=True)
-class Compile:
-    """Fill the cache with a cell's kernels. The result is None, or the reason why a plug-in is bad input."""
-
-    spec: str
+    time_limit: float
+    """Seconds after which the batches that have not begun are handed back, since the estimate can
+    be far out.
+    """
 
 
 @dataclass(frozen=True)
 class Rows:
+    """The result of a unit."""
+
     rows: pa.Table | Encoded
     batches: int
     """How many of the unit's batches, from the first on, they come from."""
 
 
-Task = Unit | Compile
-Result = Rows | str | None
+class SweepJob(CellJob):
+    """Its progress counts rounds."""
 
-
-class SweepJob(Job[Task, Result]):
-    def __init__(self, blobs: dict[str, bytes], folder: Path) -> None:
-        self._blobs, self._folder = blobs, folder
-
-    def start(self) -> None:
-        self._restorer = Restorer(self._blobs, self._folder)
-
-    def run(self, task: Task, progress: Progress) -> Result:
-        if isinstance(task, Compile):
-            return self._compile(task.spec)
-        deadline = time.monotonic() + task.patience
+    def do(self, task: Unit, progress: Progress) -> Rows:
+        deadline = time.monotonic() + task.time_limit
         results = []
         for batch in task.batches:
-            cell = self._restorer.cell(batch.spec)
+            cell = self.restorer.cell(batch.spec)
             results.append((cell, simulate_runs(cell.setup(), batch.replicates, progress)))
             if time.monotonic() > deadline:
                 break
@@ -68,18 +59,85 @@ class SweepJob(Job[Task, Result]):
             encode_runs(rows) if rows.get_total_buffer_size() >= OWN_FILE_BYTES else rows, len(results)
         )
 
-    def split(self, task: Task) -> list[Task]:
+    def split(self, task: Unit | Compile) -> list[Unit]:
         if isinstance(task, Compile):
             return []
         cells = groupby(task.batches, key=lambda batch: batch.cell)
-        return [Unit(list(batches), task.patience) for _, batches in cells]
+        return [Unit(list(batches), task.time_limit) for _, batches in cells]
 
-    def _compile(self, spec: str) -> str | None:
-        setup = self._restorer.cell(spec).setup()
-        if not setup.regime.is_builtin():  # it has nothing to compile, and its errors belong to its cells
-            setup = replace(setup, regime=Stochastic.model_validate({}))
-        try:
-            prepare(setup)
-        except InputError as error:
-            return str(error)
-        return None
+
+_OVERRUN = 3.0
+"""How many times its planned length a unit may take before the rest of it is shared out."""
+
+
+class Feeder:
+    """Hands units to a pool, stores the rows that come back, and shows the progress.
+
+    Args:
+        batches: The runs to compute.
+        writers: For new runs, and for runs that are computed again to add columns.
+        stored: Finished runs are added to it.
+        display: Where progress is shown.
+        failed: Is called once for each cell that fails, with the batches that were attempted.
+    """
+
+    def __init__(
+        self,
+        batches: list[Batch],
+        writers: tuple[Writer, Writer],
+        stored: RunSet,
+        display: Display,
+        failed: Callable[[list[Batch], Fault], None],
+    ) -> None:
+        self._packer = Packer(batches)
+        self._writers, self._stored, self._display, self._failed = writers, stored, display, failed
+        self._meter = Meter()
+        self._seconds = self._packer.seconds
+        self._seconds_in_pool, self._rounds_in_pool = 0.0, 0
+        self.runs = self.rounds = 0
+
+    def feed(self, pool: Pool[Any, Any], compiles: Sequence[Compile], workers: int) -> None:
+        self._packer.workers = max(1, workers)
+        for outcome in pool.run(self._tasks(compiles)):
+            unit = outcome.task
+            if isinstance(unit, Compile):
+                continue  # if it failed, so will the cells that need it
+            self._count_in_pool(unit.batches, -1)
+            if isinstance(outcome, Failed):
+                if unit.batches[0].cell not in self._packer.dropped:
+                    self._packer.dropped.add(unit.batches[0].cell)
+                    self._failed(unit.batches, outcome.fault)
+            elif isinstance(outcome.result, Rows):
+                self._store(outcome.result, unit.batches)
+                rest = unit.batches[outcome.result.batches :]
+                for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
+                    pool.submit(self._unit(half))
+
+    def tick(self, status: Status) -> None:
+        for writer in self._writers:
+            writer.check()
+        self._packer.workers = status.workers or self._packer.workers
+        underway = min(1.0, status.underway / max(1, self._rounds_in_pool))
+        left = self._packer.seconds + (1 - underway) * self._seconds_in_pool
+        fraction = min(1.0, max(0.0, 1 - left / self._seconds))
+        detail = self._meter.describe(time.monotonic(), fraction, self.rounds + status.underway)
+        self._display.show(fraction, detail if status.workers else "waiting for workers")
+
+    def _tasks(self, compiles: Sequence[Compile]) -> Iterator[Unit | Compile]:
+        yield from compiles
+        yield from map(self._unit, self._packer)
+
+    def _unit(self, batches: list[Batch]) -> Unit:
+        self._count_in_pool(batches, 1)
+        return Unit(batches, _OVERRUN * self._packer.unit_seconds)
+
+    def _count_in_pool(self, batches: list[Batch], sign: int) -> None:
+        self._seconds_in_pool += sign * sum(batch.seconds for batch in batches)
+        self._rounds_in_pool += sign * sum(batch.rounds for batch in batches)
+
+    def _store(self, result: Rows, batches: list[Batch]) -> None:
+        self._writers[batches[0].is_rerun].add(result.rows)
+        for batch in batches[: result.batches]:
+            self._stored.add(batch.cell, batch.replicates.start, batch.replicates.stop)
+            self.runs += len(batch.replicates)
+            self.rounds += batch.rounds

@@ -1,13 +1,14 @@
-"""What a sweep asks of this process, and how much of it is still to do."""
+"""Which runs a sweep asks of this process, which of them are missing, and how those are packed into tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+from momab_dist.config.cell import Cell
 from momab_dist.engine.runs import BLOCK, seconds_per_block
-from momab_dist.spec.cell import Cell
+from momab_dist.runner.shards import Shard
 from momab_dist.store import schema
-from momab_dist.store.runset import RunSet
-from momab_dist.sweep.shards import Shard
+from momab_dist.store.runs import RunSet
 
 _SECONDS_PER_STORED_BYTE = 5e-9
 _TEXT_BYTES_PER_ROW = 600
@@ -22,6 +23,8 @@ class Batch(NamedTuple):
     replicates: range
     block_seconds: float
     block_bytes: int
+    is_rerun: bool = False
+    """Whether the runs are stored already, but lack a column. A unit never mixes the two kinds."""
 
     @property
     def blocks(self) -> int:
@@ -57,7 +60,9 @@ def block_bytes(cell: Cell) -> int:
 
 
 def block_seconds(cell: Cell) -> float:
-    """The model's time to simulate and store a block. It is never measured, since shards rest on it."""
+    """The estimated time to simulate and store a block. It is a formula, since all shards must
+    agree on it.
+    """
     return seconds_per_block(cell.setup()) + _SECONDS_PER_STORED_BYTE * block_bytes(cell)
 
 
@@ -73,9 +78,76 @@ def assign(cells: Sequence[Cell], shard: Shard) -> dict[Cell, range]:
     }
 
 
-def missing(assigned: dict[Cell, range], stored: RunSet) -> list[Batch]:
-    return [
-        Batch(cell.id, cell.spec, cell.T, gap, block_seconds(cell), block_bytes(cell))
-        for cell, replicates in assigned.items()
-        for gap in stored.missing(cell.id, replicates.start, replicates.stop)
-    ]
+def missing(assigned: dict[Cell, range], whole: RunSet, stored: RunSet | None = None) -> list[Batch]:
+    """The assigned runs that are not among the `whole` ones. Those that are `stored` all the same
+    are reruns.
+    """
+    batches = []
+    for cell, replicates in assigned.items():
+        for gap in whole.missing(cell.id, replicates.start, replicates.stop):
+            new = (stored or whole).missing(cell.id, gap.start, gap.stop)
+            edges = [gap.start, *(end for part in new for end in (part.start, part.stop)), gap.stop]
+            for position, (start, stop) in enumerate(pairwise(edges)):  # reruns and new runs take turns
+                if start < stop:
+                    costs = block_seconds(cell), block_bytes(cell)
+                    batches.append(
+                        Batch(cell.id, cell.spec, cell.T, range(start, stop), *costs, position % 2 == 0)
+                    )
+    return batches
+
+
+UNIT_SECONDS = 1.0
+UNIT_BYTES = 32 * 2**20
+_SHORTEST_UNIT_SECONDS = 0.05
+_LONGEST_UNIT_SECONDS = 30.0
+_UNITS_PER_SECOND = 32
+"""A large pool gets longer units. That bounds the driver's calls, and the rows that it has to encode itself,
+since a unit of more than a few megabytes comes back as a finished file."""
+_BATCHES_PER_UNIT = 4
+"""An actor can hand back a unit that overruns only between batches."""
+
+
+class Packer:
+    """Packs batches into units of about a second, as the pool asks for them.
+
+    Long blocks go first, and units shrink towards the end, so that all workers finish together.
+    """
+
+    def __init__(self, batches: list[Batch]) -> None:
+        self._stack = sorted(batches, key=lambda batch: (batch.is_rerun, -batch.block_seconds))[::-1]
+        self.seconds = sum(batch.seconds for batch in batches)
+        """The modelled time of all that has not been handed out."""
+        self.workers = 1
+        """The pool's size, which may change between units."""
+        self.dropped: set[str] = set()
+        """Cells of which no more is to be handed out."""
+
+    def __iter__(self) -> Iterator[list[Batch]]:
+        while unit := self._pack():
+            yield unit
+
+    @property
+    def unit_seconds(self) -> float:
+        return min(max(UNIT_SECONDS, self.workers / _UNITS_PER_SECOND), _LONGEST_UNIT_SECONDS)
+
+    def _pack(self) -> list[Batch]:
+        target = min(self.unit_seconds, max(_SHORTEST_UNIT_SECONDS, self.seconds / (4 * self.workers)))
+        unit: list[Batch] = []
+        seconds, room = target, UNIT_BYTES
+        while self._stack:
+            batch = self._stack[-1]
+            if batch.cell in self.dropped:
+                self.seconds -= self._stack.pop().seconds
+                continue
+            fitting = min(int(seconds / batch.block_seconds), room // batch.block_bytes)
+            if unit and (fitting < 1 or batch.is_rerun != unit[0].is_rerun):
+                break
+            blocks = min(fitting, int(UNIT_SECONDS / _BATCHES_PER_UNIT / batch.block_seconds))
+            batch, rest = self._stack.pop().cut(max(1, blocks))
+            if rest is not None:
+                self._stack.append(rest)
+            unit.append(batch)
+            seconds -= batch.seconds
+            room -= batch.blocks * batch.block_bytes
+            self.seconds -= batch.seconds
+        return unit

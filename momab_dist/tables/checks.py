@@ -9,20 +9,20 @@ import pyarrow.compute as pc
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.tables.columns import Column, Mask, Sheet
-from momab_dist.tables.source import Ambiguous, Request
+from momab_dist.tables.source import Ambiguous, ReadOptions
 from momab_dist.text import listed
 
 _NINES = r"99|-99(\.9+)?|-?9{3,}(\.9+)?"  # without 99.9 and 99.99, which are usual percentages and prices
 
 
 def read_values(
-    sheet: Sheet, request: Request, objectives: list[Column], keys: list[Column], is_wide: bool
+    sheet: Sheet, options: ReadOptions, objectives: list[Column], keys: list[Column], is_wide: bool
 ) -> tuple[Floats, Mask]:
     """The numbers [row][objective], with NaN for a gap, and whether each row has all its `keys`.
 
     `keys` are the columns of arms and rounds. `is_wide` says that each of `objectives` is an arm.
     """
-    given = request.missing or ()
+    given = options.missing or ()
     codes = [code for code in given if not isinstance(code, str)]
     words = "|".join(["", *(re.escape(code) for code in given if isinstance(code, str))])
     gaps = {column: column.matches(words) for column in keys}  # NA may be a name
@@ -33,13 +33,13 @@ def read_values(
         )
         _check_numbers(sheet, column, gaps[column])
         suspects += _missing_codes(column)
-    if not codes and request.missing != () and (suspects := list(dict.fromkeys(suspects))):
+    if not codes and options.missing != () and (suspects := list(dict.fromkeys(suspects))):
         question = f"{listed(str(x).removesuffix('.0') for x in suspects)} may stand for a missing value"
         raise Ambiguous(question, {"missing": (*given, *suspects)}, {"missing": ()})
     for column, is_gap in gaps.items():
         row = int(is_gap.argmax())
-        ends_early = is_wide and request.layout == "observations" and row and is_gap[row:].all()
-        if is_gap.any() and not request.drop_incomplete and not ends_early:
+        ends_early = is_wide and options.layout == "observations" and row and is_gap[row:].all()
+        if is_gap.any() and not options.drop_incomplete and not ends_early:
             state = f"holds {column.cell(row)!r}, which is no value" if column.cell(row) else "is empty"
             advice = "fill it in, or set `drop_incomplete` to leave out the rows with a gap"
             raise Ambiguous(f"{sheet.place(row, column)} {state}: {advice}", {"drop_incomplete": True})
@@ -82,12 +82,12 @@ def _missing_codes(column: Column) -> list[float]:
     return codes
 
 
-def without_totals(sheet: Sheet, request: Request) -> Sheet:
+def without_totals(sheet: Sheet, options: ReadOptions) -> Sheet:
     """Leave out the rows of totals if `total_row` is true. If it is not given, ask about any such row."""
-    if request.total_row is False or sheet.shape:
+    if options.total_row is False or sheet.shape:
         return sheet
-    rows = _total_rows(sheet, request)
-    if not request.total_row:
+    rows = _total_rows(sheet, options)
+    if not options.total_row:
         if rows:
             question = f"row {sheet.rows[rows[0]]} may be the total or the mean of the others"
             raise Ambiguous(question, {"total_row": True}, {"total_row": False})
@@ -97,7 +97,7 @@ def without_totals(sheet: Sheet, request: Request) -> Sheet:
     return replace(sheet, columns=columns, rows=sheet.rows[kept], total_rows=int((~kept).sum()))
 
 
-def _total_rows(sheet: Sheet, request: Request) -> range:
+def _total_rows(sheet: Sheet, options: ReadOptions) -> range:
     """The last two rows, the last row or the first row, if they may sum up the others.
 
     A total of rates is a weighted mean, which no arithmetic on the table shows, so the label counts too.
@@ -106,7 +106,7 @@ def _total_rows(sheet: Sheet, request: Request) -> range:
     count = len(sheet.rows)
     if count < 3:
         return range(0)
-    words = "(grand )?total" if request.arm else "(grand )?total|sum|mean|average"
+    words = "(grand )?total" if options.arm else "(grand )?total|sum|mean|average"
     last = count - 1
     for rows in (range(last - 1, count), range(last, count), range(1)):
         labels = [_own_labels(sheet, row) for row in rows]

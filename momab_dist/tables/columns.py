@@ -16,7 +16,7 @@ from pyarrow.csv import ConvertOptions
 
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
-from momab_dist.tables.source import Ambiguous, Request
+from momab_dist.tables.source import Ambiguous, ReadOptions
 from momab_dist.text import listed
 
 Integers = NDArray[np.int64]
@@ -257,11 +257,11 @@ def _evident_marks(readings: dict[str, Floats]) -> set[str]:
     return {mark for mark, numbers in readings.items() if (np.isfinite(numbers) & fails_under_one).any()}
 
 
-def groups(columns: list[Column], request: Request) -> tuple[Integers, list[str]]:
+def groups(columns: list[Column], options: ReadOptions) -> tuple[Integers, list[str]]:
     """Each row's arm from 0, and each arm's name as it is first spelled."""
-    codes = columns[0].codes(request.merge_spellings)
+    codes = columns[0].codes(options.merge_spellings)
     for column in columns[1:]:
-        codes = pd.factorize(codes * len(codes) + column.codes(request.merge_spellings))[0]
+        codes = pd.factorize(codes * len(codes) + column.codes(options.merge_spellings))[0]
     firsts = np.unique(codes, return_index=True)[1]
     return codes, [", ".join(column.cell(row) for column in columns) for row in firsts]
 

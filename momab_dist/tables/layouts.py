@@ -13,19 +13,19 @@ from momab_dist.tables import checks
 from momab_dist.tables.columns import Integers, Mask, Sheet, groups
 from momab_dist.tables.formats import read_sheet
 from momab_dist.tables.roles import Roles
-from momab_dist.tables.source import Ambiguous, Arranged, DataFile, Request
+from momab_dist.tables.source import Ambiguous, Arranged, DataFile, ReadOptions
 from momab_dist.text import listed
 
 Settings = dict[str, Any]
 _MOST_ANSWERS = 5
 
 
-def arrange(file: DataFile, request: Request) -> Arranged:
+def arrange(file: DataFile, options: ReadOptions) -> Arranged:
     """Read a file. If that raises `Ambiguous`, each of its answers has been tried, and reads the file."""
     read, names = cache(partial(read_sheet, file)), list[str]()
 
     def attempt(settings: Settings) -> Arranged:
-        wanted = request._replace(**settings)
+        wanted = options._replace(**settings)
         sheet = read(wanted.sheet, wanted.decimal)
         names[:] = names or [column.name for column in sheet.columns]
         return _arrange(checks.without_totals(sheet, wanted), wanted)
@@ -54,29 +54,29 @@ def _complete(attempt: Callable[[Settings], Arranged], settings: Settings) -> tu
     return settings, []
 
 
-def _arrange(sheet: Sheet, request: Request) -> Arranged:
+def _arrange(sheet: Sheet, options: ReadOptions) -> Arranged:
     is_stacked = len(sheet.shape) == 3
     if not len(sheet.rows) or not sheet.columns:
         raise InputError("it has no rows of data")
-    if is_stacked and (request.layout == "means" or request.arm or request.round is not None):
+    if is_stacked and (options.layout == "means" or options.arm or options.round is not None):
         raise InputError("an array with three axes suits `replay` or `empirical`, without `arm` and `round`")
-    roles = Roles(sheet, request)
-    is_wide = request.layout != "means" and not roles.arm and not is_stacked  # each column is an arm
+    roles = Roles(sheet, options)
+    is_wide = options.layout != "means" and not roles.arm and not is_stacked  # each column is an arm
     keys = [*roles.arm, roles.round] if roles.round else roles.arm
-    values, has_keys = checks.read_values(sheet, request, roles.objectives, keys, is_wide)
+    values, has_keys = checks.read_values(sheet, options, roles.objectives, keys, is_wide)
     values, rows = values[has_keys], sheet.rows[has_keys]
-    kept = np.asarray(~np.isnan(values).any(axis=1) | (not request.drop_incomplete))
+    kept = np.asarray(~np.isnan(values).any(axis=1) | (not options.drop_incomplete))
 
     if roles.arm:
-        arms, arm_names = groups([column.take(has_keys) for column in roles.arm], request)
+        arms, arm_names = groups([column.take(has_keys) for column in roles.arm], options)
     else:
         arm_count = sheet.shape[1] if is_stacked else 1 if is_wide else len(rows)
         arms, arm_names = np.arange(len(rows)) % arm_count, []
-    if request.layout == "rounds":
+    if options.layout == "rounds":
         nth_row = pd.Series(arms).groupby(arms).cumcount().to_numpy()
-        rounds = roles.round.take(has_keys).ranks(request.date_order) if roles.round else nth_row
-        order = _by_round(rounds, arms, kept, rows, arm_names, request)
-    elif request.layout == "means":
+        rounds = roles.round.take(has_keys).ranks(options.date_order) if roles.round else nth_row
+        order = _by_round(rounds, arms, kept, rows, arm_names, options)
+    elif options.layout == "means":
         _refuse_repeats(arms, rows, "arm. For several observations of each arm, use the regime `empirical`")
         order = np.flatnonzero(kept)
     else:
@@ -88,11 +88,11 @@ def _arrange(sheet: Sheet, request: Request) -> Arranged:
     names = tuple(column.name for column in roles.objectives) if sheet.has_header else None
     present = pd.unique(arms[order])
     table: Floats | tuple[Floats, ...] = rewards
-    if request.layout == "rounds":
+    if options.layout == "rounds":
         table = rewards[:, :, None] if is_wide else rewards.reshape(-1, len(present), rewards.shape[1])
     elif is_wide:
         table = tuple(column[~np.isnan(column), None] for column in rewards.T)
-    elif request.layout == "observations":
+    elif options.layout == "observations":
         table = tuple(np.split(rewards, np.flatnonzero(np.diff(arms[order])) + 1))
     if (len(roles.objectives) if is_wide else len(present)) < 2:
         raise InputError("it has one arm, and a bandit needs at least 2")
@@ -120,13 +120,13 @@ def _as_rewards(
 
 
 def _by_round(
-    rounds: Integers, arms: Integers, kept: Mask, rows: Integers, names: list[str], request: Request
+    rounds: Integers, arms: Integers, kept: Mask, rows: Integers, names: list[str], options: ReadOptions
 ) -> Integers:
     """The rows of the rounds in which every arm has a reward, by round and then by arm."""
     K = arms.max(initial=0) + 1
     _refuse_repeats(rounds * K + arms, rows, "round and arm: check `round` and `arm`")
     is_complete = (np.bincount(rounds, weights=kept) == K)[rounds]
-    if not is_complete.all() and not request.drop_incomplete:
+    if not is_complete.all() and not options.drop_incomplete:
         first = is_complete.argmin()
         absent = np.setdiff1d(np.arange(K), arms[rounds == rounds[first]])[0]
         raise Ambiguous(

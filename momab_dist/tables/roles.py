@@ -22,7 +22,7 @@ from momab_dist.tables.columns import (
     groups,
     headers,
 )
-from momab_dist.tables.source import Ambiguous, Request
+from momab_dist.tables.source import Ambiguous, ReadOptions
 
 _NO_HEADER = r"|unnamed: \d+|__index_level_\d+__"  # as pandas writes an index
 _LONG_RUN = 10  # so many rewards do not count upwards, or come sorted, by accident
@@ -31,21 +31,21 @@ _LONG_RUN = 10  # so many rewards do not count upwards, or come sorted, by accid
 class Roles:
     """The columns `arm`, `round`, `objectives` and `costs`: from settings, known headers or cells."""
 
-    def __init__(self, sheet: Sheet, request: Request) -> None:
+    def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         def named(parameter: str) -> list[Column]:
-            names = getattr(request, parameter)
+            names = getattr(options, parameter)
             return [sheet.column(name, parameter) for name in names] if isinstance(names, tuple) else []
 
-        self.sheet, self.request = sheet, request
+        self.sheet, self.options = sheet, options
         self.arm, self.objectives, self.costs = named("arm"), named("columns"), named("minimize")
         self.round = (
-            None if request.round is None or request.round is False else sheet.column(request.round, "round")
+            None if options.round is None or options.round is False else sheet.column(options.round, "round")
         )
-        needs_rounds = request.layout == "rounds" and request.round is None and not sheet.shape
+        needs_rounds = options.layout == "rounds" and options.round is None and not sheet.shape
         if needs_rounds:
             self.round = self._find_rounds()
-        if request.arm is None and not sheet.shape:
-            self.arm = self._name_rows() if request.layout == "means" else self._find_arm()
+        if options.arm is None and not sheet.shape:
+            self.arm = self._name_rows() if options.layout == "means" else self._find_arm()
         if needs_rounds and not self.round:
             self._ask_about_order()
         self.objectives = self.objectives or self._find_objectives()
@@ -53,7 +53,7 @@ class Roles:
             raise InputError("`columns` repeats a column, or has one that names the arms or the rounds")
         if others := [column for column in self.costs if column not in self.objectives]:
             raise InputError(f"`minimize` has {headers(others)}, which is not an objective")
-        self.costs = self.objectives if request.minimize is True else self.costs
+        self.costs = self.objectives if options.minimize is True else self.costs
 
     def _unassigned(self) -> list[Column]:
         """The columns that have no role yet."""
@@ -72,13 +72,13 @@ class Roles:
 
     def _is_row_number(self, column: Column) -> bool:
         """Whether it holds whole numbers under a known header of ids, or counts the rows from 0 or 1."""
-        known = ID_HEADERS if self.request.layout == "means" else ID_HEADERS + ROUND_HEADERS
+        known = ID_HEADERS if self.options.layout == "means" else ID_HEADERS + ROUND_HEADERS
         if folded(column.name) in known or re.fullmatch(_NO_HEADER, folded(column.name)):
             return column.is_whole
         numbers = column.numbers
         is_count = self.sheet.has_header and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
         is_no_accident = len(numbers) >= _LONG_RUN or (column is self.sheet.columns[0] and numbers[-1] > 1)
-        return is_count and bool(is_no_accident) and self.request.columns != "all"
+        return is_count and bool(is_no_accident) and self.options.columns != "all"
 
     def _find_rounds(self) -> Column | None:
         """The column with a known header of rounds, or else the column of dates."""
@@ -96,17 +96,17 @@ class Roles:
 
     def _orders_differ(self, numbers: Column, dates: Column) -> bool:
         with suppress(InputError):  # dates that cannot be sorted contradict nothing
-            ranks = dates.ranks(self.request.date_order)
+            ranks = dates.ranks(self.options.date_order)
             return not pd.Series(ranks[np.lexsort((ranks, numbers.numbers))]).is_monotonic_increasing
         return False
 
     def _ask_about_order(self) -> None:
         """Under an unknown header, rounds would pass for rewards, or be played in the wrong order."""
         rewards = self._rewards()
-        arms = groups(self.arm, self.request)[0] if self.arm else np.zeros(len(self.sheet.rows), np.int64)
+        arms = groups(self.arm, self.options)[0] if self.arm else np.zeros(len(self.sheet.rows), np.int64)
         for column in self._unassigned():
             if column in rewards:
-                is_harmless = self.request.columns is not None
+                is_harmless = self.options.columns is not None
             else:
                 is_harmless = pd.Series(column.numbers).groupby(arms).is_monotonic_increasing.all()
             if not is_harmless and self._may_give_rounds(column, arms):
@@ -139,7 +139,7 @@ class Roles:
             dict.fromkeys(self._called(ARM_HEADERS)[:1] + words), key=lambda column: column.is_numeric
         )
         for count in range(1, len(found) + 1):
-            if len(groups(found[:count], self.request)[1]) == len(self.sheet.rows):
+            if len(groups(found[:count], self.options)[1]) == len(self.sheet.rows):
                 return found[:count]
         others = [
             c for c in self._unassigned() if c not in found and c.is_numeric and c.distinct < len(c.numbers)
@@ -169,22 +169,22 @@ class Roles:
         if found:
             question = f"the arms could be named by {headers(found)}"
             raise Ambiguous(question, *answers[:4], *([] if words else [{"arm": False}]))
-        if labels and not self.round and self.request.columns is None:
+        if labels and not self.round and self.options.columns is None:
             question = f"{headers(labels)} differs in every row. For means, use the regime `stochastic`"
             raise Ambiguous(
-                question, {"round": labels[0].name} if self.request.layout == "rounds" else {"arm": False}
+                question, {"round": labels[0].name} if self.options.layout == "rounds" else {"arm": False}
             )
         return []
 
     def _numbered_arms(self, beside_words: bool) -> list[Column]:
         """The columns of numbers that repeat as the labels of arms do."""
         count, rewards, found = len(self.sheet.rows), self._rewards(), []
-        rewards_are_known = self.request.columns is not None or _are_numbered([c.name for c in rewards])
+        rewards_are_known = self.options.columns is not None or _are_numbered([c.name for c in rewards])
         for column in self._unassigned():
             if not column.is_numeric or not 1 < column.distinct < count or self._is_row_number(column):
                 continue
             if (
-                self.request.layout == "rounds"
+                self.options.layout == "rounds"
                 and np.ptp(np.unique(column.values, return_counts=True)[1]) > count / 10
             ):
                 continue  # every arm has a row in every round
@@ -206,7 +206,7 @@ class Roles:
             )
         if len(set(map(folded, names))) < len(names):
             raise InputError(f"two of the columns {headers(found)} share a name: rename one")
-        if self.request.columns == "all" or self.sheet.shape:
+        if self.options.columns == "all" or self.sheet.shape:
             return found
         if len(found) > 1 and (
             unclear := [c for c in found if c not in self.costs and self._may_be_no_reward(c)]
@@ -223,20 +223,20 @@ class Roles:
                 f"{headers(unread)} is empty or mixes text and numbers. To use it, write plain numbers there"
             )
             raise Ambiguous(question, {"columns": names})
-        if self.request.layout != "means" and not self.arm and _are_arm_objective_pairs(names):
+        if self.options.layout != "means" and not self.arm and _are_arm_objective_pairs(names):
             question = "its headers look like pairs of an arm and an objective, which need a row for each arm"
             raise Ambiguous(f"{question}. As it stands, each column can only be an arm", {"columns": names})
         return found
 
     def _may_be_no_reward(self, column: Column) -> bool:
-        if self.request.layout == "means":
+        if self.options.layout == "means":
             # `minimize: true` calls every column a cost. Ranks, ids and years are not all multiples of ten.
-            is_round_cost = self.request.minimize is True and not (column.values % 10).any()
+            is_round_cost = self.options.minimize is True and not (column.values % 10).any()
             return column.may_be_labels and not is_round_cost
         if column.may_be_labels or folded(column.name) in ROUND_HEADERS:
             return True
         is_like_time = column.distinct >= _LONG_RUN and _is_sorted(column.numbers)
-        return is_like_time and self.request.layout == "observations"
+        return is_like_time and self.options.layout == "observations"
 
 
 def _is_sorted(numbers: Floats) -> bool:

@@ -18,7 +18,7 @@ Names = tuple[str | int, ...]
 """Columns, each by its header or by its place from 0."""
 
 
-class Request(NamedTuple):
+class ReadOptions(NamedTuple):
     """How the user wants a file read. The fields are the regimes' parameters of the same names."""
 
     layout: Literal["means", "observations", "rounds"]
@@ -70,13 +70,13 @@ class DataFile:
     """The path as the user wrote it."""
     content: bytes = field(repr=False)
 
-    def read(self, request: Request) -> Arranged:
-        """Parse the content, once for each request."""
+    def read(self, options: ReadOptions) -> Arranged:
+        """Parse the content, once for each options."""
         known = _arranged.setdefault(self, {})
-        if (key := repr(request)) not in known:  # `round` may be 0 or False, which are equal
+        if (key := repr(options)) not in known:  # `round` may be 0 or False, which are equal
             from momab_dist.tables.layouts import arrange  # Arrow and pandas are slow to import
 
-            known[key] = arrange(self, request)
+            known[key] = arrange(self, options)
         return known[key]
 
     @classmethod

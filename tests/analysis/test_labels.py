@@ -9,8 +9,8 @@ from momab_dist import InputError, load, run_search, run_sweep
 from momab_dist.analysis.plots.styles import Styles
 from momab_dist.cli import app
 from momab_dist.cli.summary import print_overview
+from momab_dist.config.sweep import read_sweep
 from momab_dist.labels import labels_meant
-from momab_dist.spec.sweep import read_sweep
 from tests.analysis.planted import cell, store
 
 OLD, NEW = "@a0000001", "@b0000002"

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from momab_dist import load
+from momab_dist.config.sweep import read_sweep
 from momab_dist.policies.mo_us import MOUS
-from momab_dist.spec.sweep import read_sweep
 from paper import attacks, bend, inequalities, lower_bounds, upper_bounds
 from tests.analysis.planted import cell, store, totals
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from momab_dist.components.instance import Samples
 from momab_dist.components.regime import Regime
-from momab_dist.components.rewards import Samples
 from tests.reference import adversaries, policies
 from tests.reference.harness import alike, cell, means_by_round, run, stochastic, traced
 from tests.reference.statistics import FALSE_ALARM, assert_mean, assert_same_distribution

@@ -19,7 +19,7 @@ pytestmark = needs_proc
 
 # Files are written every 20 ms instead of every 30 s, so that kills fall before, between and within writes.
 EAGER_MOMAB = f"""
-from momab_dist.store.writer import Writer
+from momab_dist.store.files import Writer
 init = Writer.__init__
 Writer.__init__ = lambda *args, **kwargs: init(*args, **kwargs | {{"flush_seconds": 0.02}})
 {MOMAB}

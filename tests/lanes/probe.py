@@ -4,8 +4,8 @@ import numpy as np
 
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.lanes import WIDTH
-from momab_dist.lanes.compiler import call, hook
-from momab_dist.lanes.frames import Frame, InLanes
+from momab_dist.lanes.jit.compiler import call, hook
+from momab_dist.lanes.jit.frames import Frame, InLanes
 
 
 def lanes(values):

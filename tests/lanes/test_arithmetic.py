@@ -5,9 +5,9 @@ import pytest
 
 from momab_dist.components.version import value_digest
 from momab_dist.lanes import WIDTH, add_at
-from momab_dist.lanes.elementary import NEAR_ZERO, exp_near_zero
+from momab_dist.lanes.functions import NEAR_ZERO, exp_near_zero
+from momab_dist.lanes.jit.user_functions import UserFunctions, copies
 from momab_dist.lanes.powers import counted
-from momab_dist.lanes.user_functions import UserFunctions, copies
 from momab_dist.user_code import UserCode
 from tests.lanes.probe import empty, lanes, run
 

@@ -19,8 +19,8 @@ ON_X86 = pytest.mark.skipif(
 SCRIPT = """
 import sys
 import numba.core.event
-from momab_dist.lanes.compiler import call, hook
-from momab_dist.lanes.frames import Frame, InLanes
+from momab_dist.lanes.jit.compiler import call, hook
+from momab_dist.lanes.jit.frames import Frame, InLanes
 from momab_dist.sample import Sample
 
 if len(sys.argv) > 1:
@@ -75,7 +75,7 @@ def test_machine_code_is_shared_by_hosts_and_goes_when_long_unused(tmp_path):
     stale.parent.mkdir()
     stale.touch(), recent.touch()
     os.utime(stale, (0, time.time() - 40 * 86400))
-    script = "from momab_dist.lanes import compiler; compiler._entry()"
+    script = "from momab_dist.lanes.jit import compiler; compiler._entry()"
     subprocess.run(
         [sys.executable, "-c", script], env=os.environ | {"MOMAB_CACHE": str(tmp_path)}, check=True
     )

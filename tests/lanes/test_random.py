@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from momab_dist.lanes import WIDTH, normal, uniform, within
-from momab_dist.lanes.binomial import binomial
+from momab_dist.lanes.distributions import binomial
 from tests.lanes.probe import empty, generators, lanes, run
 
 UNLIKELY = 1e-4

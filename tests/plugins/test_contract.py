@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from momab_dist import IndexPolicy, InputError, Policy, VectorPolicy, check_policy
+from momab_dist.check import ContractError
 from momab_dist.components.base import builtins
-from momab_dist.contract import ContractError
 
 SIZES = {"K = 2", "K = 1,000", "D = 1", "D = 50", "T < K", "all arms equal", "is deterministic"}
 

@@ -7,7 +7,7 @@ import pytest
 from momab_dist import Policy, State, pareto
 from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.lanes.checks import CheckingCompiler
+from momab_dist.lanes.jit.checks import CheckingCompiler
 from tests.plugins.test_single_run import interpreted
 from tests.reference.harness import cell
 

@@ -10,10 +10,10 @@ from textwrap import dedent
 import pytest
 
 from momab_dist import InputError, load, replay, run_sweep, simulate
-from momab_dist.lanes import cache
-from momab_dist.spec.stored import Restorer
-from momab_dist.spec.sweep import read_sweep
-from tests.spec.support import BASE, cell, write
+from momab_dist.config.cell import Restorer
+from momab_dist.config.sweep import read_sweep
+from momab_dist.lanes.jit import cache
+from tests.config.support import BASE, cell, write
 
 SIZE = {"K": 3, "D": 1, "T": 9}
 LOYAL = """
@@ -236,7 +236,7 @@ def test_only_an_edit_that_can_change_a_run_makes_a_new_cell(tmp_path, where):
 
 def test_a_version_is_the_same_in_every_process(tmp_path):
     file = write(tmp_path / "p.py", PLUGIN)
-    script = f"from tests.spec.support import cell; print(cell(algorithm='mine', plugins={str(file)!r}).id)"
+    script = f"from tests.config.support import cell; print(cell(algorithm='mine', plugins={str(file)!r}).id)"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.strip() == cell(algorithm="mine", plugins=file).id
 

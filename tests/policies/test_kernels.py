@@ -5,10 +5,10 @@ import pytest
 from scipy import integrate, stats
 
 from momab_dist.lanes import WIDTH
-from momab_dist.lanes.beta import beta, tail_bound, try_tail
-from momab_dist.lanes.compiler import call, hook
-from momab_dist.lanes.frames import Frame, Generators, InLanes
-from momab_dist.lanes.gaussian import normal_loss
+from momab_dist.lanes.distributions import beta, tail_bound, try_tail
+from momab_dist.lanes.functions import normal_loss
+from momab_dist.lanes.jit.compiler import call, hook
+from momab_dist.lanes.jit.frames import Frame, Generators, InLanes
 from momab_dist.lanes.random import ROWS, WORDS
 from momab_dist.policies.kl_ucb import kl_bound
 from tests.policies import plain

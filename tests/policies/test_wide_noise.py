@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from momab_dist import InputError, NoisyRegime, load, run_sweep, simulate
+from momab_dist.config.cell import Restorer
+from momab_dist.config.sweep import read_sweep
 from momab_dist.policies.ucb import UCB
-from momab_dist.spec.stored import Restorer
-from momab_dist.spec.sweep import read_sweep
 from tests.policies import plain
 from tests.policies.cases import MEANS
 from tests.policies.test_multi_objective import TENTHS, follow_learners

@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from momab_dist.sweep.pool import Done, Failed, Job
+from momab_dist.runner.pool import Done, Failed, Job
 
 
 class Steps(Job):

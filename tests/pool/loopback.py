@@ -1,7 +1,7 @@
 """A Ray cluster of several nodes on this machine, each as private as the embedded Ray."""
 
-from momab_dist.sweep.pool.embedded import Node
-from momab_dist.sweep.pool.environment import private_environment
+from momab_dist.runner.pool.embedded import Node
+from momab_dist.runner.pool.machine import private_environment
 
 QUICK_TO_NOTICE_A_LOSS = {
     "RAY_health_check_initial_delay_ms": "0",

@@ -9,8 +9,8 @@ import ray
 
 import momab_dist
 from momab_dist.errors import InputError
-from momab_dist.sweep.pool import internals, open_pool, remote
-from momab_dist.sweep.pool.blame import Blame
+from momab_dist.runner.pool import internals, open_pool, remote
+from momab_dist.runner.pool.remote import CrashCounter
 from tests.pool.jobs import Steps, sort_out
 from tests.pool.loopback import Cluster
 from tests.pool.processes import eventually
@@ -117,7 +117,7 @@ def test_losing_node_after_node_fails_no_task(cluster, tmp_path):
     def tick(status):
         if len(list(tmp_path.glob("*.here"))) < len(nodes):
             return
-        if len(nodes) > Blame().deaths_to_convict():
+        if len(nodes) > CrashCounter().retry_limit():
             (tmp_path / "go").touch()
             return
         nodes[-1].stop()

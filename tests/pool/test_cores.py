@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from momab_dist.sweep.pool.cores import cgroup_quotas, usable_cores
+from momab_dist.runner.pool.machine import cgroup_quotas, usable_cores
 
 
 @pytest.mark.parametrize(

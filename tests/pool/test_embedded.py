@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from momab_dist.sweep.pool import Done, open_pool
+from momab_dist.runner.pool import Done, open_pool
 from tests.pool.command import Command
 from tests.pool.jobs import Steps
 from tests.pool.processes import addresses_of, needs_proc, processes_in
@@ -16,7 +16,7 @@ pytestmark = needs_proc
 
 DRIVER = """
 import os, pathlib, signal, sys
-from momab_dist.sweep.pool import open_pool
+from momab_dist.runner.pool import open_pool
 from tests.pool.jobs import Steps
 
 def tick(status):
@@ -80,7 +80,7 @@ def test_it_is_private_whatever_the_user_has_set_or_imported(tmp_path, preamble)
 def test_it_turns_away_a_driver_without_its_token(tmp_path):
     join = """
 import sys
-from momab_dist.sweep.pool import open_pool
+from momab_dist.runner.pool import open_pool
 from tests.pool.jobs import Steps
 try:
     with open_pool(Steps(), address=sys.argv[1]):

@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from momab_dist.errors import InputError
-from momab_dist.sweep.pool import Done, choose_workers, open_pool, usable_cores
-from momab_dist.sweep.pool.blame import Blame
-from momab_dist.sweep.pool.signals import interruptible
+from momab_dist.runner.pool import Done, choose_workers, open_pool, usable_cores
+from momab_dist.runner.pool.remote import CrashCounter
+from momab_dist.runner.signals import interruptible
 from tests.pool.jobs import Steps, sort_out
 
 both_forms = pytest.mark.parametrize("workers", [0, 2])
@@ -107,11 +107,11 @@ def test_only_the_part_that_keeps_killing_its_actor_fails(tmp_path):
 
 
 def test_more_deaths_are_forgiven_where_actors_often_die_by_chance():
-    blame = Blame()
-    assert blame.deaths_to_convict() == 4
+    blame = CrashCounter()
+    assert blame.retry_limit() == 4
     for deaths in (0, 1, 2):
-        blame.acquit(deaths)
-    assert blame.deaths_to_convict() == 20  # half of the attempts died, and 2**20 is the first past a million
+        blame.record_success(deaths)
+    assert blame.retry_limit() == 20  # half of the attempts died, and 2**20 is the first past a million
 
 
 class Unstartable(Steps):

@@ -13,7 +13,7 @@ import yaml
 from momab_dist import load, run_search, run_sweep, simulate
 from momab_dist.cli.search_tables import cross_table
 from momab_dist.errors import InputError
-from momab_dist.search.outcome import SearchFailed
+from momab_dist.runner.command import CellsFailed
 from momab_dist.store.findings import Estimate
 from tests.search.support import SMALL, search, write
 
@@ -159,7 +159,7 @@ def test_rules_that_no_trial_keeps_are_reported(tmp_path):
         "min_gap": 0.3,
         "bounds": [0, 0.5],
     }
-    with pytest.raises(SearchFailed, match="no trial kept to `min_gap`"):
+    with pytest.raises(CellsFailed, match="no trial kept to `min_gap`"):
         search(tmp_path, algorithm="ucb", K=3, space=space, trials=5)
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from momab_dist import simulate
+from momab_dist.config.cell import Restorer
 from momab_dist.policies.ucb import UCB
-from momab_dist.search.arena import Arena, Stage
 from momab_dist.search.bounds import bound_on_space
+from momab_dist.search.evaluator import Evaluator, Stage
 from momab_dist.search.file import read_search
 from momab_dist.search.objective import Objective
-from momab_dist.spec.stored import Restorer
 from tests.search.support import SMALL
 
 MEANS = [[0.8, 0.7], [0.4, 0.5]]
@@ -54,8 +54,8 @@ def pseudo_regret(runs):
 )
 def test_the_score_is_that_of_the_runs_which_simulate_gives(objective, definition):
     search = only(objective=objective, replicates=4)
-    arena = Arena(search.problem, Restorer({}), lambda rounds: None)
-    score, _ = arena.score(search.space.changes(np.ravel(MEANS)))
+    evaluator = Evaluator(search.problem, Restorer({}), lambda rounds: None)
+    score, _ = evaluator.score(search.space.changes(np.ravel(MEANS)))
     regime = {"name": "stochastic", "means": MEANS}
     runs = [
         simulate(name, regime, T=SMALL["T"], replicates=128, seed=SMALL["seed"]) for name in ("exp3p", "ucb")

@@ -7,12 +7,11 @@ import signal
 import pytest
 
 from momab_dist.errors import InputError
-from momab_dist.search import job, session
+from momab_dist.runner.pool import internals
+from momab_dist.search import driver, job
 from momab_dist.store.findings import read_findings
-from momab_dist.store.folder import Folder, StorageError
-from momab_dist.store.lock import locked
+from momab_dist.store.folder import Folder, StorageError, locked
 from momab_dist.store.trials import read_trials
-from momab_dist.sweep.pool import internals
 from tests.pool.loopback import Cluster
 from tests.search.support import TRIALS, contents, search
 from tests.sweep.helpers import snapshot
@@ -36,7 +35,7 @@ def test_fewer_trials_use_only_the_first(copy, tmp_path):
 
 
 def test_ctrl_c_in_the_middle_of_a_restart_loses_nothing(tmp_path, monkeypatch, undisturbed):
-    to_rows, calls = session.to_rows, []
+    to_rows, calls = driver.to_rows, []
 
     def interrupting(*arguments):
         calls.append(arguments)
@@ -45,8 +44,8 @@ def test_ctrl_c_in_the_middle_of_a_restart_loses_nothing(tmp_path, monkeypatch, 
         return to_rows(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "PATIENCE_SECONDS", 0)
-        patch.setattr(session, "to_rows", interrupting)
+        patch.setattr(job, "TASK_SECONDS", 0)
+        patch.setattr(driver, "to_rows", interrupting)
         with pytest.raises(KeyboardInterrupt):
             search(tmp_path)
     kept = read_trials(Folder(tmp_path)).num_rows

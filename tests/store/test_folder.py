@@ -7,15 +7,14 @@ import boto3
 import pytest
 
 from momab_dist.errors import InputError
-from momab_dist.store.folder import Folder, StorageError
-from momab_dist.store.lock import locked
+from momab_dist.store.folder import Folder, StorageError, locked
 from tests.store.samples import contents, read_runs, rows, store
 
 HOLD = """
 import sys
 from pathlib import Path
 from momab_dist.store.folder import Folder
-from momab_dist.store.lock import locked
+from momab_dist.store.folder import locked
 with locked(Folder(sys.argv[1]), 0, 2):
     print("held", flush=True)
     sys.stdin.read()

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from momab_dist.errors import InputError
-from momab_dist.store.blobs import Blobs
+from momab_dist.store.files import Blobs
 from momab_dist.store.plans import check_plan, planned_cells, read_plans, record_plan
 from tests.store.samples import plan
 

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from momab_dist.errors import InputError
 from momab_dist.store import files
-from momab_dist.store.runs import iter_runs, stored_runs
-from momab_dist.store.runset import RunSet, spans_of
+from momab_dist.store.runs import RunSet, iter_runs, spans_of, stored_runs
 from momab_dist.store.schema import RUNS
 from tests.store.samples import contents, read_runs, rows, store
 

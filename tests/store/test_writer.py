@@ -5,10 +5,9 @@ import time
 import pyarrow as pa
 import pytest
 
-from momab_dist.store.files import scan
+from momab_dist.store.files import Writer, scan
 from momab_dist.store.folder import StorageError
 from momab_dist.store.runs import encode_runs
-from momab_dist.store.writer import Writer
 from tests.store.samples import contents, read_runs, rows, store
 
 

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 import pytest
 
 from momab_dist import RunError, run_sweep
-from momab_dist.store.folder import Folder
-from momab_dist.store.lock import locked
+from momab_dist.store.folder import Folder, locked
 from momab_dist.sweep import job
 from tests.sweep.helpers import GRID, MOMAB, RUNS, dataset, write
 
@@ -82,7 +81,7 @@ def test_an_interrupt_keeps_what_is_finished(tmp_path, undisturbed, momab, monke
         if done:
             raise KeyboardInterrupt
         done.append(task)
-        return run(self, job.Unit(task.batches, patience=0), progress)
+        return run(self, job.Unit(task.batches, time_limit=0), progress)
 
     with monkeypatch.context() as patch:
         patch.setattr(job.SweepJob, "run", run_once)

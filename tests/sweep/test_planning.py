@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from momab_dist.sweep.progress import Meter
-from momab_dist.sweep.shards import Shard
-from momab_dist.sweep.units import UNIT_BYTES, Packer
-from momab_dist.sweep.workload import Batch
+from momab_dist.runner.progress import Meter
+from momab_dist.runner.shards import Shard
+from momab_dist.sweep.workload import UNIT_BYTES, Batch, Packer
 
 
 def batch(cell, replicates, seconds, size=1000):

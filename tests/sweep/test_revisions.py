@@ -9,9 +9,8 @@ import yaml
 
 from momab_dist import InputError, load, replay, run_search, run_sweep, simulate
 from momab_dist.components.base import builtins
-from momab_dist.spec import cell, choice, stored
-from momab_dist.sweep.estimate import describe
-from momab_dist.sweep.request import Request
+from momab_dist.config import cell, component
+from momab_dist.sweep.driver import SweepCommand
 
 SWEEP = {"K": 3, "D": 2, "T": 20, "replicates": 2, "regime": "stochastic", "algorithm": ["ucb", "uniform"]}
 SEARCH = {"K": 2, "D": 2, "T": 20, "space": "stochastic", "trials": 2, "algorithm": ["ucb", "uniform"]}
@@ -24,7 +23,7 @@ def revise(monkeypatch):
     def raise_revisions(*names, by=1):
         for name in names:
             if name == "engine":
-                for module in (cell, choice, stored):
+                for module in (cell, component):
                     monkeypatch.setattr(module, "REVISION", module.REVISION + by)
             else:
                 cls = builtins(AXES[name])[name]
@@ -78,7 +77,7 @@ def test_a_sweep_goes_on_after_each_revision(tmp_path, revise, revised, computed
     for revisions in (1, 2):
         revise(revised)
         assert (
-            dict(describe(Request.of(SWEEP, tmp_path, None, None), 0, None))["done"] == f"{4 - computed} runs"
+            dict(SweepCommand(SWEEP, tmp_path, None, None).dry_run(0, None))["done"] == f"{4 - computed} runs"
         )
         assert sweep(tmp_path).computed == computed
         plans = len(load(tmp_path).plans)

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 
+from momab_dist.config.sweep import read_sweep
 from momab_dist.engine.runs import simulate_runs
-from momab_dist.spec.sweep import read_sweep
-from momab_dist.sweep.rows import to_table
+from momab_dist.store.rows import to_table
 
 
 def test_cells_of_different_shapes_keep_their_own_numbers():

@@ -3,7 +3,7 @@
 import pytest
 
 from momab_dist.components.base import builtins
-from momab_dist.spec.yaml_tree import parse
+from momab_dist.config.document import parse
 
 
 def regime_of(folder, content, name="stochastic", file="data.csv", **parameters):

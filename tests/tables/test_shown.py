@@ -8,8 +8,7 @@ import pytest
 
 from momab_dist import load, replay, run_search, run_sweep, simulate
 from momab_dist.errors import InputError
-from momab_dist.sweep.estimate import describe
-from momab_dist.sweep.request import Request
+from momab_dist.sweep.driver import SweepCommand
 
 PLANS = "plan,rate,price,note\nnone,0.016,0,a\nsome,0.008,400,a\nall,0.006,900,a\nbad,0.02,950,a\nnew,,50,a\n"
 VALUES = [[0.006, 900], [0.008, 400], [0.016, 0], [0.02, 950]]
@@ -38,7 +37,7 @@ def arms_drawn(results):
 
 def test_a_sweep_always_says_what_it_took(sweep, tmp_path, capsys):
     for expected in ("to compute", "nothing to do"):
-        assert LINE in dict(describe(Request.of(sweep, tmp_path / "out", None, None), 0, None))["data"]
+        assert LINE in dict(SweepCommand(sweep, tmp_path / "out", None, None).dry_run(0, None))["data"]
         run_sweep(sweep, tmp_path / "out", workers=0)
         printed = capsys.readouterr().err
         assert expected in printed
@@ -56,7 +55,7 @@ def test_a_search_says_what_it_took(tmp_path, capsys):
 
 def test_many_arms_are_listed_briefly(sweep, tmp_path):
     (tmp_path / "plans.csv").write_text("arm,a\n" + "".join(f"n{k},0.5\n" for k in range(2000)))
-    line = dict(describe(Request.of(sweep, tmp_path / "out", None, None), 0, None))["data"]
+    line = dict(SweepCommand(sweep, tmp_path / "out", None, None).dry_run(0, None))["data"]
     assert "2,000 arms ('n0', " in line
     assert "'n7' and 1,992 more)" in line
 
@@ -66,9 +65,9 @@ def test_a_line_can_be_pasted_into_a_sweep_file(tmp_path):
     file, start = tmp_path / "sweep.yaml", "T: 9\nalgorithm: ucb\nregime:\n"
     file.write_text(start + "  name: stochastic\n  file: a b.csv\n")
     with pytest.raises(InputError) as caught:
-        Request.of(file, None, None, None)
+        SweepCommand(file, None, None, None)
     file.write_text(start + str(caught.value).splitlines()[2])
-    (cell,) = Request.of(file, None, None, None).cells.values()
+    (cell,) = SweepCommand(file, None, None, None).cells.values()
     assert cell.regime.component.table().values.tolist() == [[1310], [1308], [1290]]
 
 

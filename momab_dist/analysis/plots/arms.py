@@ -15,8 +15,8 @@ from momab_dist.analysis.plots.sheet import SETTING, Sheet
 from momab_dist.analysis.results import Results
 from momab_dist.analysis.sample import require_distinct
 from momab_dist.errors import InputError
+from momab_dist.store import costs
 from momab_dist.store.schema import AXES
-from momab_dist.sweep import costs
 
 MOST_RUNS = 200
 

@@ -8,8 +8,7 @@ from momab_dist.analysis.plots import matrix, words
 from momab_dist.analysis.plots.look import Look
 from momab_dist.analysis.plots.sheet import Sheet
 from momab_dist.analysis.plots.styles import VERMILION
-from momab_dist.analysis.searches import Searches
-from momab_dist.store.scores import SETTING
+from momab_dist.analysis.searches import SETTING, Searches
 
 
 def cross(searches: Searches, look: Look, log: bool | None) -> Figure:

@@ -12,9 +12,8 @@ from momab_dist.analysis.plots.look import Look
 from momab_dist.analysis.plots.scales import set_scale
 from momab_dist.analysis.plots.sheet import Sheet
 from momab_dist.analysis.plots.styles import INK, MUTED
-from momab_dist.analysis.searches import Searches
+from momab_dist.analysis.searches import SETTING, Searches
 from momab_dist.store.findings import Finding
-from momab_dist.store.scores import SETTING
 from momab_dist.store.trials import BASELINE
 
 _RANDOM = "#8C8C8C"

@@ -12,11 +12,10 @@ from momab_dist.analysis.plots.look import Look
 from momab_dist.analysis.plots.scene import Scene
 from momab_dist.analysis.plots.sheet import Sheet
 from momab_dist.analysis.plots.styles import INK
-from momab_dist.analysis.searches import Searches
+from momab_dist.analysis.searches import SETTING, Searches
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.store.findings import Finding
-from momab_dist.store.scores import SETTING
 
 _SPACE, _COLUMN = 2.3, 0.46
 """Inches for objective space, and for a column of the table."""

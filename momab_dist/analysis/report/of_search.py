@@ -6,11 +6,10 @@ from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.layout import MISSING, number, search_interval, setting
 from momab_dist.analysis.report.page import Page, Picture, Section
 from momab_dist.analysis.report.table import Column, Table, key_column
-from momab_dist.analysis.searches import Searches
+from momab_dist.analysis.searches import SETTING, Searches
 from momab_dist.store import trials
 from momab_dist.store.files import scan
 from momab_dist.store.findings import Estimate, Finding
-from momab_dist.store.scores import SETTING
 from momab_dist.text import counted
 
 _MOST_SEARCHES, _MOST_STUDIES = 12, 4

@@ -1,0 +1,229 @@
+"""What every policy must do, as one call that users can run on their own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from momab_dist import pareto
+from momab_dist.components.index import Arm
+from momab_dist.config.sweep import read_sweep
+from momab_dist.engine.accounts import Columns
+from momab_dist.engine.bindings import as_constants
+from momab_dist.engine.block import Block
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.runs import simulate_runs
+from momab_dist.engine.setup import Setup
+from momab_dist.errors import InputError, RunError
+from momab_dist.simulation import File, Written
+from momab_dist.user_code import UserCode, module_name, names_in, references
+
+_AS_IN_PYTHON = "compiled code agrees with plain Python"
+_GAUSSIAN = {"name": "stochastic", "noise": "gaussian"}
+_LONG = 10**8
+_EASY_ROUNDS = 5000
+_EASY_SHARE = 0.6  # of all pulls, on the best of three arms
+_ROUNDING = 1e-9  # indices that differ by this share count as tied
+
+
+class ContractError(AssertionError):
+    """A policy broke the contract. `failures` maps each check that it failed to the reason."""
+
+    def __init__(self, failures: dict[str, str]) -> None:
+        super().__init__("".join(f"\n  failed: {check}: {reason}" for check, reason in failures.items()))
+        self.failures = failures
+
+
+class _Broken(Exception):
+    pass
+
+
+def check_policy(
+    policy: Written,
+    *,
+    learns: bool = True,
+    long: bool = False,
+    plugins: File | Sequence[File] | None = None,
+) -> list[str]:
+    """Check that a policy learns, is deterministic, agrees with plain Python and survives extreme sizes.
+
+    Sizes that the policy's own `check` refuses are left out.
+
+    Args:
+        policy: A name, a dict, a class or an instance, as for `simulate`.
+        learns: False excuses a policy that is not meant to learn.
+        long: True adds a run of 10⁸ rounds, which takes from seconds to minutes.
+        plugins: Python files whose components can then be named.
+
+    Returns:
+        The names of the checks that it passed.
+
+    Raises:
+        AssertionError: If any check fails. Its `failures` maps each one to the reason.
+    """
+    subject = _Subject.of(policy, plugins)
+    passed, failures = [], {}
+    for name, check in _checks(subject, learns, long):
+        try:
+            check()
+            passed.append(name)
+        except (_Broken, RunError) as error:
+            failures[name] = str(error)
+    if failures:
+        raise ContractError(failures)
+    return passed
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """A policy, with the fewest objectives from 2 up that its parameters allow."""
+
+    grid: dict[str, Any]
+    D: int
+
+    @classmethod
+    def of(cls, policy: Written, plugins: File | Sequence[File] | None) -> "_Subject":
+        grid = {"algorithm": policy, "plugins": plugins, "regime": "stochastic", "replicates": 1}
+        for D in (*range(2, 11), 1):
+            if cls(grid, D).allows(3, D):
+                return cls(grid, D)
+        return cls(grid, 2)  # whose first use says what is wrong
+
+    def setup(self, K: int, D: int, T: int, **axes: Any) -> Setup:
+        cell, *others = read_sweep(self.grid | {"K": K, "D": D, "T": T} | axes).cells
+        if others:
+            raise InputError("check_policy checks one policy: give each parameter one value")
+        return cell.setup()
+
+    def allows(self, K: int, D: int) -> bool:
+        try:
+            self.setup(K, D, 100)
+        except InputError:
+            return False
+        return True
+
+    def on(self, means: Sequence[float], T: int, **regime: Any) -> Setup:
+        """On arms that have the same mean in every objective."""
+        table = np.repeat(np.array(means)[:, None], self.D, axis=1)
+        return self.setup(len(means), self.D, T, regime={"name": "stochastic", "means": table} | regime)
+
+
+def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, Callable[[], object]]]:
+    D = subject.D
+    if learns:
+        yield "learns an easy instance", lambda: _learns(subject)
+    yield "is deterministic", lambda: _is_deterministic(subject.setup(3, D, 300))
+    for_comparing = [subject.setup(3, D, 300), subject.setup(3, D, 300, regime=_GAUSSIAN)]
+    policy = for_comparing[0].policy
+    if "index" in policy.round_methods and _formula_runs_in_python(for_comparing[0]):
+        yield _AS_IN_PYTHON, lambda: list(map(_follows_its_formula, for_comparing))
+    elif policy.single_run and policy.compile:
+        yield _AS_IN_PYTHON, lambda: list(map(_plays_as_in_python, for_comparing))
+    yield "all arms equal", lambda: [_play(subject.on([mean] * 3, 300)) for mean in (0, 0.5, 1)]
+    yield "Gaussian noise", lambda: _play(subject.on([0.9, 0.5, 0.1], 300, noise="gaussian", sigma=0.5))
+    yield "under attack", lambda: _play(subject.setup(3, D, 300, adversary="ucb_attack"))
+    yield "T < K", lambda: [_play(subject.setup(3, D, T)) for T in (1, 2)]
+    for name, size in {
+        "K = 2": (2, D, 300),
+        "K = 1,000": (1000, D, 1100),
+        "D = 1": (3, 1, 300),
+        "D = 50": (3, 50, 300),
+    }.items():
+        if subject.allows(*size[:2]):
+            yield name, lambda size=size: _play(subject.setup(*size), range(2))  # type: ignore[misc]
+    if long:
+        yield "T = 10⁸", lambda: _play(subject.on([0.9, 0.1, 0.5], _LONG), range(1))
+
+
+def _play(setup: Setup, replicates: Sequence[int] = range(4)) -> Columns:
+    """The engine itself stops a run at an arm out of range, or at a NaN in a plug-in's index or state."""
+    columns = simulate_runs(setup, replicates).columns
+    for name, values in columns.items():
+        if not np.isfinite(values).all():
+            raise _Broken(f"{name} is not finite")
+    return columns
+
+
+def _learns(subject: _Subject) -> None:
+    for best in range(3):
+        means = np.roll([0.9, 0.1, 0.2], best).tolist()
+        share = _play(subject.on(means, _EASY_ROUNDS))["pulls"][:, best].mean() / _EASY_ROUNDS
+        if share < _EASY_SHARE:
+            raise _Broken(
+                f"with means {means} in every objective, arm {best} got {share:.0%} "
+                f"of {_EASY_ROUNDS:,} pulls, where at least {_EASY_SHARE:.0%} are expected"
+            )
+
+
+def _is_deterministic(setup: Setup) -> None:
+    first = _play(setup)
+    for replicates, when in [([0, 1, 2, 3], "when played again"), ([3, 1], "beside other replicates")]:
+        again = _play(setup, replicates)
+        if any(not np.array_equal(again[name], first[name][replicates], equal_nan=True) for name in first):
+            raise _Broken(f"a run differs {when}: draw only from run.rng, and keep nothing between runs")
+
+
+def _plays_as_in_python(setup: Setup) -> None:
+    """A single-run policy draws the same numbers compiled or not, so it must pull the same arms."""
+    cls = type(setup.policy)
+    in_python: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__, "compile": False})
+    policies = setup.policy, in_python.model_construct(setup.policy.model_fields_set, **dict(setup.policy))
+    compiled, plain = (Block(ResolvedSetup(replace(setup, policy=policy)), range(4)) for policy in policies)
+    for t in range(1, setup.T + 1):
+        compiled.play(t)
+        try:
+            plain.play(t)
+        except RunError as error:
+            raise _Broken(f"with compile=False, {error}") from None
+        for replicate in range(4):
+            arm, plain_arm = (int(block.memory["arm"][replicate]) for block in (compiled, plain))
+            if arm != plain_arm:
+                raise _Broken(
+                    f"in round {t} of replicate {replicate} it pulls arm {arm}, "
+                    f"but with compile=False it pulls arm {plain_arm}"
+                )
+
+
+def _formula_runs_in_python(setup: Setup) -> bool:
+    """A formula cannot be played again if it draws random numbers, or calls what only lanes have."""
+    functions = UserCode(type(setup.policy)).functions()
+    called = (found.value for function in functions for found in references(function))
+    return "rng" not in names_in(functions) and not any(
+        module_name(value).startswith("momab_dist.lanes") for value in called
+    )
+
+
+def _follows_its_formula(setup: Setup) -> None:
+    """Each arm that an index policy pulls must be undominated by the indices that NumPy computes."""
+    block = Block(ResolvedSetup(setup), [0])
+    for t in range(block.setup.opening + 1, setup.T + 1):
+        block.play(t - 1)
+        try:
+            indices = np.clip(_indices(block, t), -1e300, 1e300)
+        except (ArithmeticError, ValueError) as error:
+            raise _Broken(f"in round {t}, plain Python raises {error!r}") from None
+        block.play(t)
+        arm = int(block.memory["arm"][0])
+        if not pareto.distance(indices[arm] + _ROUNDING * abs(indices[arm]), indices) == 0:
+            raise _Broken(f"in round {t} it pulls arm {arm}, but NumPy gives the indices {indices.tolist()}")
+
+
+def _indices(block: Block, t: int) -> pareto.Floats:
+    """The formula's values [K][objectives read] for the block's first run in round t, by plain Python."""
+    setup, seen = block.setup, block.memory.policy_view.history
+    pulls, sums, squares = (
+        seen[name].by_run()[0].reshape(setup.K, -1) for name in ("pulls", "sums", "squares")
+    )
+    sigma = (
+        block.memory.policy_view["objective_sigma"][0] if setup.policy.reads == "one" else setup.unit_sigmas
+    )
+    run = SimpleNamespace(K=setup.K, D=setup.D, T=setup.T, t=t, sigma=sigma)
+    vars(run).update({name: lanes.by_run()[0] for name, lanes in seen.items()})
+    policy = setup.policy.model_copy(update=as_constants(setup.policy_values))
+    with np.errstate(all="ignore"):
+        means = sums / pulls
+        arms = np.broadcast_arrays(means, pulls, np.maximum(0, squares / pulls - means**2), sigma)
+        values = [policy.index(run, Arm(*numbers)) for numbers in zip(*map(np.ravel, arms), strict=True)]
+    return np.array(values, dtype=float).reshape(setup.K, -1)

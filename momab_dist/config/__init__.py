@@ -1,0 +1,1 @@
+"""From the files and dicts that users write to validated cells."""

@@ -1,0 +1,182 @@
+"""A cell, which is one point of the grid, and how it is made again from its stored JSON text."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from momab_dist.components.base import Axis, builtins
+from momab_dist.config.catalogue import recall_type, type_in_plugin, type_without_file
+from momab_dist.config.component import ConfiguredComponent, settings_of
+from momab_dist.config.component_type import ComponentType
+from momab_dist.config.encoding import decode
+from momab_dist.config.locations import SourceLocation
+from momab_dist.digests import canonical, digest, json_object
+from momab_dist.engine.setup import REVISION, Checkpoints, Setup
+from momab_dist.errors import InputError
+from momab_dist.plugins.loader import load_blob
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    """One point of the grid: the sizes, the three components, the seed and the checkpoints."""
+
+    K: int
+    D: int
+    T: int
+    regime: ConfiguredComponent
+    adversary: ConfiguredComponent
+    algorithm: ConfiguredComponent
+    seed: int
+    checkpoints: Checkpoints
+    replicates: int = 0
+    """How many runs are asked for. It is no part of the cell's identity."""
+    id: str = field(init=False)
+    """A digest of all that decides the cell's rows."""
+
+    def __post_init__(self) -> None:
+        self.id = self._digest(
+            f"{self.regime.digest} {self.adversary.digest} {self.algorithm.digest} {REVISION}"
+        )
+
+    @property
+    def family(self) -> str:
+        """Like `id`, but the same for all versions of the engine, the components and their data files."""
+        return self._digest(f"{self.regime.family} {self.adversary.family} {self.algorithm.family}")
+
+    def _digest(self, components: str) -> str:
+        return digest(f"{self.K} {self.D} {self.T} {self.seed} {self.checkpoints} {components}")
+
+    @property
+    def spec(self) -> str:
+        """JSON text from which, with the sweep's blobs, `Restorer` makes this cell again."""
+        rounds = self.checkpoints if isinstance(self.checkpoints, int) else canonical(self.checkpoints)
+        sizes = {
+            "K": self.K,
+            "D": self.D,
+            "T": self.T,
+            "seed": self.seed,
+            "checkpoints": rounds,
+            "engine": REVISION,
+        }
+        return json_object(
+            sizes
+            | {"regime": self.regime.spec, "adversary": self.adversary.spec, "algorithm": self.algorithm.spec}
+        )
+
+    def setup(self) -> Setup:
+        """What the engine needs to play this cell."""
+        components: tuple[Any, Any, Any] = (
+            self.algorithm.component,
+            self.regime.component,
+            self.adversary.component,
+        )
+        return Setup(*components, self.K, self.D, self.T, self.seed, self.checkpoints)
+
+    def __str__(self) -> str:
+        return (
+            f"K={self.K}, D={self.D}, T={self.T}, regime={self.regime.label}, "
+            f"adversary={self.adversary.label}, algorithm={self.algorithm.label}"
+        )
+
+
+_RERUN = "Install the release that made it (`momab report` names it), or run the sweep again"
+_CACHED_CHOICES = 256
+
+
+class Restorer:
+    """Makes cells from their `spec`, on a worker or long after the sweep. It never reads the user's files.
+
+    Args:
+        blobs: The plug-in texts, data files and large arrays that the specs refer to.
+        folder: That of the sweep file. It only names plug-ins' files, in tracebacks and in `__file__`.
+    """
+
+    def __init__(self, blobs: Mapping[str, bytes], folder: Path | None = None) -> None:
+        self._blobs = blobs
+        self._folder = folder
+        self._choice = lru_cache(_CACHED_CHOICES)(self._restore)
+        self._decoded = lru_cache(_CACHED_CHOICES)(lambda text: decode(json.loads(text), blobs))
+
+    def cell(self, spec: str) -> Cell:
+        stored = json.loads(spec)
+        if stored["engine"] != REVISION:
+            raise InputError(
+                f"this cell was run by revision {stored['engine']} of the engine, "
+                f"and this is revision {REVISION}, which gives other results. {_RERUN}"
+            )
+        rounds = stored["checkpoints"]
+        return Cell(
+            stored["K"],
+            stored["D"],
+            stored["T"],
+            self._choice("regime", json.dumps(stored["regime"])),
+            self._choice("adversary", json.dumps(stored["adversary"])),
+            self._choice("algorithm", json.dumps(stored["algorithm"])),
+            stored["seed"],
+            rounds if isinstance(rounds, int) else tuple(rounds),
+        )
+
+    def _restore(self, axis: Axis, spec: str) -> ConfiguredComponent:
+        stored = json.loads(spec)
+        kind, place = self._kind(axis, stored), SourceLocation() / stored["label"]
+        settings = stored["settings"]
+        large = {name: value for name, value in settings.items() if isinstance(value, list | dict)}
+        given = settings | {name: self._decoded(json.dumps(value)) for name, value in large.items()}
+        given = {name: kind.parameters[name].coerce(value, place) for name, value in given.items()}
+        component = kind.validate(given, Path(), place, {})
+        choice = ConfiguredComponent(kind, component, settings_of(kind, component, {}, large))
+        if choice.digest != stored["digest"]:
+            raise place.error(
+                "validating its parameters a second time changed them. "
+                "A validator must leave a valid value as it is"
+            )
+        choice.label = stored["label"]
+        return choice
+
+    def _kind(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+        name = stored["name"]
+        kind: ComponentType | None
+        if "plugin" in stored:
+            plugin = load_blob(self._blobs[stored["plugin"]], self._folder)
+            kind = next(
+                (type_in_plugin(plugin, cls) for cls in plugin.named if (cls.axis, cls.name) == (axis, name)),
+                None,
+            )
+            if kind and stored["source"] == plugin.bundle.digest:  # release 0.1 took the text for the version
+                kind = replace(kind, source=stored["source"])
+        elif "home" in stored:
+            kind = recall_type(stored["source"]) or type_without_file(_imported(stored["home"]))
+        elif "source" in stored:
+            kind = recall_type(stored["source"])
+            if kind is None:
+                raise InputError(
+                    f"{stored['label']} was defined in a notebook or script, so its code was not stored. "
+                    "Only the process that ran it can run it again: put the class in a plug-in file"
+                )
+        else:
+            kind = ComponentType(builtins(axis)[name]) if name in builtins(axis) else None
+        if kind is None:
+            raise InputError(f"this release has no {axis} named {name!r}. {_RERUN}")
+        if kind.revision != stored["revision"]:
+            raise InputError(
+                f"this cell was run by revision {stored['revision']} of {name}, "
+                f"and this is revision {kind.revision}, which gives other results. {_RERUN}"
+            )
+        if kind.source != stored.get("source"):
+            raise InputError(
+                f"{stored['label']} is not the same code here as where the sweep began. "
+                "A value that it reads from a file, the environment or a random draw, "
+                "or a package that it uses, differs. Make them the same, or run the sweep again"
+            )
+        return kind
+
+
+def _imported(home: str) -> Any:
+    try:
+        return resolve_name(home)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"{home} cannot be imported here ({error}): install its package") from None

@@ -1,0 +1,215 @@
+"""A grid: the product of the six axes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from traceback import extract_tb
+from typing import Any, NoReturn
+
+from momab_dist.components.conventions import without_files
+from momab_dist.config.axis import AxisEntry, Exclusion, read_entries
+from momab_dist.config.catalogue import Catalogue
+from momab_dist.config.cell import Cell
+from momab_dist.config.component import ConfiguredComponent
+from momab_dist.config.locations import SourceLocation
+from momab_dist.config.values import RawValue, check_size, setting, sizes
+from momab_dist.engine.setup import Checkpoints
+from momab_dist.errors import InputError
+from momab_dist.user_code import UserCode, quote
+
+REQUIRED = {"T": "T: 1e4", "regime": "regime: stochastic", "algorithm": "algorithm: [mo_us, pareto_ucb]"}
+"""The keys that a grid needs, each with an example."""
+DEFAULTS = {"adversary": "none", "seed": 0, "replicates": 32}
+
+Option = tuple[AxisEntry, ConfiguredComponent]
+
+
+@dataclass
+class Grid:
+    """The values on each of the six axes. Empty `K` and `D` are allowed if every regime has a size of its
+    own.
+    """
+
+    K: list[int]
+    D: list[int]
+    T: list[int]
+    regimes: list[AxisEntry]
+    adversaries: list[AxisEntry]
+    algorithms: list[AxisEntry]
+    seed: int
+    replicates: int
+    exclusions: Sequence[Exclusion] = ()
+
+    @property
+    def entries(self) -> list[AxisEntry]:
+        return [*self.regimes, *self.adversaries, *self.algorithms]
+
+    def count(self) -> int:
+        """How many cells there are before `exclude`, without making them."""
+        instances = 0
+        for entry in self.regimes:
+            instances += entry.count * (
+                1 if _own_size((entry, next(entry.choices()))) else len(self.K) * len(self.D)
+            )
+        adversaries = sum(entry.count for entry in self.adversaries)
+        return instances * len(self.T) * adversaries * sum(entry.count for entry in self.algorithms)
+
+    def cells(self, checkpoints: Checkpoints, labels: dict[tuple[str, str], str]) -> Iterator[Cell]:
+        """Every cell that is not excluded, each checked against its size.
+
+        `labels` collects the digest behind each axis and label, so that a label with two meanings is refused.
+        """
+        adversaries, algorithms = list(_options(self.adversaries)), list(_options(self.algorithms))
+        adapted: dict[tuple[ConfiguredComponent, str], Option] = {}
+        for regime in _options(self.regimes):
+            all_sizes = self._sizes(regime)
+            checked = set()
+            for adversary, written in product(adversaries, algorithms):
+                algorithm = _adapt(written, regime[1], adversary[1], adapted)
+                options = (regime, adversary, algorithm)
+                kept = self._kept(all_sizes, options) if self.exclusions else all_sizes
+                if kept:
+                    _claim_labels(options, labels)
+                for size in kept:
+                    if size not in checked:
+                        checked.add(size)
+                        _check(regime, size)
+                    _check(adversary, size)
+                    _check(algorithm, size)
+                    yield Cell(
+                        *size, regime[1], adversary[1], algorithm[1], self.seed, checkpoints, self.replicates
+                    )
+
+    def _sizes(self, regime: Option) -> list[tuple[int, int, int]]:
+        entry, choice = regime
+        if own := _own_size(regime):
+            K, D = own
+            check_size(K, D, entry.place)
+            return [(K, D, T) for T in self.T]
+        if not (self.K and self.D):
+            missing = " and ".join(name for name in "KD" if not getattr(self, name))
+            raise entry.place.error(
+                f"{choice.label} has no size of its own, so {missing} must be given: "
+                "K is the number of arms, and D that of objectives"
+            )
+        return list(product(self.K, self.D, self.T))
+
+    def _kept(
+        self, all_sizes: list[tuple[int, int, int]], options: Sequence[Option]
+    ) -> list[tuple[int, int, int]]:
+        dropped = set()
+        for exclusion in self.exclusions:
+            if all(exclusion.covers(*option) for option in options):
+                matches = {size for size in all_sizes if exclusion.covers_size(*size)}
+                exclusion.has_matched |= bool(matches)
+                dropped |= matches
+        return [size for size in all_sizes if size not in dropped]
+
+
+def with_defaults(
+    given: Mapping[str, RawValue],
+    defaults: Mapping[str, Any],
+    required: Mapping[str, str],
+    place: SourceLocation,
+) -> dict[str, RawValue]:
+    """The keys of a mapping, with `defaults` for those left out. A key without a value counts as left out.
+
+    `required` maps each key that must be there to an example for the error message.
+    """
+    values = {key: (value, place / key) for key, value in defaults.items()}
+    values |= {key: item for key, item in given.items() if item[0] is not None}
+    for key, example in required.items():
+        if key not in values:
+            raise place.error(f"`{key}` is missing. Add a line such as `{example}`")
+    return values
+
+
+def read_grid(given: Mapping[str, RawValue], place: SourceLocation, catalogue: Catalogue) -> Grid:
+    """The grid that the keys `given` describe, in a sweep file or a search file."""
+    values = with_defaults(given, DEFAULTS, REQUIRED, place)
+    K, D, T = (sizes(name, *values[name]) if name in values else [] for name in "KDT")
+    if K and D:
+        check_size(max(K), max(D), values["K"][1])
+    return Grid(
+        K,
+        D,
+        T,
+        read_entries("regime", *values["regime"], catalogue),
+        read_entries("adversary", *values["adversary"], catalogue),
+        read_entries("algorithm", *values["algorithm"], catalogue),
+        setting("seed", *values["seed"]),
+        setting("replicates", *values["replicates"]),
+    )
+
+
+def _options(entries: list[AxisEntry]) -> Iterator[Option]:
+    return ((entry, choice) for entry in entries for choice in entry.choices())
+
+
+def _adapt(
+    algorithm: Option,
+    regime: ConfiguredComponent,
+    adversary: ConfiguredComponent,
+    adapted: dict[tuple[ConfiguredComponent, str], Option],
+) -> Option:
+    """The algorithm as it plays against this regime and adversary."""
+    entry, choice = algorithm
+    policy: Any = choice.component
+    playing = policy.against(regime.component, adversary.component)
+    # A label such as `mine(alpha=2)` must stand for one setting in every regime.
+    if not (entry.label and entry.swept.keys() & set(policy.adaptive_defaults)):
+        playing = playing.without_idle_defaults(regime.component)
+    if playing is policy:
+        return algorithm
+    before = vars(policy)
+    changed = [item for item in vars(playing).items() if item[1] is not before[item[0]]]
+    key = (choice, repr([changed, sorted(playing.model_fields_set)]))
+    if key not in adapted:
+        adapted[key] = (entry, entry.choice(playing))
+    return adapted[key]
+
+
+def _check(option: Option, size: tuple[int, int, int]) -> None:
+    try:
+        with without_files(option[1].kind.cls):
+            option[1].component.check(*size)
+    except ValueError as error:
+        K, D, T = size
+        raise option[0].place.error(f"{option[1].label} at K={K}, D={D}, T={T}: {error}") from None
+    except Exception as error:
+        _refuse_method(option, "check(self, K, D, T)", error)
+
+
+def _own_size(regime: Option) -> tuple[int, int] | None:
+    component: Any = regime[1].component
+    try:
+        with without_files(type(component)):
+            own = component.size()
+        if not own:
+            return None
+        K, D = map(int, own)
+    except InputError as error:
+        raise regime[0].place.error(str(error)) from None
+    except Exception as error:
+        _refuse_method(regime, "size(self) -> (K, D)", error)
+    return K, D
+
+
+def _refuse_method(option: Option, signature: str, error: Exception) -> NoReturn:
+    """A plug-in's method that fails while the grid is made is bad input, and is named by its line."""
+    entry, cls = option[0], option[1].kind.cls
+    method = UserCode(cls).methods.get(signature.partition("(")[0])
+    if method is None:
+        raise error
+    file, first = method.__code__.co_filename, method.__code__.co_firstlineno
+    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file]
+    problem = f"{cls.__name__}.{signature} failed with {error!r}"
+    raise entry.place.error(quote(file, (lines and lines[-1]) or first, problem)) from error
+
+
+def _claim_labels(options: Sequence[Option], labels: dict[tuple[str, str], str]) -> None:
+    for entry, choice in options:
+        if labels.setdefault((choice.kind.cls.axis, choice.label), choice.digest) != choice.digest:
+            raise entry.place.error(
+                f"the label {choice.label!r} is already used for other settings. Give each its own label"
+            )

@@ -1,0 +1,34 @@
+"""Revisions of the engine and of the built-ins, and the versions that labels show for them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from momab_dist.digests import digest
+
+Revisions = Mapping[str, int]
+"""The revisions in one installation, under keys such as "engine" and "algorithm.ucb". Those still at 1 are
+left out."""
+
+ENGINE = "engine"
+
+_FIRST_DEFAULTS = {name: {"alpha": 2} for name in ("ucb", "pareto_ucb", "scalarized_ucb", "width_guided")}
+"""Values that revision 1 took for the default and left out, but that later revisions may record."""
+
+
+def revisions_of(axis: str, name: str, revisions: Revisions) -> tuple[int, int]:
+    """The two revisions that the label of a component stands for: the engine's and its own.
+
+    The engine counts for algorithms, and for regimes so that the runs of two engines never share a setting.
+    """
+    return 1 if axis == "adversary" else revisions.get(ENGINE, 1), revisions.get(f"{axis}.{name}", 1)
+
+
+def builtin_version(axis: str, name: str, revisions: Revisions) -> str:
+    """The digest whose start follows the `@` in the label of a built-in."""
+    return digest(f"{revisions_of(axis, name, revisions)}")
+
+
+def settings_at(revision: int, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of the built-in `name`, as its given revision would have recorded them."""
+    defaults = _FIRST_DEFAULTS.get(name, {}) if revision == 1 else {}
+    return {key: value for key, value in settings.items() if (key, value) not in defaults.items()}

@@ -1,0 +1,140 @@
+"""A sweep: from a file or a dict to its cells, with every error found before any work."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from momab_dist.config import values
+from momab_dist.config.axis import AxisEntry, read_exclusions
+from momab_dist.config.catalogue import Catalogue
+from momab_dist.config.cell import Cell
+from momab_dist.config.document import Document, Source, read_document
+from momab_dist.config.encoding import Blobs
+from momab_dist.config.grid import REQUIRED, Grid, read_grid
+from momab_dist.config.locations import SourceLocation, find
+from momab_dist.config.values import RawValue, fields, optional_list
+from momab_dist.engine.setup import Checkpoints
+from momab_dist.errors import InputError
+from momab_dist.limits import MAX_CELLS
+
+DEFAULT_CHECKPOINTS = 20
+_GRID_KEYS = ("K", "D", "T", "regime", "adversary", "algorithm", "seed", "replicates", "exclude")
+_KEYS = (*_GRID_KEYS, "checkpoints", "plugins", "include")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    cells: list[Cell]
+    """Each once, in the file's order: regimes, then adversaries, algorithms, K, D and T."""
+    checkpoints: Checkpoints
+    blobs: Blobs
+    """The large arrays, data files and plug-in sources that the cells' specs refer to."""
+    in_process: tuple[str, ...]
+    """The components that exist only in this process, as those defined in a notebook do."""
+    document: Document
+
+    @classmethod
+    def of(
+        cls, cells: list[Cell], checkpoints: Checkpoints, entries: list[AxisEntry], document: Document
+    ) -> Self:
+        """`entries` are those that the cells were made from."""
+        blobs = {key: content for entry in entries for key, content in entry.blobs.items()}
+        local = {entry.kind.name for entry in entries if entry.kind.is_in_process}
+        return cls(cells, checkpoints, blobs, tuple(sorted(local)), document)
+
+    @property
+    def text(self) -> str:
+        return self.document.text
+
+    @property
+    def folder(self) -> Path:
+        return self.document.folder
+
+    def usable_workers(self, workers: int | None, address: str | None) -> int | None:
+        """`workers`, or 0 if a component exists only in this process. Asking for workers or an `address` is
+        then refused.
+        """
+        if workers or address is not None:
+            self.require_portable()
+        return 0 if self.in_process else workers
+
+    def require_portable(self) -> None:
+        """Refuse a sweep that other processes could not run."""
+        if self.in_process:
+            raise InputError(
+                f"{', '.join(self.in_process)}: defined in this notebook or script, where workers cannot "
+                "see it. Move the class to a file and name that under `plugins`, or pass workers=0"
+            )
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Cells form no cycles, and searching them for some would add half to the time of a large grid."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def read_sweep(source: Source) -> Sweep:
+    """The checked cells of a sweep file, or of a dict with the same keys. Raises `InputError` for any
+    mistake.
+    """
+    document = read_document(source)
+    place = document.place
+    if isinstance(document.content, Mapping) and any(find(key, ["space"]) for key in document.content):
+        raise (place / "space").error("this is a search file. Run it with `momab search`")
+    given = fields(document.content, place, _KEYS)
+    wanted, where = given.get("checkpoints", (None, place))
+    checkpoints = DEFAULT_CHECKPOINTS if wanted is None else values.checkpoints(wanted, where)
+    grids = _grids(given, place, Catalogue(document.folder, optional_list(given, "plugins")))
+    entries = [entry for grid in grids for entry in grid.entries]
+    cells = _cells(grids, checkpoints, place)
+    if wanted is not None:
+        for D, T in {(cell.D, cell.T) for cell in cells}:
+            values.check_curves(checkpoints, D, T, where)
+    return Sweep.of(cells, checkpoints, entries, document)
+
+
+def _grids(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalogue) -> list[Grid]:
+    parts = [(fields(value, at, _GRID_KEYS), at) for value, at in optional_list(given, "include")]
+    # Beside `include`, a top level that is no whole grid only holds what the others share.
+    if not parts or all(key in given for key in REQUIRED):
+        parts.insert(0, ({}, place))
+
+    shared = read_exclusions(given)
+    grids, count = [], 0
+    for own, at in parts:
+        grid = read_grid(given | own, at, catalogue)
+        grid.exclusions = read_exclusions(own) if "exclude" in own else shared
+        grids.append(grid)
+        count += grid.count()
+        if count > MAX_CELLS:
+            raise at.error(
+                f"{count:,} cells are past the limit of {MAX_CELLS:,}. Split the sweep into several"
+            )
+    return grids
+
+
+@_without_collecting()
+def _cells(grids: list[Grid], checkpoints: Checkpoints, place: SourceLocation) -> list[Cell]:
+    cells: dict[str, Cell] = {}
+    labels: dict[tuple[str, str], str] = {}
+    for grid in grids:
+        for cell in grid.cells(checkpoints, labels):
+            first = cells.setdefault(cell.id, cell)
+            if first is not cell:
+                first.replicates = max(first.replicates, cell.replicates)
+    for grid in grids:
+        for exclusion in grid.exclusions:
+            if not exclusion.has_matched:
+                raise exclusion.place.error("matches no cell. Check its spelling and values, or remove it")
+    if not cells:
+        raise (place / "exclude").error("leaves no cell to run")
+    return list(cells.values())

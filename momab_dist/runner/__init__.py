@@ -1,0 +1,1 @@
+"""What sweeps and searches share: the lock, shards, the pool, progress, signals and failures."""

@@ -1,0 +1,212 @@
+"""What a search may vary: a box of numbers, each point of which stands for an instance or an attack.
+
+The `stochastic` and `adversarial` spaces vary the means in each phase, and the breaks between phases.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from momab_dist import pareto
+from momab_dist.pareto import Floats
+from momab_dist.search.moves import Shape
+
+FINEST = 8
+"""The decimals that a point has, where the side of the box is 1."""
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    low: float
+    high: float
+    choices: tuple[Any, ...] = ()
+    """If there are any, the number is an index into them."""
+
+    @classmethod
+    def among(cls, name: str, choices: Sequence[Any]) -> "Dimension":
+        return cls(name, 0, len(choices) - 1, tuple(choices))
+
+    def meaning(self, number: float) -> Any:
+        return self.choices[int(number)] if self.choices else number
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The parameters that a point sets."""
+
+    regime: dict[str, Any] = field(default_factory=dict)
+    adversary: dict[str, Any] = field(default_factory=dict)
+
+
+class Space(ABC):
+    """Samplers work in the unit cube. A point is in the user's units, with a number for each dimension."""
+
+    def __init__(self, dimensions: list[Dimension], shape: Shape, label: str) -> None:
+        self.dimensions, self.shape, self.label = dimensions, shape, label
+        self.start: Floats | None = None
+        self.lows = np.array([dimension.low for dimension in dimensions], dtype=float)
+        self.highs = np.array([dimension.high for dimension in dimensions], dtype=float)
+        self.is_index = np.array([bool(dimension.choices) for dimension in dimensions])
+        self._sides = self.highs - self.lows + self.is_index
+        self._scales = 10.0 ** np.floor(np.log10(self._sides) + 0.3)
+
+    def point(self, unit: Floats) -> Floats:
+        """The point that a sampler means. It may have overshot the cube."""
+        point = self.lows + unit * self._sides
+        return self.rounded(np.where(self.is_index, np.floor(point), point), FINEST)
+
+    def unit(self, point: Floats) -> Floats:
+        return np.asarray((point + self.is_index / 2 - self.lows) / self._sides)
+
+    def rounded(self, point: Floats, decimals: int) -> Floats:
+        """`decimals` are counted as if each side of the box were about 1."""
+        steps = 10.0**decimals / self._scales
+        near = np.where(self.is_index, point, np.round(point * steps) / steps)
+        return np.asarray(near.clip(self.lows, self.highs) + 0.0)  # -0.0 becomes 0.0
+
+    def allows(self, point: Floats) -> bool:
+        """Whether a point of the box keeps the user's further rules."""
+        return True
+
+    def merges(self, point: Floats) -> Iterator[tuple["Space", Floats]]:
+        """Points like this one, in spaces of fewer dimensions."""
+        return iter(())
+
+    @abstractmethod
+    def changes(self, point: Floats) -> Changes: ...
+
+    @property
+    def identity(self) -> list[Any]:
+        """All that tells it from another space, for JSON."""
+        start = None if self.start is None else self.start.tolist()
+        return [[[d.name, float(d.low), float(d.high), d.choices] for d in self.dimensions], start]
+
+
+_SLACK = 1e-12  # 0.3 − 0.2 must count as a gap of 0.1
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the user asks of every instance."""
+
+    name: str
+    K: int
+    bounds: tuple[tuple[float, float], ...]
+    """For each objective."""
+    phases: int = 1
+    breaks: tuple[float, ...] | None = ()
+    """None if they are searched."""
+    fixed: tuple[tuple[int, tuple[float, ...]], ...] = ()
+    """Arms, each with its means."""
+    min_gap: float = 0.0
+    range: tuple[tuple[float, float], ...] = ()
+    """For each objective, if the regime has one. It refuses means that all lie on one side of it."""
+
+
+class MeansSpace(Space):
+    def __init__(self, rules: Rules, label: str) -> None:
+        self.rules = rules
+        fixed, D = dict(rules.fixed), len(rules.bounds)
+        self._free = [arm for arm in range(rules.K) if arm not in fixed]
+        self._template = np.array([[fixed.get(arm, (0.0,) * D) for arm in range(rules.K)]] * rules.phases)
+        phases = [""] if rules.name == "stochastic" else [f"[{phase}]" for phase in range(rules.phases)]
+        dimensions = [
+            Dimension(f"means{phase}[{arm}][{d}]", *rules.bounds[d])
+            for phase, arm, d in product(phases, self._free, range(D))
+        ]
+        shape = Shape((rules.phases, len(self._free), D), rules.phases - 1 if rules.breaks is None else 0)
+        dimensions += [Dimension(f"breaks[{index}]", 0, 1) for index in range(shape.breaks)]
+        super().__init__(dimensions, shape, label)
+
+    def instance(self, point: Floats) -> tuple[Floats, Floats]:
+        """The means, [P][K][D], and the breaks."""
+        grid, breaks = self.shape.parts(point)
+        means = self._template.copy()
+        means[:, self._free] = grid
+        return means, breaks if self.rules.breaks is None else np.array(self.rules.breaks)
+
+    def point_of(self, means: Floats, breaks: Floats) -> Floats:
+        return np.concatenate([means[:, self._free].ravel(), breaks[: self.shape.breaks]])
+
+    def point(self, unit: Floats) -> Floats:
+        point = super().point(unit)
+        self.shape.parts(point)[1].sort()
+        if self.rules.min_gap:
+            means, breaks = self.instance(point)
+            for phase in means:
+                self._widen_gaps(phase)
+            point = self.point_of(means, breaks)
+        return self.meeting_range(point)
+
+    def meeting_range(self, point: Floats) -> Floats:
+        """The point, but where an objective's means all miss the range, the nearest is moved to its end."""
+        point = point.copy()
+        for d in self._out_of_range(point):
+            free = self.shape.parts(point)[0][..., d]
+            nearest = free.clip(*self.rules.range[d]).clip(*self.rules.bounds[d])
+            place = np.unravel_index(np.abs(free - nearest).argmin(), free.shape)
+            free[place] = nearest[place]
+        return point
+
+    def allows(self, point: Floats) -> bool:
+        breaks = self.shape.parts(point)[1]
+        is_crowded = self.rules.min_gap and self._shortfalls(self.instance(point)[0]).any()
+        return bool((breaks[:-1] <= breaks[1:]).all()) and not is_crowded and not self._out_of_range(point)
+
+    def merges(self, point: Floats) -> Iterator[tuple[Space, Floats]]:
+        """Each phase in turn, the shortest first, taken over by the next or by the one before."""
+        means, breaks = self.instance(point)
+        for phase in np.diff(breaks, prepend=0, append=1).argsort(kind="stable"):
+            for gone in (index for index in (phase, phase - 1) if 0 <= index < len(breaks)):
+                left = np.delete(breaks, gone)
+                kept = None if self.rules.breaks is None else tuple(left.tolist())
+                space = MeansSpace(replace(self.rules, phases=len(breaks), breaks=kept), self.label)
+                yield space, space.point_of(np.delete(means, phase, axis=0), left)
+
+    def changes(self, point: Floats) -> Changes:
+        means, breaks = self.instance(point)
+        phases = tuple(tuple(map(tuple, phase)) for phase in means.tolist())
+        if self.rules.name == "stochastic":
+            return Changes({"means": phases[0]})
+        return Changes({"means": phases, "breaks": tuple(breaks.tolist()) or None})
+
+    @property
+    def identity(self) -> list[Any]:
+        return [*super().identity, self.rules.breaks, self.rules.fixed, self.rules.min_gap]
+
+    def _out_of_range(self, point: Floats) -> list[int]:
+        """The objectives whose means all lie below the range, or all above it."""
+        if not self.rules.range:
+            return []
+        means, (low, high) = self.instance(point)[0], np.array(self.rules.range).T
+        return np.flatnonzero((means.max(axis=(0, 1)) < low) | (means.min(axis=(0, 1)) > high)).tolist()
+
+    def _shortfalls(self, means: Floats) -> Floats:
+        """How much too near the front each dominated arm is."""
+        lacking = self.rules.min_gap - pareto.gaps(means)
+        return np.where(pareto.front(means) | (lacking < _SLACK * self.rules.min_gap), 0.0, lacking)
+
+    def _widen_gaps(self, means: Floats) -> None:
+        """Lower the free arms that are too near the front. One that has no room below joins the front."""
+        floor, ceiling = np.array(self.rules.bounds).T
+        on_front = means[pareto.front(means)]
+        for arm, lacking in zip(self._free, self._shortfalls(means)[self._free], strict=True):
+            if lacking:
+                lowered = np.maximum(floor, np.round(means[arm] - lacking, 14))
+                if pareto.distance(lowered, on_front) < self.rules.min_gap * (1 - _SLACK):
+                    lowered = on_front[pareto.dominates(on_front, means[arm])][0].clip(floor, ceiling)
+                means[arm] = lowered
+
+
+class AttackSpace(Space):
+    def __init__(self, dimensions: list[Dimension], label: str) -> None:
+        super().__init__(dimensions, Shape((1, len(dimensions), 1), is_means=False), label)
+
+    def changes(self, point: Floats) -> Changes:
+        numbers = zip(self.dimensions, point.tolist(), strict=True)
+        return Changes(adversary={d.name: d.meaning(number) for d, number in numbers})

@@ -1,0 +1,291 @@
+"""Reading and checking the `space` of a search file."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from momab_dist.components.adversary import BaseAttack
+from momab_dist.components.arrays import as_floats, subscripts
+from momab_dist.config.axis import AxisEntry, read_entry
+from momab_dist.config.catalogue import Catalogue
+from momab_dist.config.cell import Cell
+from momab_dist.config.component import make_label
+from momab_dist.config.document import unquoted
+from momab_dist.config.encoding import encode
+from momab_dist.config.locations import SourceLocation, find, shown
+from momab_dist.config.values import RawValue, fields, is_list, listed, number_hint, whole
+from momab_dist.errors import InputError
+from momab_dist.limits import MAX_SEARCHED
+from momab_dist.pareto import Floats
+from momab_dist.search.space import AttackSpace, Dimension, MeansSpace, Rules
+
+OF_REGIME = ("noise", "sigma", "sigmas", "range")
+_COMMON = ("name", "bounds", "fixed", "min_gap", "start", *OF_REGIME)
+MEANS_KEYS = {"stochastic": _COMMON, "adversarial": (*_COMMON, "phases", "breaks")}
+_OF_START = ("name", "means", "breaks", *OF_REGIME)
+DEFAULT_PHASES = 4
+
+
+def own_size(name: str, given: Mapping[str, RawValue]) -> tuple[int, int] | None:
+    """K and D, if the space has a `start` that shows them."""
+    return _start(name, *given["start"])[0].shape[1:] if "start" in given else None
+
+
+def read_means_space(
+    name: str, given: Mapping[str, RawValue], place: SourceLocation, K: int, D: int, catalogue: Catalogue
+) -> tuple[MeansSpace, AxisEntry]:
+    """The space, and the regime whose means it sets."""
+    start = _start(name, *given["start"]) if "start" in given else None
+    if start and isinstance(given["start"][0], Mapping) and given.keys().isdisjoint(OF_REGIME):
+        of_start = fields(*given["start"], _OF_START)
+        given = {**given, **{key: of_start[key] for key in OF_REGIME if key in of_start}}
+    phases, breaks = (
+        _phases(given, None if start is None else len(start[0])) if name != "stochastic" else (1, ())
+    )
+    fixed = _fixed(*given["fixed"], K, D) if "fixed" in given else ()
+    searched = phases * (K - len(fixed)) * D + (phases - 1) * (breaks is None)
+    if searched > MAX_SEARCHED:
+        raise place.error(
+            f"at K={K}, D={D} it has {searched:,} numbers to search, past the limit of {MAX_SEARCHED:,}"
+        )
+    bounds = _bounds(*given["bounds"], D) if "bounds" in given else ((0.0, 1.0),) * D
+    rules = Rules(name, K, bounds, phases, breaks, fixed)
+    if "min_gap" in given:
+        rules = replace(rules, min_gap=_min_gap(*given["min_gap"], bounds))
+    space = MeansSpace(rules, name)
+    if start is not None:
+        space.start = _starting_point(space, *start, given["start"][1])
+    regime = _regime(space, given, place, catalogue)
+    space.label = _label(space, given, next(regime.choices()).settings)
+    return space, regime
+
+
+def _array(value: Any, place: SourceLocation) -> Floats:
+    try:
+        return as_floats(value, "it")
+    except InputError as error:
+        raise place.error(f"{error}; got {shown(value)}") from None
+
+
+def _phases(given: Mapping[str, RawValue], of_start: int | None) -> tuple[int, tuple[float, ...] | None]:
+    phases = whole(*given["phases"], 1, MAX_SEARCHED) if "phases" in given else None
+    value, place = given.get("breaks", ("free", SourceLocation()))
+    if word := find(value, ["free", "equal"]):
+        phases = phases or max(of_start or 1, DEFAULT_PHASES)
+        return phases, None if word == "free" else tuple(phase / phases for phase in range(1, phases))
+    if isinstance(unquoted(value), str):
+        raise place.error(f"expected `free`, `equal` or fractions of T like [0.25, 0.5], got {shown(value)}")
+    breaks = _breaks(value, place, phases)
+    return len(breaks) + 1, tuple(breaks.tolist())
+
+
+def _breaks(value: Any, place: SourceLocation, phases: int | None) -> Floats:
+    breaks = np.atleast_1d(_array(value, place))
+    if breaks.ndim > 1 or any(a > b for a, b in pairwise([0, *breaks, 1])):
+        raise place.error(f"expected rising fractions of T, such as [0.25, 0.5], got {shown(value)}")
+    if phases is not None and len(breaks) != phases - 1:
+        raise place.error(f"{phases} phases need {phases - 1} breaks, not {len(breaks)}")
+    return breaks
+
+
+def _bounds(value: Any, place: SourceLocation, D: int) -> tuple[tuple[float, float], ...]:
+    bounds = _array(value, place)
+    if bounds.shape not in ((2,), (D, 2)) or (bounds[..., 0] >= bounds[..., 1]).any():
+        raise place.error(
+            f"expected [low, high], or such a pair for each of the {D} objectives, got {shown(value)}"
+        )
+    return tuple((low, high) for low, high in np.broadcast_to(bounds, (D, 2)).tolist())
+
+
+def _fixed(value: Any, place: SourceLocation, K: int, D: int) -> tuple[tuple[int, tuple[float, ...]], ...]:
+    if not isinstance(value, Mapping):
+        raise place.error(f"expected arms with their means, such as {{0: [0.9, 0.5]}}, got {shown(value)}")
+    fixed = {}
+    for key, item in value.items():
+        where = place / str(key)
+        arm, means = whole(key, where, 0, np.iinfo(np.int64).max), np.atleast_1d(_array(item, where))
+        if arm >= K:
+            raise where.error(f"there is no such arm: K = {K}, and arms count from 0")
+        if means.shape != (D,):
+            raise where.error(f"expected a mean for each of the {D} objectives, got {shown(item)}")
+        fixed[arm] = tuple(means.tolist())
+    if len(fixed) == K:
+        raise place.error(
+            "every arm is fixed, so there is nothing to search. `momab sweep` runs one instance"
+        )
+    return tuple(sorted(fixed.items()))
+
+
+def _min_gap(value: Any, place: SourceLocation, bounds: tuple[tuple[float, float], ...]) -> float:
+    value, room = unquoted(value), min(high - low for low, high in bounds)
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= room * (1 + 1e-12):
+        raise place.error(
+            f"expected a number from 0 to {room:g}, which is all that the bounds leave room for, "
+            f"got {shown(value)}{number_hint(value)}"
+        )
+    return float(value)
+
+
+def _start(name: str, value: Any, place: SourceLocation) -> tuple[Any, Floats | None]:
+    """Its means, [P][K][D], and its breaks. It is written as means, or as the regime of a worst case."""
+    given = fields(value, place, _OF_START) if isinstance(value, Mapping) else {}
+    means = _array(*given.get("means", (value, place)))
+    if means.ndim not in ((2,) if name == "stochastic" else (2, 3)):
+        wanted = "[K][D]" if name == "stochastic" else "[P][K][D] or [K][D]"
+        raise place.error(f"the means must be {wanted}, but have the shape {subscripts(means.shape) or '[]'}")
+    means = means.reshape(-1, *means.shape[-2:])
+    return means, _breaks(*given["breaks"], len(means)) if "breaks" in given else None
+
+
+def _starting_point(space: MeansSpace, means: Floats, breaks: Floats | None, place: SourceLocation) -> Floats:
+    rules = space.rules
+    if means.shape[1:] != (rules.K, len(rules.bounds)):
+        K, D = means.shape[1:]
+        raise place.error(f"it has K={K} and D={D}, not K={rules.K} and D={len(rules.bounds)}")
+    if len(means) > rules.phases or (rules.breaks is not None and len(means) not in (1, rules.phases)):
+        raise place.error(f"it has {len(means)} phases, and the space has {rules.phases}")
+    if rules.breaks is not None and breaks is not None and not np.allclose(breaks, rules.breaks):
+        raise place.error("its breaks are not those that the space fixes")
+    breaks = np.arange(1, len(means)) / len(means) if breaks is None else breaks
+    spare = rules.phases - len(means)  # the last phase is cut into equal parts
+    means = np.concatenate([means, means[[-1] * spare]])
+    breaks = np.append(breaks, np.linspace(breaks.max(initial=0), 1, spare + 2)[1:-1])
+    point = space.point_of(means, breaks)
+    if (space.instance(point)[0] != means).any():
+        raise place.error("it differs from `fixed`")
+    if ((point < space.lows) | (point > space.highs)).any():
+        raise place.error("a mean lies outside `bounds`, which are [0, 1] unless given")
+    if not space.allows(point):
+        raise place.error("a dominated arm is nearer the front than `min_gap`")
+    return point
+
+
+def _regime(
+    space: MeansSpace, given: Mapping[str, RawValue], place: SourceLocation, catalogue: Catalogue
+) -> AxisEntry:
+    """The regime, holding placeholder means. All instances share a range, so that regrets compare."""
+    own = {key: given[key][0] for key in OF_REGIME if key in given}
+    least, most = (space.instance(corner)[0] for corner in (space.lows, space.highs))
+    corners = np.concatenate([least[0], most[0]])
+    entry = read_entry("regime", {"name": "stochastic", "means": corners.clip(0, 1), **own}, place, catalogue)
+    if entry.swept:
+        raise entry.places[next(iter(entry.swept))].error("give one value: a space has one noise")
+    regime: Any = next(entry.choices()).component
+    leaves_unit_interval = corners.min() < 0 or corners.max() > 1
+    if leaves_unit_interval and regime.noise == "bernoulli":
+        raise place.error("Bernoulli means lie in [0, 1]. Correct `bounds` or `fixed`, or set `noise`")
+    if leaves_unit_interval or regime.range is not None:
+        try:
+            widest = regime.replace(means=tuple(map(tuple, corners))).build(*corners.shape, 1, 0)
+        except InputError as error:
+            raise place.error(str(error)) from None
+        ranges = np.stack([widest.low, widest.high], axis=1)
+        space.rules = replace(space.rules, range=tuple(map(tuple, ranges.tolist())))
+        if leaves_unit_interval:
+            own["range"] = ranges
+    if space.start is not None and not space.allows(space.start):
+        raise given["start"][1].error("in some objective its means all lie outside `range`")
+    middle = space.changes(space.meeting_range((space.lows + space.highs) / 2)).regime
+    return read_entry("regime", {"name": space.rules.name, "means": middle["means"], **own}, place, catalogue)
+
+
+def _label(space: MeansSpace, given: Mapping[str, RawValue], of_regime: dict[str, Any]) -> str:
+    """It shows all that the user set. Arrays are short hashes."""
+    rules = space.rules
+    settings = {
+        "phases": rules.name == "adversarial" and rules.phases,
+        "breaks": rules.breaks,
+        "bounds": "bounds" in given and (rules.bounds[0] if len(set(rules.bounds)) == 1 else rules.bounds),
+        "fixed": dict(rules.fixed),
+        "min_gap": rules.min_gap,
+        "start": space.start is not None and [space.start.tolist()],
+    }
+    shown = {key: encode(value, {}) for key, value in settings.items() if value}
+    shown |= {key: of_regime[key] for key in OF_REGIME if key in given and key in of_regime}
+    return make_label(rules.name, shown, None)
+
+
+ATTACK_KEYS = ("name", "regime", "budget", "parameters")
+_DELTAS = (0.001, 0.999)
+
+
+def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: SourceLocation) -> None:
+    """Check that the file's adversary is an attack, and give it the space's budget."""
+    if not issubclass(entry.kind.cls, BaseAttack):
+        raise place.error(
+            f"this space varies an attack, and {entry.kind.name} is not one. Add `adversary: ucb_attack`"
+        )
+    has_own = entry.fixed.get("budget") is not None or "budget" in entry.swept
+    if "budget" in given:
+        value, where = given["budget"]
+        if has_own:
+            raise where.error("the adversary has a budget too. Keep one")
+        entry.places["budget"] = where
+        if is_list(value):
+            entry.swept["budget"] = listed(value, where)
+        else:
+            entry.fixed["budget"] = entry.kind.parameters["budget"].coerce(value, where)
+    elif not has_own:
+        raise place.error("`budget` is missing: the most that the attack may cost in a run, such as 100")
+
+
+def read_attack_space(
+    given: Mapping[str, RawValue], place: SourceLocation, entry: AxisEntry, cell: Cell
+) -> AttackSpace:
+    """`entry` is the adversary's. What it sets is not searched."""
+    settled = {*entry.fixed, *entry.swept}
+    if "parameters" in given:
+        names = [name for name in entry.kind.parameters if name != "budget"]
+        ranges = fields(*given["parameters"], names, f"parameter of {entry.kind.name} to search:")
+        if twice := sorted(settled & set(ranges)):
+            raise ranges[twice[0]][1].error("it is set under `adversary` too. Keep one")
+    else:
+        ranges = {name: (ends, place) for name, ends in _usual_ranges(cell).items() if name not in settled}
+    dimensions = [_dimension(name, *ranges[name], cell) for name in sorted(ranges)]
+    if "target" not in settled and "target" not in ranges:
+        dimensions.append(Dimension.among("target", range(cell.K)))
+    if not dimensions:
+        raise place.error("the adversary sets every parameter, so there is nothing to search")
+    chosen = {d.name: encode(d.choices or (d.low, d.high), {}) for d in dimensions if d.name in ranges}
+    label = make_label("attack", chosen if "parameters" in given else {}, None)
+    return AttackSpace(dimensions, f"{label} on {cell.regime.label}")
+
+
+def _usual_ranges(cell: Cell) -> dict[str, Any]:
+    instance = cell.setup().regime.build(cell.K, cell.D, cell.T, cell.seed)
+    width = float(max((instance.high - instance.low).max(), 2 * instance.sigmas.max()))
+    known = {"delta0": (0, width), "sigma": (0, width), "delta": _DELTAS}
+    kind = cell.adversary.kind
+    ranges = {name: p.words for name, p in kind.parameters.items() if p.takes_only_words}
+    return ranges | {n: ends for n, ends in known.items() if n in kind.parameters and kind.cls.is_builtin()}
+
+
+def _dimension(name: str, value: Any, place: SourceLocation, cell: Cell) -> Dimension:
+    """A real number takes [low, high]. Anything else takes a list of the values to try."""
+    kind = cell.adversary.kind
+    parameter = kind.parameters[name]
+    values = []
+    for item in listed(value, place):
+        tried = kind.validate(
+            dict(cell.adversary.component) | {name: parameter.coerce(item, place)},
+            Path(),
+            place,
+            {name: place},
+        )
+        try:
+            tried.check(cell.K, cell.D, cell.T)
+        except ValueError as error:
+            raise place.error(str(error)) from None
+        values.append(getattr(tried, name))
+    if not all(isinstance(item, Real | str) for item in values) or len(values) > MAX_SEARCHED:
+        raise place.error(f"give up to {MAX_SEARCHED:,} numbers or words, got {shown(value)}")
+    if float not in parameter.types or any(isinstance(item, str) for item in values):
+        return Dimension.among(name, list(dict.fromkeys(values)))
+    if len(values) != 2 or values[0] >= values[1]:
+        raise place.error(f"expected [low, high], got {shown(value)}. One value goes under `adversary`")
+    return Dimension(name, *values)

@@ -1,1 +1,0 @@
-"""What a search may vary: an instance's means, or an attack's parameters."""

@@ -1,1 +1,0 @@
-"""From what users write (files, dicts and plug-ins) to validated cells."""
