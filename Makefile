@@ -9,7 +9,7 @@ sweep: .venv/.core
 	$(BIN)/momab sweep sweeps/quickstart.yaml
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow
