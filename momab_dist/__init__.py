@@ -11,7 +11,7 @@ _HOMES = {
     "replay": "replays",
     "run_sweep": "sweep.driver",
     "run_search": "search.driver",
-    "load": "analysis.loading",
+    "load": "results",
     "check_policy": "check",
     "IndexPolicy": "components.index",
     "ParetoIndexPolicy": "components.index",

@@ -1,9 +1,27 @@
-"""Text for terminals."""
+"""Numbers and lists as text, and users' text escaped for terminals, spreadsheets and LaTeX."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import isnan
+
+MISSING = "-"
+"""Stands for a number that is not defined."""
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LATEX = str.maketrans(
+    {
+        **{character: "\\" + character for character in "#$%&_{}"},
+        # Brackets and stars would be taken for arguments of the \\ or the rule before them.
+        **{character: "{" + character + "}" for character in "[]*"},
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+    }
+)
 
 
 def printable(text: str) -> str:
@@ -11,9 +29,32 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def counted(number: int, noun: str) -> str:
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a ' in front.
+
+    So does the text after a semicolon: a spreadsheet that splits there ignores the quotes around our fields.
+    """
+    return re.sub(r"""(^|;)(?=[\s"]*[-=+@])""", r"\1'", one_line(text))
+
+
+def latex_text(text: str) -> str:
+    """One line of LaTeX that shows the text as it is."""
+    return re.sub(r"-(?=-)", "-{}", one_line(text).translate(_LATEX))
+
+
+def counted(count: int, noun: str) -> str:
     """Such as "1 run" or "2,048 runs"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listing(values: Sequence[object], most: int = 12) -> str:
+    """The first few values, for a message."""
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(str, values[:most])) + rest
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
@@ -22,12 +63,28 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(map(repr, every[:most])) + (", …" if len(every) > most else "")
 
 
-def abbreviated(number: float, suffixes: tuple[str, ...] = ("", "k", "M", "G", "T", "P")) -> str:
+def number(value: float, digits: int = 3) -> str:
+    """So many significant digits, or all that come before the point."""
+    if isnan(value):
+        return MISSING
+    if abs(value) >= 10 ** (digits - 1) - 0.05:
+        return f"{value:,.0f}"
+    return f"{value:#,.{digits}g}" if value else "0"
+
+
+def percent(share: float) -> str:
+    """0% and 100% only for none and all."""
+    if isnan(share):
+        return MISSING
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def abbreviated(value: float, suffixes: tuple[str, ...] = ("", "k", "M", "G", "T", "P")) -> str:
     """Three digits and a suffix for each factor of 1,000, such as "12.3M"."""
     power = 0
-    while number >= 999.5 and power + 1 < len(suffixes):
-        number, power = number / 1000, power + 1
-    return f"{number:.3g}{suffixes[power]}"
+    while value >= 999.5 and power + 1 < len(suffixes):
+        value, power = value / 1000, power + 1
+    return f"{value:.3g}{suffixes[power]}"
 
 
 def size(bytes_: float) -> str:

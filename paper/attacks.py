@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.results import Results
 from momab_dist.labels import label_name
 from momab_dist.pareto import gaps
+from momab_dist.results.sweeps import Results
 from paper.findings import (
     CONTROL,
     FAILS,

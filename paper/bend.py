@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from momab_dist.analysis.results import Results
+from momab_dist.results.sweeps import Results
 from paper.findings import MARGIN, estimate, horizon
 
 K, C, ALPHA, GAP = 2, 256, 3, 0.9

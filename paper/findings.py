@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from momab_dist.analysis.layout import number
-from momab_dist.analysis.results import Results
+from momab_dist.results.sweeps import Results
+from momab_dist.text import number
 
 HOLDS, FAILS, UNCLEAR = "Holds", "Fails", "Unclear"
 CONTROL = "uniform"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from momab_dist.analysis.results import Results
 from momab_dist.intervals import mean_interval
 from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.results.sweeps import Results
 from paper.findings import FAILS, HOLDS, Finding, extent, share
 
 ROUNDING = 1e-6

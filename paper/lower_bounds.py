@@ -5,8 +5,8 @@ from math import log, sqrt
 
 import pandas as pd
 
-from momab_dist.analysis.results import Results
 from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.results.sweeps import Results
 from paper.findings import (
     FAILS,
     HOLDS,

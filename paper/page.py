@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from momab_dist.analysis.results import Results
+from momab_dist.results.sweeps import Results
 from paper.findings import FAILS, HOLDS, MARGIN, Finding
 
 _TEMPLATE = Path(__file__).with_name("template.md")

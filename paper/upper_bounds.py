@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from momab_dist.analysis.results import Results
 from momab_dist.labels import label_name
 from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.results.sweeps import Results
 from paper import bend
 from paper.findings import (
     CONTROL,

@@ -22,7 +22,7 @@ def check_bound(
     selection: Selection, bound: Bound, metric: str, lower: bool, delta: float | None, confidence: float
 ) -> pd.DataFrame:
     """Every cell, with whether it breaks the bound."""
-    frame = summarize(selection, [metric], None, confidence, 0.95)
+    frame = summarize(selection, [metric], None, confidence)
     at = cache(_of_sizes(bound))
     limits = np.array([at(*size) for size in frame[["K", "D", "T"]].to_numpy().tolist()], dtype=float)
     if np.isnan(limits).any():

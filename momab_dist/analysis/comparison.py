@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.catalog import SETTING, listing
+from momab_dist.analysis.cell_index import SETTING
 from momab_dist.analysis.sample import Sample, require_distinct
 from momab_dist.analysis.selection import Selection, require_defined, require_share
 from momab_dist.analysis.summary import clipping_differs, tails
@@ -14,7 +14,7 @@ from momab_dist.errors import InputError
 from momab_dist.intervals import ROUNDING, most_would_agree
 from momab_dist.labels import spellings
 from momab_dist.metrics import PSEUDO_REGRET
-from momab_dist.text import printable
+from momab_dist.text import listing, printable
 
 _log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
 
 
-def curves(selection: Selection, metric: str, over: str | None, confidence: float) -> pd.DataFrame:
+def mean_curves(selection: Selection, metric: str, over: str | None, confidence: float) -> pd.DataFrame:
     require_share("confidence", confidence)
     column, index = split_entry(metric)
     with_curves = {name: known for name, known in METRICS.items() if known.curve}

@@ -15,13 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from momab_dist.analysis.catalog import catalog, listing
+from momab_dist.analysis.cell_index import index_cells
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import read_plans
 from momab_dist.store.runs import as_array, iter_runs
 from momab_dist.store.schema import AXES, LABELS, RUNS
+from momab_dist.text import listing
 
 Ints = NDArray[np.int64]
 Source: TypeAlias = Folder | pa.Table
@@ -52,7 +53,7 @@ class Dataset:
         if not parts:
             raise InputError(f"no runs are stored in {listing(folders) or 'the table'}")
         stored = pa.concat_tables(table.cast(firsts[0].schema) for table in firsts).to_pandas()
-        self.cells = catalog(stored.drop_duplicates("cell"), self.plans, self._specs)
+        self.cells = index_cells(stored.drop_duplicates("cell"), self.plans, self._specs)
         self._digests = pd.Index(self.cells["cell"])
 
         self._keys, rows = np.unique(np.concatenate(list(map(self._keys_of, parts))), return_index=True)

@@ -1,16 +1,20 @@
-"""Finding cells by their axes and by their components' parameters."""
+"""Finding cells by their axes and their components' parameters, and grouping those that differ in
+one alone.
+"""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.catalog import listing
+from momab_dist.analysis.dataset import Dataset
 from momab_dist.errors import InputError
 from momab_dist.labels import labels_meant, without_parameter
 from momab_dist.store.schema import AXES, LABELS
+from momab_dist.text import listing
 
 _COLUMNS = (*AXES, "seed", "cell")
 
@@ -56,7 +60,7 @@ def select(cells: pd.DataFrame, conditions: Mapping[str, Any], loaded: pd.DataFr
 
 
 def without(labels: pd.Series, parameter: str) -> pd.Series:
-    """Labels with one parameter struck out, so that cells which differ in it alone look alike."""
+    """Labels with one parameter shortened out, so that cells which differ in it alone look alike."""
     return labels.map({label: without_parameter(label, parameter) for label in labels.unique()})
 
 
@@ -76,3 +80,34 @@ def matches(values: pd.Series, wanted: Any, labels: pd.Series | None = None) -> 
     if values.dtype != object:
         return np.asarray(values.isin(options))
     return np.array([item in options or (isinstance(item, list) and item == options) for item in items])
+
+
+def group_names(
+    dataset: Dataset, axis: str, parameters: Iterable[str] = (), over: str | None = None
+) -> dict[str, str]:
+    """For each label of an axis, a name that it shares with those that differ in `parameters` alone.
+
+    That is the label without them, and without the instance if that is averaged `over`. A user's label can
+    hide other settings. Where those differ, the name shows them: "mine [dimension=1]".
+    """
+    free = {*parameters, "instance"} if (axis, over) == ("regime", "instance") else {*parameters}
+    labels = shortened = dataset.cells[axis].drop_duplicates()
+    for parameter in free:
+        shortened = without(shortened, parameter)
+    names = dict(zip(labels.tolist(), shortened.tolist(), strict=True))
+
+    namesakes: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+    for label, settings in dataset.settings[axis].items():
+        namesakes[names[label]][label] = {key: value for key, value in settings.items() if key not in free}
+    for name, members in namesakes.items():
+        first, *others = members.values()
+        differing = {key for other in others for key in first | other if first.get(key) != other.get(key)}
+        if differing:
+            names |= {label: f"{name} [{_shown(own, differing)}]" for label, own in members.items()}
+    return names
+
+
+def _shown(settings: dict[str, Any], keys: set[str]) -> str:
+    from momab_dist.config.component import brief
+
+    return ", ".join(f"{key}={brief(settings.get(key, 'default'))}" for key in sorted(keys))

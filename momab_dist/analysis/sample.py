@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.dataset import Dataset, Ints, spans
-from momab_dist.analysis.grouping import group_names
+from momab_dist.analysis.parameters import group_names
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval, mean_interval
 from momab_dist.labels import without_version
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
+from momab_dist.text import listing
 
 
 @dataclass(frozen=True)

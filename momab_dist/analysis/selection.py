@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from momab_dist.analysis import pseudo_regret
-from momab_dist.analysis.catalog import listing
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.analysis.metrics import UserMetric, run_values
 from momab_dist.analysis.parameters import lookup, select
@@ -16,6 +15,7 @@ from momab_dist.analysis.sample import Sample
 from momab_dist.errors import InputError
 from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.store.schema import LABELS, RUNS
+from momab_dist.text import listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)

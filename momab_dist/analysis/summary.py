@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from momab_dist.analysis import pseudo_regret
-from momab_dist.analysis.catalog import SETTING
-from momab_dist.analysis.grouping import group_names
+from momab_dist.analysis.cell_index import SETTING
 from momab_dist.analysis.metrics import within_range, worst_of
+from momab_dist.analysis.parameters import group_names
 from momab_dist.analysis.sample import Sample
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
@@ -22,8 +22,13 @@ _TAILS = ["worst", "worst_replicate", "carried", "could_differ"]
 
 
 def summarize(
-    selection: Selection, metrics: Sequence[str], over: str | None, confidence: float, quantile: float
+    selection: Selection,
+    metrics: Sequence[str],
+    over: str | None = None,
+    confidence: float = 0.95,
+    quantile: float = 0.95,
 ) -> pd.DataFrame:
+    """The rows of `Results.summary`."""
     require_share("confidence", confidence)
     require_share("quantile", quantile)
     context = _context(selection, over)

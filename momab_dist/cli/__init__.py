@@ -1,6 +1,6 @@
 """The `momab` command: arguments in, text out.
 
-Each command is a function in a module of its own, which imports what is heavy only when it runs.
+Each command is a function, which imports Numba, pandas or Ray only when it runs, so that `--help` is quick.
 """
 
 import io
@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from momab_dist import __version__
-from momab_dist.cli import init, replay, report, search, summary, sweep
+from momab_dist.cli import run, show
 from momab_dist.cli.list import list_components
 from momab_dist.errors import InputError, RunError
 from momab_dist.text import printable
@@ -29,13 +29,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(sweep.sweep)
-app.command()(search.search)
-app.command()(summary.summary)
-app.command()(report.report)
-app.command()(replay.replay)
+app.command()(run.sweep)
+app.command()(run.search)
+app.command()(show.summary)
+app.command()(show.report)
+app.command()(show.replay)
 app.command("list")(list_components)
-app.command()(init.init)
+app.command()(run.init)
 
 
 def _print_version(wanted: bool) -> None:

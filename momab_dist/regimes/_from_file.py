@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -11,6 +12,18 @@ from pydantic import BeforeValidator, Field
 from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
 from momab_dist.tables.source import Ambiguous, Arranged, DataFile, Names, ReadOptions
+
+_parsed: WeakKeyDictionary[DataFile, dict[str, Arranged]] = WeakKeyDictionary()
+
+
+def _read(file: DataFile, options: ReadOptions) -> Arranged:
+    """Parse a file, once for each set of options."""
+    known = _parsed.setdefault(file, {})
+    if (key := repr(options)) not in known:  # `round` may be 0 or False, which are equal
+        from momab_dist.tables.layouts import arrange  # Arrow and pandas are slow to import
+
+        known[key] = arrange(file, options)
+    return known[key]
 
 
 def _as_list(value: Any) -> Any:
@@ -87,7 +100,7 @@ class FileRegime(Regime):
     def table(self) -> Arranged:
         assert self.file is not None
         try:
-            return self.file.read(self.options())
+            return _read(self.file, self.options())
         except Ambiguous as error:
             lines = [_as_yaml(self._answered(answer)) for answer in error.answers]
             advice = "the line that is right" if len(lines) > 1 else "this line, if it is right"
@@ -100,7 +113,7 @@ class FileRegime(Regime):
         given = {name: value for name, value in self if name in self.model_fields_set and value is not None}
         settings = {"name": getattr(self, "name", type(self).__name__), "file": self.file} | given | answer
         if getattr(self, "noise", None) == "bernoulli":
-            means = np.asarray(self.file.read(self.options()._replace(**answer)).values)
+            means = np.asarray(_read(self.file, self.options()._replace(**answer)).values)
             if means.min() < 0 or means.max() > 1:
                 settings |= {"noise": "gaussian", "sigma": vars(self)["sigma"]}
         return settings | {"file": self.file.name}

@@ -9,9 +9,9 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState, create_trial
 
-from momab_dist.analysis.searches import Searches
 from momab_dist.errors import InputError
 from momab_dist.labels import labels_meant
+from momab_dist.results.searches import Searches
 from momab_dist.search.restart import quiet_optuna
 from momab_dist.search.search import Search
 from momab_dist.store.failures import Failure

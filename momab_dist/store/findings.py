@@ -10,6 +10,8 @@ import pyarrow as pa
 from momab_dist.store.files import encode, scan
 from momab_dist.store.folder import Folder
 
+SETTING = ("space", "adversary", "K", "D", "T", "objective", "sampler", "seed")
+"""The fields of a finding that tell searches apart, beside their algorithm."""
 DIRECTORY = "findings"
 
 

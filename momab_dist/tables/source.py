@@ -5,7 +5,6 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 from pydantic_core import core_schema
 
@@ -70,23 +69,11 @@ class DataFile:
     """The path as the user wrote it."""
     content: bytes = field(repr=False)
 
-    def read(self, options: ReadOptions) -> Arranged:
-        """Parse the content, once for each options."""
-        known = _arranged.setdefault(self, {})
-        if (key := repr(options)) not in known:  # `round` may be 0 or False, which are equal
-            from momab_dist.tables.layouts import arrange  # Arrow and pandas are slow to import
-
-            known[key] = arrange(self, options)
-        return known[key]
-
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.with_info_plain_validator_function(
             _validate, serialization=core_schema.plain_serializer_function_ser_schema(lambda file: file.name)
         )
-
-
-_arranged: WeakKeyDictionary[DataFile, dict[str, Arranged]] = WeakKeyDictionary()
 
 
 def _validate(value: Any, info: core_schema.ValidationInfo) -> DataFile:

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from momab_dist.cli import app
-from momab_dist.cli.summary import print_overview
+from momab_dist.cli.show import print_overview
 from tests.analysis.planted import cell, store
 
 ODD = "=SUM(1)_[bold]50% & \\input{x}$\x1b[2J\n"

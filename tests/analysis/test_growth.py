@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from momab_dist import InputError, load
-from momab_dist.analysis.laws import Points
+from momab_dist.analysis.growth import Points
 from momab_dist.analysis.parameters import without
 from momab_dist.intervals import mean_interval
 from tests.analysis.planted import cell, store

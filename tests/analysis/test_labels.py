@@ -6,11 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 from momab_dist import InputError, load, run_search, run_sweep
-from momab_dist.analysis.plots.styles import Styles
 from momab_dist.cli import app
-from momab_dist.cli.summary import print_overview
+from momab_dist.cli.show import print_overview
 from momab_dist.config.sweep import read_sweep
 from momab_dist.labels import labels_meant
+from momab_dist.plots.styles import Styles
 from tests.analysis.planted import cell, store
 
 OLD, NEW = "@a0000001", "@b0000002"

@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from momab_dist import load, run_search, run_sweep, simulate
-from momab_dist.analysis.layout import ends
 from momab_dist.cli import app
-from momab_dist.cli.summary import print_overview
+from momab_dist.cli.show import print_overview
+from momab_dist.display.estimates import interval_text
 from momab_dist.pareto import distance
 from momab_dist.store.folder import Folder
 from tests.analysis.planted import cell, store, totals
@@ -74,9 +74,9 @@ def test_over_instances_the_bound_counts_instances(tmp_path):
 
 
 def test_a_narrow_interval_gets_the_digits_that_show_its_width():
-    assert ends(0.99961, 0.99983) == "[0.9996, 0.9998]"
-    assert ends(1234.21, 1234.43) == "[1,234.2, 1,234.4]"
-    assert ends(7.0, 7.0) == "-"
+    assert interval_text(0.99961, 0.99983)[1] == "[0.9996, 0.9998]"
+    assert interval_text(1234.21, 1234.43)[1] == "[1,234.2, 1,234.4]"
+    assert interval_text(7.0, 7.0)[1] == "-"
 
 
 def test_rare_runs_that_lock_on_to_the_wrong_arm_show(tmp_path, capsys):

@@ -11,9 +11,11 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from momab_dist import load
-from momab_dist.analysis.plots import words
-from momab_dist.analysis.plots.styles import PALETTE, Styles
 from momab_dist.components.base import builtins
+from momab_dist.plots.styles import PALETTE, Styles
+from momab_dist.plots.text import (
+    tick_text,
+)
 from tests.analysis.planted import store, totals
 from tests.plots.reading import HOSTILE, curved, drawn, says, texts
 
@@ -147,4 +149,4 @@ def test_the_users_font_is_followed(tmp_path):
     ],
 )
 def test_numbers_on_axes_are_exact(value, text):
-    assert words.amount(value) == text
+    assert tick_text(value) == text

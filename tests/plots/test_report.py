@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from momab_dist import run_sweep
-from momab_dist.analysis.report.excerpt import excerpt
+from momab_dist.display.excerpt import excerpt
 from momab_dist.store.failures import Failure, record_failure
 from momab_dist.store.folder import Folder
 from tests.analysis.planted import store, totals
@@ -131,17 +131,16 @@ def test_an_excerpt_keeps_every_regime_and_whole_lines():
     cells = pd.DataFrame([*grid, ("fixed", 4, 7, 10, "mine")], columns=["regime", "K", "D", "T", "algorithm"])
     cells = cells.assign(adversary="none", seed=0, cell=cells.index)
 
-    part = excerpt(cells, 3)
-    shown = cells.loc[part.cells]
+    shown, scope = excerpt(cells, 3)
     assert shown[["regime", "K", "D", "T"]].drop_duplicates().to_numpy().tolist() == [
         ["a", 9, 2, 100],
         ["b", 9, 2, 100],
         ["fixed", 4, 7, 10],
     ]
     assert (shown["algorithm"].nunique(), "mine" in set(shown["algorithm"])) == (16, True)
-    assert "3 of 25 settings" in part.scope
-    assert "16 of 21 policies" in part.scope
-    lines = cells.loc[excerpt(cells, 2, along="K").cells]
+    assert "3 of 25 settings" in scope
+    assert "16 of 21 policies" in scope
+    lines = excerpt(cells, 2, along="K")[0]
     assert set(lines.groupby(["regime", "algorithm"])["K"].nunique()) == {3}
 
 

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.text import Text
 
 from momab_dist import load
-from momab_dist.analysis.report import report
+from momab_dist.report import report
 from momab_dist.store.folder import Folder
 from tests.plots.reading import HOSTILE, Page
 from tests.plots.test_look import PLOTS, figure_of, folder

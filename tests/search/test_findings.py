@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from momab_dist import load, run_search, run_sweep, simulate
-from momab_dist.cli.search_tables import cross_table
+from momab_dist.display.searches import cross_table
 from momab_dist.errors import InputError
 from momab_dist.runner.command import CellsFailed
 from momab_dist.store.findings import Estimate

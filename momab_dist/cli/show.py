@@ -1,0 +1,172 @@
+"""The commands that read results: `momab summary`, `momab report` and `momab replay`."""
+
+import shlex
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from momab_dist.errors import InputError
+from momab_dist.paths import user_path
+from momab_dist.text import counted, printable, spreadsheet_text
+
+LEVEL = 0.95
+
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="Such as attack_cost, pareto_pseudo_regret or pulls[0]; may be repeated. "
+        "By default both Pareto regrets and front_share.",
+    ),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE",
+        help="Only cells with this axis or parameter, such as T=1e5. Repeat a name for several values.",
+    ),
+]
+Over = Annotated[
+    str | None, typer.Option(metavar="instance|seed", help="Average the cells that differ in this alone.")
+]
+Superseded = Annotated[bool, typer.Option("--superseded", help="Show older versions of cells too.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    latex = "latex"
+
+
+def summary(
+    folders: Annotated[list[str], typer.Argument(metavar="DIR...", help="Results folders or s3:// URLs.")],
+    metric: Metrics = None,
+    format: Annotated[
+        Format, typer.Option(case_sensitive=False, help="LaTeX needs booktabs.")
+    ] = Format.table,
+    where: Where = None,
+    over: Over = None,
+    confidence: Annotated[float, typer.Option(metavar="P", help="The level of the intervals.")] = LEVEL,
+    quantile: Annotated[float, typer.Option(metavar="P", help="Which quantile of the runs to show.")] = LEVEL,
+    superseded: Superseded = False,
+) -> None:
+    """Print each cell's mean, with a bootstrap interval, an upper quantile, the zeros and the worst run."""
+    from momab_dist.analysis.parameters import has_instances
+    from momab_dist.display.searches import by_study, study_tables
+    from momab_dist.display.summary import EACH_INSTANCE, summary_table
+    from momab_dist.display.table import as_csv, as_latex, as_text
+    from momab_dist.results import load
+    from momab_dist.results.searches import Searches
+
+    is_csv, render = format == Format.csv, as_latex if format == Format.latex else as_text
+
+    def of_searches(searches: Searches) -> str:
+        if is_csv:
+            return as_csv(searches.summary())
+        return "\n\n".join(
+            render(table) for study in by_study(searches.findings) for table in study_tables(study)
+        )
+
+    results = load(folders, superseded=superseded).filter(read_conditions(where or []))
+    if isinstance(results, Searches):
+        if metric or over or (confidence, quantile) != (LEVEL, LEVEL):
+            raise InputError("a search has its own objective and interval: only --where and --format apply")
+        print(of_searches(results))
+        return
+    frame = results.summary(metric or (), over=over, confidence=confidence, quantile=quantile)
+    print(as_csv(frame) if is_csv else render(summary_table(frame, confidence, quantile)))
+    if over != "instance" and has_instances(results.cells):
+        print(f"note: {EACH_INSTANCE}", file=sys.stderr)
+    if results.has_searches:
+        if is_csv or metric or where or over:
+            print(
+                "note: searches are stored here too. Without options, this command shows them",
+                file=sys.stderr,
+            )
+        else:
+            print(f"\n{of_searches(results.searches)}")
+
+
+def print_overview(out: str, cells: Collection[str]) -> None:
+    """Print one screen of the results of some cells, and the command that prints the rest."""
+    from momab_dist.display.overview import overview
+    from momab_dist.display.table import as_text
+    from momab_dist.results import load_runs, sources_of
+    from momab_dist.store.folder import Folder
+
+    results = load_runs(sources_of(out), {"cell": cells})
+    table, shown = overview(results)
+    print(as_text(table))
+    count, total = int(shown["instances"].sum()), len(results.cells)
+    lead = "With intervals" if count == total else f"That is {count:,} of {counted(total, 'cell')}. For all"
+    command = ["momab", "summary", Folder(out).address()]
+    if (shown["instances"] > 1).all():  # a single instance would lose its intervals
+        command += ["--over", "instance"]
+    print(f"{lead}: {printable(shlex.join(command))}")
+
+
+def read_conditions(where: list[str]) -> dict[str, list[Any]]:
+    conditions: dict[str, list[Any]] = {}
+    for typed in where:
+        # An ASCII locale leaves the bytes of an accented letter undecoded.
+        condition = typed.encode(errors="surrogateescape").decode(errors="replace")
+        name, equals, text = (part.strip() for part in condition.partition("="))
+        if not equals:
+            raise InputError(f"--where {condition}: write NAME=VALUE, such as T=1e5 or algorithm=ucb")
+        values = conditions.setdefault(name, [])
+        values.append(text)
+        if name not in ("regime", "adversary", "algorithm", "space", "cell"):
+            values[-1] = {"true": True, "false": False}.get(text.lower(), text)
+            with suppress(ValueError):
+                values[-1] = int(text) if text.isdecimal() else float(text)
+    return conditions
+
+
+def report(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A results folder or an s3:// URL.")],
+    metric: Metrics = None,
+    where: Where = None,
+    over: Over = None,
+    superseded: Superseded = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write this file instead of DIR/report.html.")
+    ] = None,
+) -> None:
+    """Write DIR/report.html: one self-contained page of a sweep's or a search's figures and numbers."""
+    from momab_dist import report as page
+    from momab_dist.store.folder import Folder
+
+    out = out and user_path(out)
+    if out is not None and (out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir()):
+        raise InputError(f"--out {out}: name a local file that ends in .html, in a folder that exists")
+    source = Folder(folder)
+    html = page.report(source, read_conditions(where or []), metric or (), over, superseded).encode()
+    if out is None:
+        source.write(page.FILE, html)
+    else:
+        out.write_bytes(html)
+    print(printable(str(out or f"{source}/{page.FILE}")))
+
+
+def replay(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The results of a sweep.")],
+    cell: Annotated[str, typer.Argument(metavar="CELL", help="The cell's digest, or the start of it.")],
+    replicate: Annotated[int, typer.Argument(metavar="REPLICATE", help="Which run of the cell, from 0.")],
+) -> None:
+    """Print one stored run as CSV, round by round.
+
+    It uses the plug-ins and data stored with the results, and checks that it ends on the stored totals.
+    """
+    from pyarrow import csv
+
+    from momab_dist.replays import StoredRun
+    from momab_dist.runner.signals import interruptible
+
+    with interruptible():
+        for index, rounds in enumerate(StoredRun(folder, cell, replicate).rounds(spreadsheet_text)):
+            csv.write_csv(rounds, sys.stdout.buffer, csv.WriteOptions(include_header=index == 0))

@@ -1,0 +1,46 @@
+"""Means and intervals as text, and the marks that warn of a doubtful one. Tables and figures share them."""
+
+from math import ceil, floor, log10
+
+import pandas as pd
+
+from momab_dist.store.findings import Estimate
+from momab_dist.text import MISSING, counted, listing, number
+
+CLIPPED = "*"
+CLIPPED_NOTE = f"{CLIPPED} clipped rewards under this attack, while other policies did not"
+CARRIED = "!"
+CARRIED_NOTE = f"{CARRIED} one or two runs carry this mean, so it may be far off: run more replicates"
+_MOST_DIGITS = 12
+
+
+def interval_text(low: float, high: float) -> tuple[int, str]:
+    """The fewest digits, from three, that tell an interval's ends apart, and its text with so many."""
+    if low < high:
+        for digits in range(3, _MOST_DIGITS + 1):
+            left, right = number(low, digits), number(high, digits)
+            if left != right:
+                return digits, f"[{left}, {right}]"
+    return 3, MISSING
+
+
+def search_interval(estimate: Estimate, statistic: str) -> str:
+    """The interval of a search's score. That of a mean has no width only if all the runs are equal."""
+    if estimate.low == estimate.high and statistic.startswith("mean "):
+        return f"{number(estimate.value)} in all {estimate.runs:,} runs"
+    return interval_text(estimate.low, estimate.high)[1]
+
+
+def could_differ(summary: pd.DataFrame) -> str:
+    """Such as "up to 2.0% after 192 runs", for the rows whose runs are all equal. Empty if there are none."""
+    noun = next(noun for noun in ("instance", "seed", "run") if f"{noun}s" in summary)
+    bounds = summary.dropna(subset="could_differ").groupby(f"{noun}s")["could_differ"].first()
+    return listing(
+        [f"up to {_rounded_up(100 * share)}% after {counted(n, noun)}" for n, share in bounds.items()]
+    )
+
+
+def _rounded_up(value: float) -> str:
+    """Two significant digits."""
+    decimals = 1 - floor(log10(value))
+    return f"{ceil(value * 10**decimals) / 10**decimals:.{decimals}f}"

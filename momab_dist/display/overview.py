@@ -1,0 +1,88 @@
+"""As much of a sweep as fits one screen: policies down, adversaries across, and a few settings in turn."""
+
+import pandas as pd
+
+from momab_dist.analysis.selection import Selection
+from momab_dist.analysis.summary import clipping_differs
+from momab_dist.display.estimates import CARRIED, CARRIED_NOTE, CLIPPED, CLIPPED_NOTE
+from momab_dist.display.excerpt import MOST_POLICIES, excerpt, varied_labels
+from momab_dist.display.table import GAP, Column, Table, setting_text
+from momab_dist.labels import grouped_by_name
+from momab_dist.text import MISSING, number, one_line
+
+LINES = MOST_POLICIES + 1
+"""For headings and rows. With what surrounds them, that leaves the prompt on a screen of 24."""
+WIDTH = 80
+_BLOCK = ["K", "D", "T", "regime", "seed", "instances"]
+"""Policies that met different numbers of instances do not share a block."""
+_REGRETS = {"pareto_regret": "regret", "stochastic_pareto_regret": "stoch."}
+_TITLE = "Mean pareto_regret (regret) and stochastic_pareto_regret (stoch.), by adversary"
+_SHORTEST_LABEL = 22
+
+
+def overview(selection: Selection) -> tuple[Table, pd.DataFrame]:
+    """The table, and the groups of cells that it shows. Each number is a mean over a group's `instances`."""
+    groups = _means(selection)
+    for most in (3, 2, 1):  # as many adversaries as leave room for the policies' labels
+        shown = groups[groups["adversary"].isin(varied_labels(groups["adversary"], most))]
+        settings = LINES // (min(shown["algorithm"].nunique(), MOST_POLICIES) + 1)
+        shown, _ = excerpt(shown, settings, over="adversary")
+        rows, columns, width = _numbers(shown)
+        room = WIDTH - width - len(GAP)
+        if room >= min(_SHORTEST_LABEL, shown["algorithm"].str.len().max()):
+            break
+
+    axes = [axis for axis in _BLOCK[:-1] if axis != "seed" or groups["seed"].nunique() > 1]
+    headings = []
+    for row in rows.to_dict("records"):
+        averaged = f", mean of {row['instances']:,} instances" if row["instances"] > 1 else ""
+        setting = setting_text({axis: row[axis] for axis in axes})
+        headings.append(_shortened(setting, WIDTH - len(averaged)) + averaged)
+    notes = [
+        note
+        for mark, note in ((CLIPPED, CLIPPED_NOTE), (CARRIED, CARRIED_NOTE))
+        if any(mark in text for column in columns for text in column.texts)
+    ]
+    labels = Column("algorithm", [_shortened(label, room) for label in rows["algorithm"]])
+    return Table([labels, *columns], _TITLE, notes, headings), shown
+
+
+def _means(selection: Selection) -> pd.DataFrame:
+    """A row for each group of cells that differ in their instance alone, with both regrets as marked text."""
+    clipped, cost = (selection.sample(name).over("instance") for name in ("clipped", "attack_cost"))
+    groups, has_clipped = clipped.groups, clipped.means() > 0
+    for metric in _REGRETS:
+        runs = selection.sample(metric)
+        sample = runs.over("instance")
+        pairs = zip(sample.means(), runs.pooled("instance").carried(), strict=True)
+        texts = [CARRIED + number(mean) if carried else number(mean) for mean, carried in pairs]
+        groups[metric] = pd.Series(texts, sample.groups.index, dtype=object)
+    marked = has_clipped & clipping_differs(groups, cost.means() > 0, has_clipped)
+    groups.loc[marked, "pareto_regret"] = CLIPPED + groups.loc[marked, "pareto_regret"]
+    return groups
+
+
+def _numbers(groups: pd.DataFrame) -> tuple[pd.DataFrame, list[Column], int]:
+    """The setting and policy of each row, two columns for each adversary, and the width of those columns."""
+    order = grouped_by_name(list(groups["algorithm"].unique()))
+    keys = [*_BLOCK, "algorithm"]
+    rows = groups[keys].drop_duplicates()
+    rows = rows.assign(
+        block=rows.groupby(_BLOCK, sort=False).ngroup(), rank=rows["algorithm"].map(order.index)
+    )
+    rows = rows.sort_values(["block", "rank"])[keys]
+    columns, width = [], 0
+    for adversary, own in groups.groupby("adversary", sort=False):
+        texts = rows.merge(own.drop_duplicates(keys), how="left")[list(_REGRETS)].fillna(MISSING)
+        group = _shortened(str(adversary), 24)
+        pair = [Column(name, texts[metric].tolist(), group=group) for metric, name in _REGRETS.items()]
+        widths = [max(map(len, (column.name, *column.texts))) for column in pair]
+        columns += pair
+        width += len(GAP) + max(len(group), len(GAP) + sum(widths))
+    return rows, columns, width
+
+
+def _shortened(text: str, width: int) -> str:
+    """The text without its middle, if it is too long. Labels differ more often at either end."""
+    text = one_line(text)
+    return text if len(text) <= width else f"{text[: (width - 2) // 2]}..{text[-((width - 1) // 2) :]}"

@@ -1,0 +1,97 @@
+"""Means over the rounds, with bands."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from momab_dist.analysis.curves import mean_curves
+from momab_dist.analysis.sample import require_distinct
+from momab_dist.analysis.selection import Selection
+from momab_dist.analysis.summary import summarize
+from momab_dist.errors import InputError
+from momab_dist.plots.panels import SETTING, Panels, split
+from momab_dist.plots.scales import ZEROS, check_log_axes, set_scale
+from momab_dist.plots.styles import PlotOptions, Style
+from momab_dist.plots.text import (
+    axis_title,
+    sample_note,
+    wrap,
+)
+from momab_dist.store.schema import AXES
+
+_MARKS = 4
+
+
+def plot_curves(
+    selection: Selection,
+    options: PlotOptions,
+    metrics: Sequence[str],
+    over: str | None,
+    log: str,
+    start: float,
+    sharey: bool,
+    confidence: float,
+) -> Figure:
+    log = check_log_axes(log)
+    summary = summarize(selection, metrics, over, confidence)
+    require_distinct(summary, [key for key in (*AXES, "seed", "metric") if key in summary])
+    panels = Panels(options, summary, [*SETTING, "metric"])
+    frames = {m: mean_curves(selection, m, over, confidence) for m in summary["metric"].unique()}
+    if start > summary["T"].min():
+        raise InputError(f"start={start:g} lies past a horizon of {summary['T'].min():,} rounds")
+    frames = {metric: frame[frame["round"] >= start] for metric, frame in frames.items()}
+    has_zeros = False
+    for panel in panels:
+        axes, metric = panel.axes, panel.rows["metric"].iloc[0]
+        keys = [key for key in SETTING if key in summary]
+        rows = frames[metric].merge(panel.rows[keys].head(1))
+        lines = split(rows, ["algorithm"])
+        for position, line in enumerate(lines):
+            _draw(axes, line, options.styles[line["algorithm"].iloc[0]], position, len(lines), "x" in log)
+        scaled = frames[metric] if sharey else rows
+        set_scale(axes, "x", rows["round"], log="x" in log)
+        has_zeros |= set_scale(axes, "y", scaled["mean"], log="y" in log, ends=scaled[["low", "high"]])
+        axes.set(xlabel="round t", ylabel=wrap(axis_title(metric), 1.8))
+    note = f"{sample_note(summary, confidence)} {ZEROS if has_zeros else ''}"
+    note += undefined_in(selection, summary, over)
+    return panels.finish(panels.line_height, panels.policies(summary["algorithm"].unique()), note)
+
+
+def spending(selection: Selection) -> pd.DataFrame:
+    """The cells whose adversary spent anything, against whichever policy."""
+    cells = selection.cells
+    return cells[cells["adversary"].isin(cells["adversary"][selection.sample("attack_cost").means() > 0])]
+
+
+def attacked(selection: Selection) -> Selection:
+    cells = spending(selection)
+    if cells.empty:
+        raise InputError("no attack spent anything in these cells: give the sweep an adversary that attacks")
+    return selection.filter(cell=cells["cell"].tolist())
+
+
+def undefined_in(selection: Selection, summary: pd.DataFrame, over: str | None) -> str:
+    """A sentence for each metric that some of the cells lack."""
+    drawn = summary.groupby("metric", sort=False)["runs" if over is None else f"{over}s"]
+    missing = len(selection.cells) - (drawn.size() if over is None else drawn.sum())
+    return "".join(lacking(str(metric), count, len(selection.cells)) for metric, count in missing.items())
+
+
+def lacking(metric: str, count: int, total: int) -> str:
+    return f" Left out: {count:,} of {total:,} cells, which have no {axis_title(metric)}." if count else ""
+
+
+def _draw(axes: Axes, line: pd.DataFrame, style: Style, position: int, among: int, log: bool) -> None:
+    """Each policy has its markers at other rounds, so that equal curves can both be seen."""
+    rounds, mean, low, high = (line[name].to_numpy() for name in ("round", "mean", "low", "high"))
+    if len(line) == 1:
+        axes.vlines(rounds, low, high, color=style.color, linewidth=1.3)
+    else:
+        axes.fill_between(rounds, low, high, color=style.color, alpha=min(0.18, 1 / among), linewidth=0)
+    places = np.log(rounds) if log else rounds
+    wanted = places[-1] - np.ptp(places) * (np.arange(_MARKS) + position / among) / _MARKS
+    marks = np.unique(np.abs(places - wanted[:, None]).argmin(axis=1)).tolist()
+    axes.plot(rounds, mean, markevery=marks, label=line["algorithm"].iloc[0], **style.line())

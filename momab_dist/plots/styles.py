@@ -1,0 +1,142 @@
+"""The options that every figure takes, and each policy's colour, marker and dash."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import cycle
+from typing import Any, TypedDict
+
+from matplotlib.colors import is_color_like, to_hex
+
+from momab_dist.errors import InputError
+from momab_dist.labels import grouped_by_name, label_name, labels_meant, without_version
+from momab_dist.text import listing
+
+INK, MUTED, FAINT, WASH = "#222222", "#666666", "#E2E2E2", "#F3F3F3"
+
+BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INDIGO, BROWN, VIOLET, SAND, BLACK, GREY = "#332288", "#661100", "#785EF0", "#DDCC77", "#000000", "#555555"
+PALETTE = (VIOLET, BROWN, SKY, INDIGO, BLACK, ORANGE, PINK, GREEN, BLUE, VERMILION, SAND, GREY)
+"""Okabe and Ito's colours but for their yellow, and five that stay as far apart for the colour-blind."""
+
+_SOLID, _DASHED, _MIXED, _DOTTED = "-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.3))
+_LONG, _SHORT, _TWO_DOTS = (0, (8, 1.5)), (0, (2.2, 1.2)), (0, (4, 1.2, 1, 1.2, 1, 1.2))
+_MARKERS = "osD^vP<X>ph"
+_MARKER_SIZES = {"o": 4.3, "s": 3.9, "D": 3.7, "P": 5.2, "X": 5.2}
+
+
+@dataclass(frozen=True)
+class Style:
+    color: str
+    marker: str
+    dash: Any
+
+    def line(self, **changes: Any) -> dict[str, Any]:
+        """Arguments for `Axes.plot`."""
+        marker = {"marker": self.marker, "markersize": _MARKER_SIZES.get(self.marker, 4.8), "mew": 0}
+        layer = 2 if self.dash == _SOLID else 2.5  # an equal solid line shows between the dashes
+        return {
+            "color": self.color,
+            "linestyle": self.dash,
+            "linewidth": 1.2,
+            "zorder": layer,
+            **marker,
+        } | changes
+
+
+_FIXED = {
+    "mo_us": Style(BLUE, "o", _SOLID),
+    "mo_ks(s=0)": Style(GREEN, "s", _SOLID),
+    "mo_ks(s=1)": Style(GREEN, "D", _SOLID),
+    "pareto_ucb": Style(VERMILION, "^", _SOLID),
+    "ucb": Style(ORANGE, "v", _DASHED),
+    "exp3p": Style(PINK, "P", _DASHED),
+    "uniform": Style(GREY, "X", _DOTTED),
+    "thompson": Style(SKY, "<", _MIXED),
+    "pareto_thompson": Style(INDIGO, ">", _SOLID),
+    "tsallis_inf": Style(VIOLET, "p", _DASHED),
+    "scalarized_ucb": Style(BROWN, "h", _SOLID),
+    "kl_ucb": Style(BLACK, "o", _MIXED),
+    "moss": Style(SAND, "s", _MIXED),
+    "exp3": Style(BROWN, "D", _DASHED),
+    "exp3_ix": Style(INDIGO, "^", _DASHED),
+    "epsilon_greedy": Style(BLUE, "v", _DOTTED),
+    "annealing_pareto": Style(SKY, "P", _SOLID),
+    "pareto_kg": Style(VIOLET, "X", _SOLID),
+    "mo_ogde": Style(BLACK, "<", _SOLID),
+    "width_guided": Style(SAND, ">", _SOLID),
+}
+
+
+class Styles:
+    """The styles of all the policies in a folder, so that none depends on which of them are drawn.
+
+    A built-in policy at its defaults has the same style in every folder. If the folder lacks it, the first
+    of its variants stands in. Any other label gets the colour and the marker that are least used so far.
+    """
+
+    def __init__(self, labels: Iterable[str], colors: Mapping[str, Any] | None = None) -> None:
+        self._labels = labels = list(dict.fromkeys(labels))
+        self._styles = {label: _FIXED[label] for label in labels if label in _FIXED}
+        for shortened in (without_version, label_name):
+            for label in labels:
+                own = _FIXED.get(shortened(label))
+                if label not in self._styles and own is not None and own not in self._styles.values():
+                    self._styles[label] = own
+        dashes = cycle((_LONG, _SHORT, _TWO_DOTS))
+        for label in labels:
+            if label not in self._styles:
+                color = _rarest(PALETTE, (style.color for style in self._styles.values()))
+                marker = _rarest(_MARKERS, (style.marker for style in self._styles.values()))
+                self._styles[label] = Style(color, marker, next(dashes))
+        meant = {text: labels_meant([text], labels, "algorithm") for text in colors or {}}
+        # A colour for one label wins over one for a name or for all its versions.
+        for text, color in sorted((colors or {}).items(), key=lambda item: -len(meant[item[0]])):
+            if not meant[text]:
+                raise InputError(f"colors: no policy has the label {text!r}. There is {listing(labels)}")
+            if not is_color_like(color):
+                raise InputError(f"colors: {color!r} is no colour. Write a name, or such as '#0072B2'")
+            for label in meant[text]:
+                self._styles[label] = replace(self._styles[label], color=to_hex(color))
+
+    def __getitem__(self, label: str) -> Style:
+        return self._styles[label]
+
+    def in_order(self, labels: Iterable[str]) -> list[str]:
+        """As in the folder, but with the variants of one policy together."""
+        return list(filter(set(labels).__contains__, grouped_by_name(self._labels)))
+
+
+def _rarest(options: Iterable[str], used: Iterable[str]) -> str:
+    return min(options, key=Counter(used).__getitem__)
+
+
+class PlotKeywords(TypedDict, total=False):
+    width: float
+    """Of the figure, in inches. Text keeps its size."""
+    columns: int
+    """Panels in a row."""
+    captions: bool
+    """False leaves out the title above and the note below, for a paper that has its own caption."""
+    colors: Mapping[str, Any]
+    """Policies' colours, by label."""
+
+
+@dataclass(frozen=True)
+class PlotOptions:
+    styles: Styles
+    width: float | None = None
+    columns: int | None = None
+    captions: bool = True
+
+    @classmethod
+    def of(cls, policies: Iterable[str], keywords: PlotKeywords) -> "PlotOptions":
+        if unknown := [name for name in keywords if name not in PlotKeywords.__annotations__]:
+            raise InputError(f"this plot has no argument {unknown[0]!r}. To choose cells, call filter first")
+        width, columns = keywords.get("width"), keywords.get("columns")
+        if width is not None and not 2 <= width <= 100:
+            raise InputError(f"width is in inches, from 2 to 100, but it is {width}")
+        if columns is not None and (columns < 1 or columns != int(columns)):
+            raise InputError(f"columns must be a whole number from 1, but it is {columns}")
+        styles = Styles(policies, keywords.get("colors"))
+        return cls(styles, width, columns and int(columns), keywords.get("captions", True))

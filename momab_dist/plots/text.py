@@ -1,0 +1,129 @@
+"""What figures say: names of metrics and settings, numbers on axes, and users' text kept as text."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from momab_dist.display.estimates import could_differ
+from momab_dist.metrics import METRICS
+from momab_dist.text import listing, number, one_line
+
+SIZE, SMALL = 8.5, 7.5
+"""Of text, in points."""
+
+_AXES = {"T": "horizon T", "K": "arms K", "D": "objectives D"}
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_GLUE = "\N{NO-BREAK SPACE}"
+_BREAKS = (r"(?<= )", r"(?<=[(/])|(?=@)", r"(?<=[=_-])", r"(?<=.)")
+"""Where a line may end, best first."""
+
+
+def axis_title(name: str) -> str:
+    """A metric, an axis or a parameter, for the side of a panel."""
+    return (METRICS[name].title if name in METRICS else _AXES.get(name)) or name
+
+
+def tick_text(value: float, powers: range = range(-3, 4)) -> str:
+    """Such as 10⁴ or 2·10⁻⁵, or in full if that is shorter or its power of ten is among `powers`."""
+    digits, power = f"{value:.9e}".split("e")
+    digits = digits.rstrip("0").rstrip(".")
+    if value == 0 or int(power) in powers or (len(digits.lstrip("-")) > 3 and 0 < int(power) < 10):
+        return with_minus_signs(f"{value + 0.0:,.10g}")
+    factor = {"1": "", "-1": "-"}.get(digits, f"{digits}·")
+    return with_minus_signs(f"{factor}10{str(int(power)).translate(_RAISED)}")
+
+
+def short_number(value: float) -> str:
+    """Three significant digits, without zeros at the end of a fraction."""
+    return with_minus_signs(re.sub(r"(\.\d*[1-9])0+$|\.0*$", lambda match: match[1] or "", number(value)))
+
+
+def with_minus_signs(text: str) -> str:
+    return text.replace("-", "−")
+
+
+def setting_title(values: Mapping[str, Any]) -> str:
+    """Such as "stochastic, no adversary, K = 5"."""
+    return ", ".join(_phrase(name, value) for name, value in values.items())
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str, size: float = SIZE) -> float:
+    """The inches that the longest line takes."""
+    font = FontProperties(size=size)
+    with warnings.catch_warnings(action="ignore"):  # drawing the figure warns of missing letters
+        sizes = [text_to_path.get_text_width_height_descent(line, font, False) for line in text.split("\n")]
+    return max(width for width, _, _ in sizes) / 72
+
+
+def text_height(text: str, size: float = SIZE) -> float:
+    return (text.count("\n") + 1) * size * 1.25 / 72 if text else 0.0
+
+
+def wrap(text: str, inches: float, size: float = SIZE, lines: int = 8) -> str:
+    """Any text as matplotlib must get it to show it as it is, in lines no wider than `inches`.
+
+    If that takes too many lines, those in the middle go: labels differ at either end more often.
+    """
+    text = one_line(text).replace(" = ", f"{_GLUE}={_GLUE}")
+    parts = [""]
+    for piece in _pieces(text, inches, size, _BREAKS):
+        if parts[-1] and text_width((parts[-1] + piece).rstrip(), size) > inches:
+            parts.append("")
+        parts[-1] += piece
+    if len(parts) > lines:
+        while text and text_width(f"…{text}", size) > inches:
+            text = text[1 + len(text) // 20 :]
+        parts = [*parts[: lines - 1], f"…{text}"]
+    return "\n".join(map(str.rstrip, parts)).replace(_GLUE, " ").replace("$", r"\$")
+
+
+def count_range(values: pd.Series, noun: str) -> str:
+    """Such as "1 run" or "32 to 64 runs"."""
+    ends = dict.fromkeys(f"{end:,}" for end in (values.min(), values.max()))
+    return f"{' to '.join(ends)} {noun}{'' if values.max() == 1 else 's'}"
+
+
+def sample_note(summary: pd.DataFrame, confidence: float | None = None) -> str:
+    """What the means in some rows of `Results.summary` are of, and what their reader must know."""
+    noun = next(noun for noun in ("instance", "seed", "run") if f"{noun}s" in summary)
+    text = f"Means of {count_range(summary[f'{noun}s'], noun)}"
+    if confidence is not None and summary["low"].notna().any():
+        text += f", with {confidence * 100:g}% intervals"
+    sentences = ["Single runs." if summary["runs"].max() == 1 else f"{text}."]
+    if (summary["runs"] < summary["planned"]).any():
+        sentences.append("Some planned runs are missing.")
+    clipping = summary["algorithm"][summary["clipping_differs"] & (summary["clipped_share"] > 0)]
+    if len(clipping):
+        policies = listing(clipping.unique().tolist(), 6)
+        sentences.append(f"{policies} clipped attacked rewards that other policies saw in full.")
+    if confidence is not None and summary["carried"].any():
+        policies = listing(summary["algorithm"][summary["carried"]].unique().tolist(), 6)
+        sentences.append(f"One or two runs carry a final mean of {policies}.")
+    if confidence is not None and (bounds := could_differ(summary)):
+        sentences.append(f"Equal runs have no interval, and others could differ: {bounds}.")
+    return " ".join(sentences)
+
+
+def _pieces(text: str, inches: float, size: float, breaks: tuple[str, ...]) -> Iterator[str]:
+    if not breaks or text_width(text.rstrip(), size) <= inches:
+        yield text
+    else:
+        for piece in re.split(breaks[0], text):
+            yield from _pieces(piece, inches, size, breaks[1:])
+
+
+def _phrase(name: str, value: Any) -> str:
+    if name == "metric":
+        return axis_title(value)
+    if name == "adversary" and value == "none":
+        return "no adversary"
+    if name in ("regime", "adversary", "algorithm", "space", "objective"):
+        return str(value)
+    return f"{name} = {tick_text(value) if name == 'T' else value}"

@@ -1,0 +1,54 @@
+"""One self-contained HTML page for the sweeps and searches in a folder."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+
+from momab_dist.errors import InputError
+from momab_dist.report.page import Page, origins_of_findings, origins_of_plans
+from momab_dist.report.searches import add_searches
+from momab_dist.report.sweeps import add_failures, add_sweep
+from momab_dist.results import AllSuperseded, load_runs
+from momab_dist.results.searches import Searches
+from momab_dist.store import findings, runs, trials
+from momab_dist.store.failures import read_failures
+from momab_dist.store.folder import Folder
+from momab_dist.store.plans import read_plans
+
+FILE = "report.html"
+
+
+@matplotlib.rc_context({"text.usetex": False})  # the browser sets the text
+def report(
+    folder: Folder, conditions: Mapping[str, Any], metrics: Sequence[str], over: str | None, superseded: bool
+) -> str:
+    """The page. In a folder that has both, the arguments choose among the sweep's cells alone."""
+    page, failures = Page(str(folder)), read_failures(folder)
+    swept, searched = folder.names(runs.DIRECTORY), folder.names(findings.DIRECTORY)
+    if not (swept or searched or failures):
+        if folder.names(trials.DIRECTORY):
+            raise InputError(f"no search has finished in {folder}: run `momab search` to its end")
+        raise InputError(
+            f"no results are stored in {folder}: give the folder that a sweep or search wrote to"
+        )
+    if searched and not swept and (metrics or over):
+        raise InputError(f"{folder} holds a search, and --metric and --over are for sweeps")
+
+    if conditions:
+        chosen = "; ".join(f"{name} = {' or '.join(map(str, values))}" for name, values in conditions.items())
+        page.notices.append(f"Only a part of the folder is shown: {chosen}.")
+    if swept:
+        try:
+            add_sweep(page, load_runs([folder], conditions, superseded), metrics, over)
+        except AllSuperseded as error:
+            if not (searched or failures):
+                raise
+            page.notices.append(f"The sweep is not shown: {error}.")
+    add_failures(page, failures)
+    page.origins += origins_of_plans(read_plans(folder))
+    if searched:
+        searches = Searches.read([folder]).filter({} if swept else conditions)
+        add_searches(page, searches)
+        page.origins += origins_of_findings(searches.findings)
+    return page.render()

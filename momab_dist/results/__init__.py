@@ -1,0 +1,78 @@
+"""`load`: from folders to their results."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+
+from momab_dist.analysis.dataset import Dataset, Source
+from momab_dist.errors import InputError
+from momab_dist.results.searches import Searches
+from momab_dist.results.sweeps import Results
+from momab_dist.store import findings, plans, runs, trials
+from momab_dist.store.folder import Folder, Location
+from momab_dist.store.schema import RUNS
+from momab_dist.text import listing
+
+_log = logging.getLogger(__name__)
+
+Loadable: TypeAlias = Location | pd.DataFrame
+
+
+class AllSuperseded(InputError):
+    """No cell has runs in its newest version."""
+
+
+def load(
+    *out: Loadable | Iterable[Loadable], superseded: bool = False, **conditions: Any
+) -> Results | Searches:
+    """The results in one folder or several, or in rows from `simulate`, filtered as by `Results.filter`.
+
+    A run that is stored twice counts once. Older versions of a cell are left out, unless `superseded`.
+    Folders that only `momab search` wrote to give `Searches`.
+    """
+    sources = sources_of(out)
+    if not sources:
+        raise InputError("there is nothing to load: give a results folder, or rows from simulate")
+    searched = [source for source in sources if isinstance(source, Folder) and _only_searched(source)]
+    if len(searched) == len(sources):
+        return Searches.read(searched).filter(conditions)
+    return load_runs(sources, conditions, superseded)
+
+
+def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], superseded: bool = False) -> Results:
+    dataset = Dataset(sources)
+    cells = dataset.cells if superseded else dataset.cells[dataset.cells["newest"]]
+    if not cells["runs"].any():
+        raise AllSuperseded(
+            "the only runs are older versions, from before a plug-in, a data file or momab-dist changed. "
+            "Run the sweep again, or show them with --superseded (in Python, superseded=True)"
+        )
+    results = Results(dataset, cells, omits_superseded=not superseded).filter(conditions)
+    for note in results.notes:
+        _log.warning("note: %s", note)
+    return results
+
+
+def sources_of(given: Any) -> list[Source]:
+    if isinstance(given, pd.DataFrame):
+        if missing := [name for name in RUNS.names if name not in given]:
+            raise InputError(f"these are not whole rows from simulate: they lack {listing(missing)}")
+        return [pa.Table.from_pandas(given, RUNS, preserve_index=False)]
+    if not isinstance(given, str | os.PathLike):
+        return [source for one in given for source in sources_of(one)]
+    folder = Folder(given)
+    if folder.path is not None and not folder.path.exists():
+        raise InputError(f"there is no folder {folder}")
+    if not any(folder.names(part.DIRECTORY) for part in (runs, plans, trials, findings)):
+        raise InputError(f"no runs are stored in {folder}: give the --out folder of a sweep or a search")
+    return [folder]
+
+
+def _only_searched(folder: Folder) -> bool:
+    return any(folder.names(part.DIRECTORY) for part in (trials, findings)) and not folder.names(
+        runs.DIRECTORY
+    )
