@@ -42,7 +42,7 @@ def default(policy: str, seed: int, trials: int | None) -> tuple[float, float]:
 
 def plain(policy: str, sampler: str, seed: int, seconds: float) -> float:
     """One ordinary study, with 32 shared runs a trial. Its best trial is scored as the default's is."""
-    (search,) = read_search(search_file(policy, seed)).searches
+    (search,), _ = read_search(search_file(policy, seed))
     arena, space = Arena(search.problem, Restorer({}), lambda rounds: None), search.space
 
     def regret(trial: optuna.Trial) -> float:

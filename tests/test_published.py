@@ -1,4 +1,4 @@
-"""Figures that others have published. `paper/published.py` holds them, with their add_score."""
+"""Figures that others have published. `paper/published.py` holds them, with their credit."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ QUICK = 5e7  # rounds
 @pytest.mark.parametrize(
     "figure",
     [pytest.param(figure, marks=[pytest.mark.slow] * (figure.rounds > QUICK)) for figure in FIGURES],
-    ids=lambda figure: f"{figure.source.add_score.split()[0]} {figure.published}",
+    ids=lambda figure: f"{figure.source.credit.split()[0]} {figure.published}",
 )
 def test_a_published_figure_is_met(figure):
     found = measure(figure)

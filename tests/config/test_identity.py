@@ -126,8 +126,10 @@ def test_so_is_a_cell_of_a_revised_engine(monkeypatch):
     new = cell()
     assert (new.id != old.id, new.family == old.family) == (True, True)
     assert new.algorithm.label == "ucb"
+    spec = new.spec
+    monkeypatch.undo()
     with pytest.raises(InputError, match="revision 99 of the engine"):
-        Restorer({}).cell(new.spec)
+        Restorer({}).cell(spec)
 
 
 def test_a_data_file_counts_by_its_content_and_travels_as_a_blob(tmp_path):

@@ -63,7 +63,7 @@ def test_mo_us_starts_its_loss_sums_from_the_burn_in():
     policy.opening = policies.burn_in_pulls(400)
     history = play(policy, Nobody(), rewards, rewards, lambda t, p: arms[t - 1])
     after = slice(3 * policy.opening, None)
-    np.testing.assert_allclose(states(setup, "chance")[0, after], history.p[np.arange(400), arms][after])
+    np.testing.assert_allclose(states(setup, "p_pulled")[0, after], history.p[np.arange(400), arms][after])
 
 
 def test_a_horizon_shorter_than_the_burn_in_is_all_burn_in():

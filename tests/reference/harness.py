@@ -110,7 +110,7 @@ def _rounding_ties(engine, K):
     return tied
 
 
-def assert_chances(setup, histories, name="chance", first=0):
+def assert_chances(setup, histories, name="p_pulled", first=0):
     """After round `first`, this `State` holds the transcription's probability of the pulled arm."""
     kept = states(setup, name)
     for history in histories:

@@ -14,7 +14,7 @@ ATTACK = {"adversary": "ucb_attack", "space": {"name": "attack", "budget": 5}}
 
 
 def searches(**changes):
-    return read_search(SMALL | changes).searches
+    return read_search(SMALL | changes)[0]
 
 
 def stochastic(**keys):
@@ -31,7 +31,7 @@ def attack(**keys):
 
 @pytest.mark.parametrize("file", ["sweeps/worst_case.yaml", "momab_dist/cli/starters/search.yaml"])
 def test_the_examples_are_valid(file):
-    assert {search.space.shape.size for search in read_search(ROOT / file).searches} == {4 * 3 * 2 + 3}
+    assert {search.space.shape.size for search in read_search(ROOT / file)[0]} == {4 * 3 * 2 + 3}
 
 
 def test_there_is_a_search_for_each_algorithm_and_size():
@@ -90,7 +90,7 @@ def quoted(value):
 )
 def test_a_quoted_number_is_that_number(changes):
     def described(file):
-        return [(s.id, s.trials, s.space.label, s.cell.algorithm.label) for s in read_search(file).searches]
+        return [(s.id, s.trials, s.space.label, s.cell.algorithm.label) for s in read_search(file)[0]]
 
     assert described(quoted(SMALL | changes)) == described(SMALL | changes)
 

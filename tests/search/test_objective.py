@@ -23,7 +23,7 @@ class OwnUCB(UCB):
 
 
 def only(**changes):
-    return read_search(SMALL | {"algorithm": "exp3p"} | changes).searches[0]
+    return read_search(SMALL | {"algorithm": "exp3p"} | changes)[0][0]
 
 
 def pseudo_regret(runs):

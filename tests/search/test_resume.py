@@ -56,7 +56,7 @@ def test_ctrl_c_in_the_middle_of_a_restart_loses_nothing(tmp_path, monkeypatch, 
 
 def test_shards_of_changing_splits_fill_one_folder_and_damage_is_mended(tmp_path, undisturbed, caplog):
     first = search(tmp_path, shard="1/3")
-    assert (first.computed, first.findings) == (pytest.approx(TRIALS / 3, abs=100), ())
+    assert (first.computed, first.findings) == (pytest.approx(TRIALS / 3, abs=100), [])
     early = next((tmp_path / "trials").iterdir())
     assert sum(search(tmp_path, shard=(index, 2)).computed for index in (1, 0)) == TRIALS - first.computed
     assert contents(tmp_path) == undisturbed

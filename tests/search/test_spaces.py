@@ -9,7 +9,7 @@ from tests.search.support import SMALL
 
 
 def space_of(space, **changes):
-    return read_search(SMALL | {"space": space} | changes).searches[0].space
+    return read_search(SMALL | {"space": space} | changes)[0][0].space
 
 
 def walk(space, steps=300):
@@ -73,9 +73,9 @@ def test_merging_gives_a_phase_to_either_neighbour():
 
 def test_means_outside_the_unit_interval_share_one_range():
     space = {"name": "stochastic", "bounds": [[0, 1], [-5, 20]], "noise": "gaussian", "sigma": 2}
-    search = read_search(SMALL | {"space": space}).searches[0]
+    search = read_search(SMALL | {"space": space})[0][0]
     assert search.cell.regime.component.range == ((0, 1), (-5, 20))
-    search = read_search(SMALL | {"space": space | {"bounds": [-0.25, 0.25]}}).searches[0]
+    search = read_search(SMALL | {"space": space | {"bounds": [-0.25, 0.25]}})[0][0]
     assert search.cell.regime.component.range == ((-0.25, 0.75),) * 2
 
 
