@@ -43,6 +43,18 @@ def min_dimension_regret(dimension_regret: Floats) -> Floats:
     return np.asarray(dimension_regret.min(axis=-1))
 
 
+@metric("scalarized regret", bounds=_ANY, curve=True, is_regret=True)
+def scalarized_regret(expected_collected: Floats, expected_arm_totals: Floats) -> Floats:
+    """The regret in the mean of the objectives: the greatest such mean of an arm's `expected_arm_totals`,
+    minus that of `expected_collected`. It can be negative if the means change.
+    """
+    D = expected_collected.shape[-1]
+    leads = sum(expected_arm_totals[..., d] - expected_collected[..., d, None] for d in range(D)) / D
+    regret = np.max(leads, axis=-1)
+    is_rounding = np.abs(regret) <= ROUNDING * np.abs(expected_collected).max(axis=-1)
+    return np.where(is_rounding, 0.0, regret)
+
+
 @quantity
 def on_front(expected_arm_totals: Floats, knows_means: bool) -> Floats:
     """[K]: 1 for the arms on the front of the expected totals, and 0 for the others.

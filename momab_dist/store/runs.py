@@ -142,7 +142,8 @@ def _files(folder: Folder, cells: Container[str] | None, repair: bool) -> Iterat
 
 
 def _can_derive(name: str, file: Stored) -> bool:
-    return name in METRICS and METRICS[name].inputs <= file.columns
+    """Only the engine knows a run's rounding error, so it alone computes a metric that `rounds_to_zero`."""
+    return name in METRICS and not METRICS[name].rounds_to_zero and METRICS[name].inputs <= file.columns
 
 
 def _unknown_columns(file: Stored) -> list[str]:

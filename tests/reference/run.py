@@ -41,6 +41,7 @@ def metrics(history, target, T=None):
         "stochastic_pareto_regret": sum(pulls[i] * distance(means[0, i], means[0]) for i in range(K)),
         "dimension_regret": totals.max(axis=0) - collected,
         "min_dimension_regret": (totals.max(axis=0) - collected).min(),
+        "scalarized_regret": means.sum(axis=0).mean(axis=1).max() - means[pulled].sum(axis=0).mean(),
         "front_share": pulls[optimal].sum() / T,
         "unfairness": pulls[optimal].var(),
         "attack_cost": attack.sum(),
