@@ -26,6 +26,10 @@ def test_uniform():
     follow(cell("uniform", K=7, T=2000), plain.Uniform, replicates=3)
 
 
+def test_round_robin():
+    follow(cell("round_robin", K=7, T=200), plain.RoundRobin, replicates=3)
+
+
 @every_regime
 def test_ucb(regime):
     follow(cell("ucb", regime), plain.UCB, replicates=3)

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
+from momab_dist.components.base import builtins
 from tests.policies.cases import RANDOM
 from tests.reference.harness import cell, run, stochastic
 
-NAMES = [
-    *("annealing_pareto", "epsilon_greedy", "exp3", "exp3_ix", "kl_ucb", "mo_ogde", "moss", "pareto_kg"),
-    *("pareto_thompson", "scalarized_ucb", "thompson", "tsallis_inf", "width_guided"),
-]
+OF_THE_PAPER = {"uniform", "ucb", "pareto_ucb", "exp3p", "mo_ks", "mo_us"}  # tests/engine has theirs
+NAMES = [name for name in builtins("algorithm") if name not in OF_THE_PAPER]
 NOISES = ["bernoulli", "gaussian", "none"]
-pytestmark = pytest.mark.parametrize("name", NAMES)
+every_baseline = pytest.mark.parametrize("name", NAMES)
+every_learner = pytest.mark.parametrize("name", [name for name in NAMES if name != "round_robin"])
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,7 @@ pytestmark = pytest.mark.parametrize("name", NAMES)
         (8, "none", "oracle_attack"),
     ],
 )
+@every_baseline
 def test_a_run_does_not_depend_on_its_neighbours(name, K, noise, adversary):
     setup = cell(name, RANDOM | {"noise": noise}, adversary, K=K, T=2000)
     together = run(setup, 32)
@@ -33,6 +34,7 @@ def test_a_run_does_not_depend_on_its_neighbours(name, K, noise, adversary):
 
 
 @pytest.mark.parametrize("noise", NOISES)
+@every_learner
 def test_it_learns_an_easy_instance(name, noise):
     regime = stochastic([[0.2, 0.3], [0.8, 0.8], [0.3, 0.2]], noise=noise)
     assert run(cell(name, regime, T=20_000), 128)["pulls"][:, 1].min() > 18_000
@@ -40,6 +42,7 @@ def test_it_learns_an_easy_instance(name, noise):
 
 @pytest.mark.parametrize("mean", [0, 0.5, 1])
 @pytest.mark.parametrize("noise", NOISES)
+@every_baseline
 def test_equal_arms_are_treated_alike(name, mean, noise):
     shares = run(cell(name, stochastic([[mean] * 2] * 3, noise=noise), T=600), 512)["pulls"] / 600
     assert shares.mean(axis=0) == pytest.approx(1 / 3, abs=0.11)  # five errors, if one arm took every pull
@@ -48,11 +51,13 @@ def test_equal_arms_are_treated_alike(name, mean, noise):
 @pytest.mark.parametrize(
     ("K", "D", "T"), [(2, 1, 1), (2, 1, 3), (9, 2, 4), (9, 2, 9), (9, 2, 10), (2, 50, 300)]
 )
+@every_baseline
 def test_it_runs_at_the_smallest_sizes(name, K, D, T):
     columns = run(cell(name, RANDOM, K=K, D=D, T=T))
     assert (columns["pulls"].sum(axis=1) == T).all()
 
 
+@every_learner
 def test_it_bears_rewards_far_out_of_range(name):
     attack = {"name": "oracle_attack", "delta0": 1e90}
     columns = run(cell(name, stochastic([[0.9, 0.9], [0.8, 0.7], [0.6, 0.6]], 0.1), attack, T=10_000))

@@ -60,6 +60,11 @@ class Uniform(Policy):
         return np.full(self.K, 1 / self.K)
 
 
+class RoundRobin(Policy):
+    def rule(self):
+        return np.eye(self.K)[(self.t - 1) % self.K]
+
+
 def default_alpha(sigma):
     """The radius of alpha = 2, times 2σ where σ on the unit scale is more than a coin's ½."""
     return 2 * np.maximum(1, 2 * np.asarray(sigma)) ** 2
