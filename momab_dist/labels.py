@@ -1,4 +1,4 @@
-"""Which labels a user means by a name. `spec/labels.py` makes them.
+"""Which labels a user means by a name. `config/component.py` makes them.
 
 A label such as `mine(c=2, instance=3)@a93f10cd` has a name, the parameters that tell it from others, and
 perhaps a version. Plans store nothing else of a cell that has no runs yet, so matching works on the text.

@@ -1,1 +1,1 @@
-"""From stored runs to answers: statistics, plots and the report."""
+"""From stored runs to statistics: summaries, curves, comparisons, growth and bounds."""

@@ -1,4 +1,4 @@
-"""Cells set against a bound that is a function of K, D and T."""
+"""Checking cells against a bound that is a function of K, D and T."""
 
 import inspect
 from collections.abc import Callable

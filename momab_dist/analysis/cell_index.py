@@ -1,4 +1,4 @@
-"""Which cells some results folders hold: what was planned, set beside what is stored."""
+"""The table of all cells in some results folders, from their plans and their stored rows."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -75,7 +75,7 @@ def notes_on(cells: pd.DataFrame, left_out: pd.DataFrame, lacking: Mapping[str, 
 
 
 def require_one_meaning(axis: str, labels: Iterable[tuple[str, str]]) -> None:
-    """Each label comes with a digest of what it stands for."""
+    """Refuse a label that stands for two settings. `labels` pairs each with the digest of its settings."""
     meanings: dict[str, str] = {}
     for label, meaning in labels:
         if meanings.setdefault(label, meaning) != meaning:
@@ -86,7 +86,7 @@ def require_one_meaning(axis: str, labels: Iterable[tuple[str, str]]) -> None:
 
 
 def _overruled(planned: pd.DataFrame) -> pd.Series:
-    """The cells whose place, or one of whose labels, a later plan gave to other settings."""
+    """Mark the cells whose place in the grid, or one of whose labels, a later plan gave to other settings."""
     overruled = planned.duplicated([*AXES, "seed"], keep="last")
     for axis in LABELS:
         meaning = f"{axis}_settings"
@@ -95,7 +95,7 @@ def _overruled(planned: pd.DataFrame) -> pd.Series:
 
 
 def _versions_apart(cells: pd.DataFrame, specs: Mapping[str, Any]) -> pd.DataFrame:
-    """The cells, with a version in the labels that two revisions share, and the digest behind each label."""
+    """The cells, with `@version` added to any label that two revisions share, and each label's digest."""
     own = [specs[cell] for cell in cells["cell"].tolist()]
     labels = {axis: distinct_labels(axis, cells[axis].tolist(), own) for axis in LABELS}
     digests = {f"{axis}_settings": [spec[axis]["digest"] for spec in own] for axis in LABELS}
@@ -103,7 +103,7 @@ def _versions_apart(cells: pd.DataFrame, specs: Mapping[str, Any]) -> pd.DataFra
 
 
 def _check_labels(cells: pd.DataFrame) -> None:
-    """Within a folder a label has one meaning. Between folders, or simulations, nothing has seen to that."""
+    """A sweep keeps labels unambiguous within its folder, but not between folders or simulations."""
     for axis in LABELS:
         pairs = cells[[axis, f"{axis}_settings"]].drop_duplicates().itertuples(index=False, name=None)
         require_one_meaning(axis, pairs)

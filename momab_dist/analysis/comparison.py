@@ -1,4 +1,4 @@
-"""Two policies, run by run on the random numbers that they share."""
+"""Comparing two policies, paired by replicate on common random numbers."""
 
 import logging
 from dataclasses import replace
@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 def compare(
     selection: Selection, first: str, second: str, metric: str, over: str | None, confidence: float
 ) -> pd.DataFrame:
+    """The rows of `Results.compare`."""
     require_share("confidence", confidence)
     sides = [_side(selection, label) for label in (first, second)]
     both = sides[0].cells["algorithm"][sides[0].cells["cell"].isin(sides[1].cells["cell"])]
@@ -70,7 +71,7 @@ def compare(
 
 
 def _side(selection: Selection, label: str) -> Selection:
-    """The cells of one policy. A name that stands for a label with parameters is spelled out in a note."""
+    """The cells of one of the two policies. If a name stood for a longer label, a note says which."""
     if not isinstance(label, str):
         raise InputError(f"compare takes the labels of two policies, not {label!r}")
     side = selection.filter(algorithm=label)
@@ -109,7 +110,7 @@ def _paired(a: Sample, b: Sample) -> tuple[Sample, Sample]:
 
 
 def _clipping_differs(selection: Selection, a: Sample) -> np.ndarray:
-    """For each pair of cells."""
+    """For each pair of cells, whether under an attack one policy clipped rewards and the other did not."""
     both = np.r_[a.groups.index, a.groups["rival_position"]]
     attacked, clipped = (
         pd.Series(selection.sample(name).means() > 0, selection.positions)[both].to_numpy()

@@ -14,6 +14,7 @@ from momab_dist.store.schema import AXES
 
 
 def mean_curves(selection: Selection, metric: str, over: str | None, confidence: float) -> pd.DataFrame:
+    """The rows of `Results.curves`."""
     require_share("confidence", confidence)
     column, index = split_entry(metric)
     with_curves = {name: known for name, known in METRICS.items() if known.curve}
@@ -49,6 +50,7 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
 
 
 def _averaged(lines: list[tuple[np.ndarray, Floats]], confidence: float) -> tuple[np.ndarray, Floats]:
+    """The rounds, and [mean, low, high] at each, over the mean curves of several cells."""
     rounds = lines[0][0]
     if not all(np.array_equal(rounds, other) for other, _ in lines):
         raise InputError("curves with different checkpoints cannot be averaged: load their folders apart")

@@ -94,7 +94,7 @@ class Dataset:
         }
 
     def rows(self, cells: Ints) -> Ints:
-        """The runs of some cells."""
+        """The positions of the runs of some cells."""
         return spans(self._starts[cells], self._sizes[cells])
 
     def scalar(self, column: str, cells: Ints) -> Floats:
@@ -118,7 +118,7 @@ class Dataset:
         return table.cast(pa.schema(map(RUNS.field, columns)))
 
     def stacks(self, columns: Sequence[str], cells: Ints) -> Iterator[tuple[Ints, dict[str, np.ndarray]]]:
-        """Groups of like cells, each with its numeric columns as arrays [cell, run, ...].
+        """Groups of cells of equal shape, each with its numeric columns as arrays [cell, run, ...].
 
         The cells are read in batches, so that memory does not grow with their number.
         """
@@ -158,7 +158,7 @@ class Dataset:
 
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
-    """The ranges that begin at `starts`, end to end."""
+    """The ranges that begin at `starts` and have these `sizes`, joined into one array."""
     return np.asarray(np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
 
 

@@ -24,8 +24,9 @@ LAWS: dict[str, Callable[[Floats], Floats]] = {
     "{}": lambda x: x,
 }
 SLACK = 0.02
-"""How far a mean may typically stray from a law, beyond its noise. Real regret has terms of lower order,
-so with no slack enough runs would rule out every law."""
+"""The relative error by which a mean may miss a law, beyond its noise. Real regret has terms of lower
+order, so without this, enough runs would rule out every law.
+"""
 FEWEST_POINTS, LEAST_SPAN = 5, 1000
 """What a law needs: so many points, the last at so many times the first. Over less, a policy that is still
 passing from exploring to exploiting fits a law that it does not keep."""
@@ -33,7 +34,7 @@ passing from exploring to exploiting fits a law that it does not keep."""
 
 @dataclass(frozen=True)
 class Points:
-    """Means at several x, whose errors are correlated through the units that they share."""
+    """Means at several x. Their errors are correlated, since they share replicates or instances (units)."""
 
     x: Floats
     means: Floats
@@ -118,6 +119,7 @@ _KEEP_THE_DRAWS = ("gap", "sigma", "phases")
 def growth(
     selection: Selection, along: str, metric: str, over: str | None, confidence: float
 ) -> pd.DataFrame:
+    """The rows of `Results.growth`."""
     require_share("confidence", confidence)
     _, values = lookup(selection.cells, along)
     if not _is_number(values).any() or values.name in ("seed", "instance"):
@@ -139,8 +141,8 @@ def growth(
 def averaged_parts(selection: Selection, along: str, over: str | None) -> list[tuple[Selection, str | None]]:
     """The selection in one or two parts, each with what its points are averaged over.
 
-    Where each step `along` draws a new instance, the luck of those draws is part of a line's error, and
-    more runs of the same instances do not show it. Such lines are averaged over instances unasked.
+    Where each step `along` draws a new instance, those draws add to a line's error, and more runs of the same
+    instances do not reveal that. Such lines are therefore averaged over instances by default.
     """
     cells = selection.cells
     axis, values = lookup(cells, along)

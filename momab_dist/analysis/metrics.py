@@ -1,4 +1,6 @@
-"""What can be summarised: stored columns, entries of stored vectors, pseudo-regret, users' own."""
+"""Each run's value of a metric as users name it: a column, an entry such as `pulls[0]`, or their own
+function.
+"""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -23,6 +25,8 @@ _ARGUMENTS = [name for name in RUNS.names if "string" not in str(RUNS.field(name
 
 @dataclass(frozen=True)
 class UserMetric:
+    """A function given to `with_metric`, with the columns that its arguments name."""
+
     function: Callable[..., Any]
     columns: tuple[str, ...]
     vectorized: bool
@@ -108,6 +112,7 @@ def _mapped(
 
 
 def _gathered(dataset: Dataset, cells: Ints, parts: Iterator[tuple[Ints, Floats]]) -> Floats:
+    """Values computed for groups of cells, put in the order of the runs."""
     values = np.empty(len(dataset.replicates))
     for some, part in parts:
         values[dataset.rows(some)] = part.ravel()

@@ -60,7 +60,7 @@ def select(cells: pd.DataFrame, conditions: Mapping[str, Any], loaded: pd.DataFr
 
 
 def without(labels: pd.Series, parameter: str) -> pd.Series:
-    """Labels with one parameter shortened out, so that cells which differ in it alone look alike."""
+    """Labels with one parameter removed, so that those which differ in it alone become equal."""
     return labels.map({label: without_parameter(label, parameter) for label in labels.unique()})
 
 
@@ -85,10 +85,11 @@ def matches(values: pd.Series, wanted: Any, labels: pd.Series | None = None) -> 
 def group_names(
     dataset: Dataset, axis: str, parameters: Iterable[str] = (), over: str | None = None
 ) -> dict[str, str]:
-    """For each label of an axis, a name that it shares with those that differ in `parameters` alone.
+    """For each label of an axis, the name of its group: the labels that differ in `parameters` alone.
 
-    That is the label without them, and without the instance if that is averaged `over`. A user's label can
-    hide other settings. Where those differ, the name shows them: "mine [dimension=1]".
+    The name is the label without those parameters, and without the instance if `over` is "instance". A label
+    that the user chose can hide other settings. Where those differ, the name shows them: "mine
+    [dimension=1]".
     """
     free = {*parameters, "instance"} if (axis, over) == ("regime", "instance") else {*parameters}
     labels = shortened = dataset.cells[axis].drop_duplicates()

@@ -19,6 +19,13 @@ from momab_dist.text import listing
 
 @dataclass(frozen=True)
 class Sample:
+    """A metric's observations, in groups that lie end to end.
+
+    Attributes:
+        sizes: How many observations each group has.
+        values: The observations: the runs of each cell, or after `over` the means of the cells in each group.
+    """
+
     dataset: Dataset
     groups: pd.DataFrame
     """One row a group, under the index of its first cell."""
@@ -34,9 +41,11 @@ class Sample:
         return np.cumsum(self.sizes) - self.sizes
 
     def span(self, group: int) -> slice:
+        """Where a group's observations are."""
         return slice(self.starts[group], self.starts[group] + self.sizes[group])
 
     def take(self, groups: Ints) -> "Sample":
+        """Only the groups at these positions."""
         rows = spans(self.starts[groups], self.sizes[groups])
         return self.regrouped(self.groups.iloc[groups], self.sizes[groups], rows)
 
@@ -46,6 +55,7 @@ class Sample:
         return Sample(self.dataset, groups, sizes, self.units[rows], self.values[rows], bracket)
 
     def having(self, values: np.ndarray) -> "Sample":
+        """The same groups with other values."""
         return replace(self, values=values.astype(float), bracket=None)
 
     def stacks(self) -> Iterator[tuple[Ints, Floats]]:
@@ -73,7 +83,7 @@ class Sample:
         return Interval(*ends).where_runs_differ()
 
     def carried(self) -> np.ndarray:
-        """Whether each group's mean size falls by more than half without its one or two largest values."""
+        """For each group, whether its mean absolute value more than halves without the one or two largest."""
         carried = np.zeros(len(self.sizes), dtype=bool)
         for groups, values in self.stacks():
             size = values.shape[1]
@@ -103,7 +113,10 @@ class Sample:
 
 
 def merge(dataset: Dataset, cells: pd.DataFrame, name: str) -> tuple[pd.DataFrame, Ints, Ints]:
-    """The groups of cells that differ in instance or seed alone, and each cell's group and unit."""
+    """Group the cells that differ in `name` alone, which is "instance" or "seed".
+
+    Returns a row for each group, and for each cell the position of its group and its instance or seed.
+    """
     if name not in ("instance", "seed"):
         raise InputError(
             f"over={name!r}: averages are over 'instance' or 'seed', whose cells are independent draws"

@@ -1,4 +1,4 @@
-"""Some cells of a dataset, and access to their runs."""
+"""A selection of a dataset's cells, and access to their runs. Every statistic is computed from one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,22 +32,28 @@ class Selection:
 
     @property
     def positions(self) -> Ints:
+        """The positions in `dataset.cells` of the selected cells that have runs."""
         return np.asarray(self.cells.index)
 
     def filter(self, conditions: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
-        """The cells with the given axes or parameters: `filter(K=5, alpha=[1, 2], T=lambda T: T > 1e4)`.
+        """The cells that meet every condition: `filter(K=5, alpha=[1, 2], T=lambda T: T > 1e4)`.
 
-        A label matches whatever its version or instance number. If no label in the folders is just that, it
-        is taken for a name. A parameter that two axes have is named in full: `filter({"regime.sigma": 0.1})`.
+        Args:
+            conditions, more: For an axis or a parameter, a value, a list of values or a test. A parameter
+                that two axes have is named in full: `filter({"regime.sigma": 0.1})`. A label matches whatever
+                    its version or
+                instance number. Text that is no label in the folders is taken for a component's name.
         """
         return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
 
     def with_metric(self, name: str, function: Callable[..., Any], *, vectorized: bool = False) -> Self:
         """These results with a metric of your own, which every summary, comparison and plot then takes.
 
-        `function` gets the columns that its arguments are named after, such as `collected` [D],
-        `arm_totals` [K, D] and `pulls` [K], and returns the run's value. If `vectorized`, it gets many
-        runs of one size at once, along a first axis.
+        Args:
+            name: What to call it. It must differ from every column's name.
+            function: Returns a run's value. It gets the columns that its arguments are named after, such as
+                `collected` [D], `arm_totals` [K, D] and `pulls` [K].
+            vectorized: Whether it takes many runs of one size at once, along a first axis.
         """
         return replace(
             self, own_metrics={**self.own_metrics, name: UserMetric.of(name, function, vectorized)}

@@ -57,7 +57,7 @@ def clipping_differs(cells: pd.DataFrame, attacked: np.ndarray, clipped: np.ndar
 def _estimates(
     selection: Selection, metric: str, over: str | None, confidence: float, quantile: float
 ) -> pd.DataFrame | None:
-    """None if the metric is defined for no cell."""
+    """One metric's columns of a summary, or None if it is defined for no cell."""
     if metric == PSEUDO_REGRET and over is None:
         groups = selection.cells
         interval, leads = pseudo_regret.cell_intervals(selection.dataset, selection.positions, confidence)
@@ -100,7 +100,7 @@ def tails(runs: Sample, metric: str, quantile: float = 0.95) -> pd.DataFrame:
 
 
 def _context(selection: Selection, over: str | None) -> pd.DataFrame:
-    """What each row of a summary says beside its estimates."""
+    """The columns of a summary that belong to no metric: the axes, the counts of runs, and clipping."""
     clipped, cost = (selection.sample(name) for name in ("clipped", "attack_cost"))
     clipped = clipped.having(clipped.values > 0).over(over)
     groups, share = clipped.groups, clipped.means()

@@ -15,7 +15,9 @@ _MOST_DIGITS = 12
 
 
 def interval_text(low: float, high: float) -> tuple[int, str]:
-    """The fewest digits, from three, that tell an interval's ends apart, and its text with so many."""
+    """The fewest digits, from three, that tell an interval's ends apart, and the interval written with so
+    many.
+    """
     if low < high:
         for digits in range(3, _MOST_DIGITS + 1):
             left, right = number(low, digits), number(high, digits)
@@ -41,6 +43,6 @@ def could_differ(summary: pd.DataFrame) -> str:
 
 
 def _rounded_up(value: float) -> str:
-    """Two significant digits."""
+    """The value rounded up to two significant digits."""
     decimals = 1 - floor(log10(value))
     return f"{ceil(value * 10**decimals) / 10**decimals:.{decimals}f}"

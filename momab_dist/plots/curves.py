@@ -61,12 +61,13 @@ def plot_curves(
 
 
 def spending(selection: Selection) -> pd.DataFrame:
-    """The cells whose adversary spent anything, against whichever policy."""
+    """The cells of every adversary that spent anything against any policy."""
     cells = selection.cells
     return cells[cells["adversary"].isin(cells["adversary"][selection.sample("attack_cost").means() > 0])]
 
 
 def attacked(selection: Selection) -> Selection:
+    """The selection cut to the cells of `spending`."""
     cells = spending(selection)
     if cells.empty:
         raise InputError("no attack spent anything in these cells: give the sweep an adversary that attacks")
@@ -85,7 +86,7 @@ def lacking(metric: str, count: int, total: int) -> str:
 
 
 def _draw(axes: Axes, line: pd.DataFrame, style: Style, position: int, among: int, log: bool) -> None:
-    """Each policy has its markers at other rounds, so that equal curves can both be seen."""
+    """One policy's curve. Each policy has its markers at different rounds, so that equal curves both show."""
     rounds, mean, low, high = (line[name].to_numpy() for name in ("round", "mean", "low", "high"))
     if len(line) == 1:
         axes.vlines(rounds, low, high, color=style.color, linewidth=1.3)

@@ -92,7 +92,10 @@ def plot_heatmap(
 def _with_parameters(
     summary: pd.DataFrame, selection: Selection, metric: str, over: str | None, names: list[str]
 ) -> pd.DataFrame:
-    """A column for each parameter, which leaves the labels. Rows that lack one go."""
+    """The summary with a column for each parameter among `names`, which is taken out of the labels.
+
+    Rows that lack one of the parameters are dropped.
+    """
     frame, cells = summary.copy(), selection.cells.loc[selection.sample(metric).over(over).groups.index]
     parameters: dict[str, list[str]] = {axis: [] for axis in LABELS}
     for name in names:

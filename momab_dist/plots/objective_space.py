@@ -31,13 +31,15 @@ MOST_NAMED, _NAMED_AMONG_MANY = 12, 4
 
 @dataclass(frozen=True)
 class ArmsView:
+    """What one panel of objective space shows."""
+
     means: Floats
     """[K, D]: what each arm pays a round, over all rounds. A cost is as its data file has it."""
     shown: Sequence[int]
     """The objectives to draw."""
     color: str
     shares: Floats | None = None
-    """[K]: of the pulls."""
+    """[K]: each arm's share of the pulls."""
     collected: Floats | None = None
     """[D]: the mean reward a round."""
     runs: Floats | None = None
@@ -54,17 +56,19 @@ class ArmsView:
 
     @cached_property
     def _rounded(self) -> Floats:
-        """Means that differ only by the rounding of their sums are equal."""
+        """The means to ten digits, so that those which differ only by the rounding of their sums
+        are equal.
+        """
         return np.asarray(np.round(self.means / np.maximum(np.abs(self.means).max(axis=0), 1e-300), 10))
 
     @cached_property
     def front(self) -> np.ndarray:
-        """In all objectives, whichever are drawn."""
+        """[K]: whether each arm is on the front of all objectives, whichever of them are drawn."""
         return pareto.front(self._rounded * self.signs)
 
     @cached_property
     def places(self) -> list[list[int]]:
-        """The arms that are drawn as one, since they lie at one place. The most pulled come first."""
+        """Groups of arms with equal means, each drawn as one point. The most pulled come first."""
         places: dict[tuple[float, ...], list[int]] = {}
         for arm, place in enumerate(self._rounded[:, self.shown].tolist()):
             places.setdefault((*place, self.front[arm]), []).append(arm)
@@ -88,7 +92,7 @@ class ArmsView:
         return None if shares is None else np.array([shares[arms].sum() for arms in self.places])
 
     def names(self, inches: float) -> list[str]:
-        """Of all places if a panel has room for that, else of the first few."""
+        """The name of each place, or of the first few if there are many."""
         places = self.places if len(self.places) <= MOST_NAMED else self.places[:_NAMED_AMONG_MANY]
         return [wrap(self._name(arms), inches, SMALL, 3) for arms in places]
 

@@ -59,6 +59,8 @@ class PaperFigure(Figure):
 
 @dataclass(frozen=True)
 class Panel:
+    """One panel's axes, the rows of data that it shows, and its place in the figure."""
+
     axes: Axes
     rows: pd.DataFrame
     row: int
@@ -68,10 +70,13 @@ class Panel:
 
 
 class Panels:
-    """A panel for each combination of `keys` in `frame`. What all panels share becomes the title.
+    """A figure with a panel for each combination of `keys` in `frame`. What all panels share becomes its
+    title.
 
-    `across` is the least inches that a panel needs, and `beside` what each row needs for labels.
-    Rows that differ in the column `apart` never share a panel.
+    Args:
+        across: The least width of a panel, in inches.
+        beside: The inches that each row of panels needs for labels.
+        apart: A column. Rows that differ in it never share a panel.
     """
 
     def __init__(
@@ -208,20 +213,22 @@ class Panels:
 
 
 def split(frame: pd.DataFrame, keys: Sequence[str]) -> list[pd.DataFrame]:
-    """The rows of each combination of keys, whose values keep the order in which they first appear."""
+    """The rows of each combination of `keys`, ordered as by `ranks`."""
     if not keys:
         return [frame]
     return [rows for _, rows in frame.groupby([ranks(frame[key]) for key in keys])]
 
 
 def ranks(values: pd.Series) -> Any:
-    """Numbers rise, and labels keep their order."""
+    """Each value's place in the order of panels: numbers rise, and labels come as they first appear."""
     numeric = all(type(value) in (int, float) for value in values.drop_duplicates().tolist())
     return values.factorize(sort=numeric)[0]
 
 
 def _columns(panels: int, sizes: list[int], most: int) -> int:
-    """Where the grid allows, each row of panels is a whole cycle of the keys that change fastest."""
+    """How many panels stand in a row. Where possible, a row holds all values of the keys that
+    change fastest.
+    """
     if panels <= min(most, 3):
         return panels
     cycle = 1

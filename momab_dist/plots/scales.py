@@ -38,10 +38,13 @@ def check_log_axes(log: str) -> str:
 def set_scale(
     axes: Axes, side: Side, values: ArrayLike, *, log: bool, ends: ArrayLike = (), origin: bool = True
 ) -> bool:
-    """Make room for `values` and the `ends` of their intervals. A linear axis shows 0, if `origin`.
+    """Set one axis's scale, limits and ticks so that every value shows. Returns whether it is a symlog axis.
 
-    A log axis with values of 0 or less is linear near 0, and then this returns true. Otherwise an
-    interval that reaches down to 0 runs off its edge.
+    Args:
+        log: Whether it is logarithmic. If some values are 0 or less it is then symlog, which is linear near
+            0.
+        ends: The ends of the values' intervals. On a log axis, one that reaches down to 0 runs off the edge.
+        origin: Whether a linear axis must show 0.
     """
     values, ends = (np.asarray(some, dtype=float).ravel() for some in (values, ends))
     every = np.concatenate([values, ends[np.isfinite(ends)]])

@@ -92,7 +92,7 @@ def _note(
 
 
 def _styles(selection: Selection, options: PlotOptions, along: str) -> dict[str, Style]:
-    """A line along one of a policy's parameters has the style of its plainest label."""
+    """The style of each line. One along a policy's parameter takes that of the policy's first label."""
     labels = pd.Series(options.styles.in_order(selection.dataset.cells["algorithm"].unique()))
     axis, values = lookup(selection.cells, along)
     lines = (
@@ -117,7 +117,7 @@ def _draw(axes: Axes, fit: Any, style: Style) -> None:
 
 
 def _list_exponents(axes: Axes, fits: pd.DataFrame, styles: dict[str, Style], beside: bool) -> None:
-    """In the order in which the lines end."""
+    """A legend of the fitted exponents, in the order in which the lines end."""
     ordered = sorted(fits.itertuples(), key=lambda fit: -fit.means[-1])
     legend = axes.legend(
         [Line2D([], [], **styles[fit.algorithm].line(linestyle="")) for fit in ordered],

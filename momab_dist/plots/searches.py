@@ -108,7 +108,7 @@ def _plot_progress(
 
 
 def _draw_progress(axes: Axes, found: Finding, trials: pd.DataFrame, options: PlotOptions) -> list[float]:
-    """Returns the values that the panel must have room for."""
+    """Draw the search and its random baseline. Returns the values that the panel must have room for."""
     style, values = options.styles[found.algorithm], []
     for sampler, score, color, dash, place in (
         (BASELINE, found.random, _RANDOM, "--", 1.6),

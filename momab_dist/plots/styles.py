@@ -71,8 +71,8 @@ _FIXED = {
 class Styles:
     """The styles of all the policies in a folder, so that none depends on which of them are drawn.
 
-    A built-in policy at its defaults has the same style in every folder. If the folder lacks it, the first
-    of its variants stands in. Any other label gets the colour and the marker that are least used so far.
+    A built-in policy at its defaults has the same style in every folder. If the folder has only variants of
+    it, the first takes that style. Any other label gets the colour and the marker that are least used so far.
     """
 
     def __init__(self, labels: Iterable[str], colors: Mapping[str, Any] | None = None) -> None:
@@ -124,6 +124,8 @@ class PlotKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class PlotOptions:
+    """The keywords of a call, checked, with the styles of the folder's policies."""
+
     styles: Styles
     width: float | None = None
     columns: int | None = None

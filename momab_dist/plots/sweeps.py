@@ -17,10 +17,14 @@ from momab_dist.plots.styles import PlotKeywords, PlotOptions
 
 @dataclass(frozen=True, repr=False)
 class SweepPlots:
-    """Each call returns a matplotlib figure, with a panel for each setting. `filter` first to choose them.
+    """Each method returns a matplotlib figure with a panel for each setting. Call `filter` first to choose
+    them.
 
-    `metric`, `over` and `confidence` are as for `Results.summary`. Every call also takes `width` (inches),
-    `columns` (panels in a row), `captions` (False for no title and note) and `colors` (by policy's label).
+    `metric`, `over` and `confidence` are as for `Results`. Every method also takes:
+        width: Of the figure, in inches. Text keeps its size.
+        columns: How many panels stand in a row.
+        captions: False leaves out the title above and the note below.
+        colors: Policies' colours, by label.
     """
 
     selection: Selection
@@ -36,9 +40,13 @@ class SweepPlots:
         confidence: float = 0.95,
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
-        """Each policy's mean over the rounds, with a band. Several metrics get panels side by side.
+        """Each policy's mean over the rounds, with a band for its interval.
 
-        `log` names the logarithmic axes: "xy", "x", "y" or "". Rounds before `start` are left out.
+        Args:
+            metric: One that has a curve. Several get panels side by side.
+            log: Which axes are logarithmic: "xy", "x", "y" or "".
+            start: The first round to show.
+            sharey: Whether all panels of a metric have one vertical scale.
         """
         options = self._options(keywords)
         return plot_curves(self.selection, options, as_names(metric), over, log, start, sharey, confidence)
@@ -53,7 +61,9 @@ class SweepPlots:
         confidence: float = 0.95,
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
-        """The attack's cost and the target's pulls over the rounds, for the adversaries that spent any."""
+        """`curves` of the attack's cost and of the target's pulls, for the adversaries that spent
+        anything.
+        """
         selection, metrics = attacked(self.selection), ("attack_cost", "target_pulls")
         return plot_curves(selection, self._options(keywords), metrics, over, log, start, sharey, confidence)
 
@@ -67,7 +77,12 @@ class SweepPlots:
         confidence: float = 0.95,
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
-        """Final means along K, D, T or a numeric parameter, with the fits and exponents of `growth`."""
+        """Final means on log axes, with the fitted power laws and exponents of `growth`.
+
+        Args:
+            along: "K", "D", "T" or a numeric parameter.
+            sharey: Whether all panels have one vertical scale.
+        """
         return plot_scaling(self.selection, self._options(keywords), along, metric, over, sharey, confidence)
 
     def spread(
@@ -80,16 +95,21 @@ class SweepPlots:
         quantile: float = 0.95,
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
-        """A dot for each run's final value, with the mean, an upper quantile and the share at 0.
+        """A dot for each run's final value, with the mean, an upper quantile and the share of runs at 0.
 
         With `over`, a dot is the mean of one instance or seed, and a cross marks the worst run.
+
+        Args:
+            log: Whether the axis of values is logarithmic.
+            quantile: Which quantile of the runs to mark.
         """
         return plot_spread(self.selection, self._options(keywords), metric, over, log, confidence, quantile)
 
     def arms(self, objectives: Sequence[int | str] | None = None, **keywords: Unpack[PlotKeywords]) -> Figure:
-        """The arms in objective space, with the front, the shares of pulls and the point collected.
+        """The arms in objective space, with the front, the shares of pulls and the mean reward collected.
 
-        More than two objectives get parallel axes. `objectives` picks some, by number or by name.
+        Args:
+            objectives: Which to show, by number or by name. By default all. More than two get parallel axes.
         """
         return plot_arms(self.selection, self._options(keywords), objectives)
 
@@ -103,9 +123,12 @@ class SweepPlots:
         log: bool | None = None,
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
-        """Final means over two axes or parameters. Without `y`, the rows are all else that varies.
+        """Final means as a coloured table.
 
-        Colours are logarithmic if the means span two powers of ten, or as `log` says.
+        Args:
+            x, y: The axes or parameters of the columns and the rows. Without `y`, the rows are all else that
+                varies.
+            log: Whether colours are logarithmic. By default they are if the means span two powers of ten.
         """
         return plot_heatmap(self.selection, self._options(keywords), x, y, metric, over, log)
 

@@ -1,4 +1,4 @@
-"""What figures say: names of metrics and settings, numbers on axes, and users' text kept as text."""
+"""The text in figures: titles, notes and numbers, measured and wrapped, with users' labels kept as text."""
 
 import re
 import warnings
@@ -25,7 +25,7 @@ _BREAKS = (r"(?<= )", r"(?<=[(/])|(?=@)", r"(?<=[=_-])", r"(?<=.)")
 
 
 def axis_title(name: str) -> str:
-    """A metric, an axis or a parameter, for the side of a panel."""
+    """What the side of a panel calls a metric, an axis of the grid or a parameter."""
     return (METRICS[name].title if name in METRICS else _AXES.get(name)) or name
 
 
@@ -63,13 +63,15 @@ def text_width(text: str, size: float = SIZE) -> float:
 
 
 def text_height(text: str, size: float = SIZE) -> float:
+    """The inches that its lines take."""
     return (text.count("\n") + 1) * size * 1.25 / 72 if text else 0.0
 
 
 def wrap(text: str, inches: float, size: float = SIZE, lines: int = 8) -> str:
-    """Any text as matplotlib must get it to show it as it is, in lines no wider than `inches`.
+    """`text` in lines no wider than `inches`, and escaped so that matplotlib shows it as it is.
 
-    If that takes too many lines, those in the middle go: labels differ at either end more often.
+    Beyond `lines` lines the middle is left out, since labels differ more often at either end. Labels have few
+    spaces, so a line may also end at a bracket, a slash or an equals sign.
     """
     text = one_line(text).replace(" = ", f"{_GLUE}={_GLUE}")
     parts = [""]
@@ -91,7 +93,7 @@ def count_range(values: pd.Series, noun: str) -> str:
 
 
 def sample_note(summary: pd.DataFrame, confidence: float | None = None) -> str:
-    """What the means in some rows of `Results.summary` are of, and what their reader must know."""
+    """The note under a figure: what the means in `summary` are of, and any warnings about them."""
     noun = next(noun for noun in ("instance", "seed", "run") if f"{noun}s" in summary)
     text = f"Means of {count_range(summary[f'{noun}s'], noun)}"
     if confidence is not None and summary["low"].notna().any():
@@ -112,6 +114,7 @@ def sample_note(summary: pd.DataFrame, confidence: float | None = None) -> str:
 
 
 def _pieces(text: str, inches: float, size: float, breaks: tuple[str, ...]) -> Iterator[str]:
+    """The text cut into parts that fit a line, at the best of `breaks` that achieves that."""
     if not breaks or text_width(text.rstrip(), size) <= inches:
         yield text
     else:

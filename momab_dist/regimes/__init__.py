@@ -1,0 +1,1 @@
+"""The built-in regimes, one to a file."""

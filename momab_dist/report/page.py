@@ -1,4 +1,4 @@
-"""What the page holds, and how that becomes HTML. Strings are plain text: the template escapes them."""
+"""What the report holds, and how that becomes HTML. Strings are plain text: the template escapes them."""
 
 import base64
 import hashlib

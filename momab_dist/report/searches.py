@@ -13,6 +13,7 @@ _MOST_SEARCHES, _MOST_STUDIES = 12, 4
 
 
 def add_searches(page: Page, searches: Searches) -> None:
+    """Add the facts, figures and tables of finished searches."""
     findings, frame = searches.findings, searches.summary()
     page.facts.append(("searches", f"{len(findings):,}, with {counted(int(frame['trials'].sum()), 'trial')}"))
     page.facts += [(name, listing(frame[name].unique().tolist(), 20)) for name in ("algorithm", *SETTING)]

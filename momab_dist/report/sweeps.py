@@ -29,6 +29,7 @@ _BOTH_REGRETS = (
 
 
 def add_sweep(page: Page, results: Results, metrics: Sequence[str], over: str | None) -> None:
+    """Add the facts, figures and tables of a sweep's results."""
     cells = results.cells
     summary = results.summary(metrics or DEFAULT, over=over)
     page.facts.append(
@@ -74,6 +75,8 @@ def add_failures(page: Page, failures: list[Failure]) -> None:
 
 @dataclass(frozen=True)
 class _Figures:
+    """Chooses and draws the figures of a sweep."""
+
     results: Results
     over: str | None
 

@@ -1,4 +1,6 @@
-"""`load`: from folders to their results."""
+"""What users get back for a folder: `load`, which returns `Results` for sweeps and `Searches` for
+searches.
+"""
 
 import logging
 import os
@@ -29,10 +31,13 @@ class AllSuperseded(InputError):
 def load(
     *out: Loadable | Iterable[Loadable], superseded: bool = False, **conditions: Any
 ) -> Results | Searches:
-    """The results in one folder or several, or in rows from `simulate`, filtered as by `Results.filter`.
+    """The stored runs of sweeps, or `Searches` if only `momab search` wrote to the folders.
 
-    A run that is stored twice counts once. Older versions of a cell are left out, unless `superseded`.
-    Folders that only `momab search` wrote to give `Searches`.
+    Args:
+        out: Results folders, S3 URLs, outcomes of `run_sweep` or `run_search`, or rows from `simulate`. A run
+            that is stored twice counts once.
+        superseded: Whether to keep older versions of cells, from before a plug-in or a data file changed.
+        conditions: Which cells to keep, as for `Results.filter`.
     """
     sources = sources_of(out)
     if not sources:
@@ -44,6 +49,7 @@ def load(
 
 
 def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], superseded: bool = False) -> Results:
+    """`load` for sweeps alone. It logs a note for whatever is missing or left out."""
     dataset = Dataset(sources)
     cells = dataset.cells if superseded else dataset.cells[dataset.cells["newest"]]
     if not cells["runs"].any():
@@ -58,6 +64,7 @@ def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], supersed
 
 
 def sources_of(given: Any) -> list[Source]:
+    """The folders and tables that an argument of `load` stands for. A folder must hold results."""
     if isinstance(given, pd.DataFrame):
         if missing := [name for name in RUNS.names if name not in given]:
             raise InputError(f"these are not whole rows from simulate: they lack {listing(missing)}")

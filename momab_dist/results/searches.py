@@ -19,15 +19,12 @@ from momab_dist.text import listing, printable
 
 
 def _columns(estimate: Estimate) -> dict[str, float]:
-    """An interval of no width, which equal runs give, is no interval."""
+    """An estimate as columns. Equal runs give an interval of no width, which is shown as missing."""
     return asdict(estimate) | ({"low": nan, "high": nan} if estimate.low == estimate.high else {})
 
 
 def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
-    """A row for each search: the worst case's `value` on new `runs`, between `low` and `high`.
-
-    `random` is what random search found in as many `trials`. `bound` is a proven one on `bound_on`.
-    """
+    """The rows of `Searches.summary`."""
     return pd.DataFrame(
         {name: getattr(found, name) for name in ("algorithm", *SETTING, "trials")}
         | _columns(found.score)
@@ -42,7 +39,7 @@ def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
 
 
 def cross_table(findings: Iterable[Finding]) -> pd.DataFrame:
-    """A row for each `algorithm` on the `worst_case_of` each: the `value` of `statistic`, in an interval."""
+    """The rows of `Searches.cross`."""
     return pd.DataFrame(
         {name: getattr(found, name) for name in SETTING}
         | {"worst_case_of": found.algorithm, "algorithm": label, "statistic": found.statistic}
@@ -72,6 +69,7 @@ class Searches:
 
     @classmethod
     def read(cls, folders: Sequence[Folder]) -> Self:
+        """The newest finding of each search in the folders. Those from older revisions are left out."""
         stored = [all_findings(folder) for folder in folders]
         findings = [found for each in stored for found in newest_findings(each)]
         latest = {found.family: found.revisions for found in newest_findings(findings)}
@@ -113,11 +111,14 @@ class Searches:
         return replace(self, findings=[self.findings[position] for position in frame.index])
 
     def summary(self) -> pd.DataFrame:
-        """A row for each search: its worst case's `value`, beside `random` search's and a proven `bound`."""
+        """A row for each search, with its worst case's `value` on new `runs`, between `low` and `high`.
+
+        `random` is what random search found in as many `trials`. `bound` is a proven bound on `bound_on`.
+        """
         return score_table(self.findings)
 
     def cross(self) -> pd.DataFrame:
-        """A row for each `algorithm` on the `worst_case_of` each."""
+        """A row for each `algorithm` on the `worst_case_of` each, with the `value` of `statistic`."""
         return cross_table(self.findings)
 
     def trials(self, *columns: str) -> pd.DataFrame:

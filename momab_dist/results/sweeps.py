@@ -1,4 +1,4 @@
-"""The questions that stored runs answer."""
+"""`Results`: the stored runs of sweeps, and the questions that can be asked of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(Selection):
-    """Stored runs. Each question returns a DataFrame, in which different cells are never pooled unasked.
+    """Stored runs. Each method returns a DataFrame, and never pools different cells unless asked to.
 
-    `metric` is a column of one number a run, an entry of a vector such as "dimension_regret[0]",
-    "pareto_pseudo_regret", or a name given to `with_metric`. Cells in which it is null get no row.
-
-    `over="instance"` or `"seed"` averages the cells that differ in that alone, each with equal weight.
-    Intervals then resample those cells.
+    Most methods take these arguments:
+        metric: A column with one number for each run, an entry of a vector such as "dimension_regret[0]",
+            "pareto_pseudo_regret", or a name given to `with_metric`. Cells in which it is null get no row.
+        over: "instance" or "seed" averages the cells that differ in that alone, each with equal weight.
+            Intervals then resample those cells and not their runs.
+        confidence: The level of the bootstrap intervals, whose ends are the columns `low` and `high`.
     """
 
     omits_superseded: bool = True
@@ -63,9 +64,7 @@ class Results(Selection):
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on planned runs and columns that are not stored, and on older versions that are
-        left out.
-        """
+        """Sentences on what is missing: planned runs, newer columns, and older versions of cells."""
         cells = self.dataset.cells
         return notes_on(self.planned, cells[~cells["newest"] & self.omits_superseded], self.dataset.lacking)
 
@@ -77,22 +76,31 @@ class Results(Selection):
         confidence: float = 0.95,
         quantile: float = 0.95,
     ) -> pd.DataFrame:
-        """A row for each cell and metric: `mean`, `low`, `high`, `quantile` and `zero_share` of its runs.
+        """A row for each cell and metric, with the `mean` of its runs and an interval for that.
 
-        `runs` are stored of those `planned`. `clipped_share` of them clipped a reward, and
-        `clipping_differs` where, under an attack, some policies did that and others did not.
+        Args:
+            metric: One metric or several. By default, both Pareto regrets and `front_share`.
+            quantile: Which quantile of the runs the column `quantile` holds.
 
-        `worst` is the worst run's value, and `carried` marks a mean that one or two runs carry. If all runs
-        are equal there is no interval, and `could_differ` bounds the share of runs that would not be.
+        Further columns:
+            zero_share: The share of runs at exactly 0.
+            runs, planned: How many runs are stored, and how many the sweep asked for.
+            clipped_share: The share of runs in which the policy clipped a reward.
+            clipping_differs: Whether, under this attack, some policies clipped rewards and others did not.
+            worst, worst_replicate: The worst run's value and number.
+            carried: Whether the mean would more than halve without its one or two largest runs.
+            could_differ: If all runs are equal, which leaves no interval, an upper bound on the share of
+                further runs that would differ.
         """
         return summary.summarize(self, as_names(metric) or DEFAULT, over, confidence, quantile)
 
     def curves(
         self, metric: str = "pareto_regret", *, over: str | None = None, confidence: float = 0.95
     ) -> pd.DataFrame:
-        """A row for each cell and checkpoint: `round`, `mean`, `low`, `high`.
+        """A row for each cell and checkpoint: `round`, `mean`, `low` and `high`.
 
-        `metric` is one that has a curve, such as either Pareto regret or "expected_collected[0]".
+        Args:
+            metric: One that has a curve, such as either Pareto regret or "expected_collected[0]".
         """
         return curves.mean_curves(self, metric, over, confidence)
 
@@ -105,10 +113,12 @@ class Results(Selection):
         over: str | None = None,
         confidence: float = 0.95,
     ) -> pd.DataFrame:
-        """A row for each setting in which both policies ran: first minus second, on their common runs.
+        """A row for each setting in which both policies ran, with their `difference` and a `verdict`.
 
-        The `difference` has an interval, `low` to `high`, and a `verdict`. `first` and `second` are labels,
-        as for `filter`, each of which must stand for one cell in a setting.
+        The difference is first minus second, paired by replicate, since both met the same random numbers.
+
+        Args:
+            first, second: Labels or names, as for `filter`. Each must stand for one cell in a setting.
         """
         return comparison.compare(self, first, second, metric, over, confidence)
 
@@ -120,15 +130,21 @@ class Results(Selection):
         over: str | None = None,
         confidence: float = 0.95,
     ) -> pd.DataFrame:
-        """A row for each line of cells that differ only in `along`: K, D, T or a numeric parameter.
+        """A row for each line of cells that differ in `along` alone, with the power law that fits their
+        means.
 
-        Their final means follow `scale` · x^`exponent`, with the exponent between `low` and `high`. It is
-        NaN if there are `zeros` among the means. `law` is the only one of log, log², square root and linear
-        that fits; else it is "cannot tell" (see `candidates`), "none fits" or "zero". It takes five points
-        over three decades to tell.
-
-        Where each point has another generated instance, as along K or D, the means are averaged over
+        Where each point has a different generated instance, as along K or D, the means are averaged over
         instances, and a single instance gives no interval.
+
+        Args:
+            along: "K", "D", "T" or a numeric parameter.
+
+        Columns:
+            exponent, scale: The final means are about scale · x^exponent. NaN if there are `zeros` among
+                them.
+            law: Which of log, log², square root and linear fits, if just one does. Otherwise "cannot tell"
+                (see `candidates`), "none fits" or "zero". Telling them apart takes five points over three
+                decades.
         """
         return growth.growth(self, along, metric, over, confidence)
 
@@ -142,13 +158,14 @@ class Results(Selection):
         keep_all: bool = False,
         confidence: float = 0.95,
     ) -> pd.DataFrame:
-        """The cells whose mean is above `bound(K, D, T)`, or below it if it is a `lower` bound.
+        """The cells that break a bound. A break is `significant` if the whole interval is beyond it.
 
-        The bound's arguments are matched by name, so `lambda T, K: ...` will do.
-
-        With `delta`, the bound is one on single runs that may fail with that probability, and a cell
-        breaks it if a greater `share` of its runs do. A break is `significant` if the whole interval
-        shows it. `keep_all` returns the other cells too, with `broken` false.
+        Args:
+            bound: A function of K, D and T. Arguments are matched by name, so `lambda T, K: ...` will do.
+            lower: Whether the mean should be above the bound, and not below it.
+            delta: If given, the bound is on single runs and may fail with this probability. A cell then
+                breaks it if a greater `share` of its runs do.
+            keep_all: Whether to return the other cells too, with `broken` false.
         """
         cells = bounds.check_bound(self, bound, metric, lower, delta, confidence)
         return cells if keep_all else cells[cells["broken"]].reset_index(drop=True)

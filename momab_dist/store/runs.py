@@ -85,7 +85,7 @@ def stored_runs(folder: Folder, cells: Container[str] | None = None, *, repair: 
 def stored_and_whole_runs(
     folder: Folder, cells: Container[str] | None = None, *, repair: bool = True
 ) -> tuple[RunSet, RunSet]:
-    """Like `stored_runs`, and also those of them that lack no column but such as can be derived."""
+    """Like `stored_runs`, and also the runs among them whose columns are all stored or can be derived."""
     stored, whole = RunSet(), RunSet()
     for file in _files(folder, cells, repair):
         holders = (stored,) if _unknown_columns(file) else (stored, whole)

@@ -1,6 +1,6 @@
 """Each way in, as a whole process: first with no compiled code on disk, then with it.
 
-python -m benchmarks.doors
+python -m benchmarks.commands
 """
 
 import os
