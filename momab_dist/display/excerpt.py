@@ -46,7 +46,7 @@ def excerpt(
                 reasons.append(reason)
             settings = settings[kept]
     if len(settings) > most:
-        names = [settings[axis].map(label_name) for axis in ("regime", "adversary")]
+        names = [settings[axis].map(label_name) for axis in ("regime", "adversary") if axis in keys]
         settings = settings.loc[_in_turns(settings, names, most)]
         reasons.append("the first regimes and adversaries")
     cells = cells.merge(settings)

@@ -36,6 +36,8 @@ def cost_offsets(row: Mapping[str, Any], folders: Iterable[Folder]) -> list[floa
 
 def _read_again(row: Mapping[str, Any], folders: Iterable[Folder]) -> list[float | None] | None:
     """Release 0.1.0 stored the file, but not the offsets."""
+    from momab_dist.tables.layouts import arrange  # pandas is slow to import
+
     regime = json.loads(row["spec"])["regime"]
     given = regime["settings"] | ({"columns": row["objective_names"]} if row["objective_names"] else {})
     settings: dict[str, Any] = {key: value for key, value in given.items() if key in ReadOptions._fields}
@@ -45,8 +47,8 @@ def _read_again(row: Mapping[str, Any], folders: Iterable[Folder]) -> list[float
         with suppress(InputError):
             file = decode(given["file"], Blobs(folder))
             try:
-                return list(file.read(options).cost_offsets)
+                return list(arrange(file, options).cost_offsets)
             except Ambiguous as error:
                 for answer in error.answers:  # they differ in the arms or the rounds, not in the costs
-                    return list(file.read(options._replace(**answer)).cost_offsets)
+                    return list(arrange(file, options._replace(**answer)).cost_offsets)
     return None

@@ -10,17 +10,18 @@ from momab_dist.check import ContractError
 from momab_dist.components.base import builtins
 
 SIZES = {"K = 2", "K = 1,000", "D = 1", "D = 50", "T < K", "all arms equal", "is deterministic"}
+NEVER_LEARN = {"uniform", "round_robin"}
 
 
 @pytest.mark.parametrize("name", builtins("algorithm"))
 def test_every_built_in_keeps_the_contract(name):
-    assert set(check_policy(name, learns=name != "uniform")) >= SIZES
+    assert set(check_policy(name, learns=name not in NEVER_LEARN)) >= SIZES
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", builtins("algorithm"))
 def test_every_built_in_stays_finite_for_a_hundred_million_rounds(name):
-    assert "T = 10⁸" in check_policy(name, learns=name != "uniform", long=True)
+    assert "T = 10⁸" in check_policy(name, learns=name not in NEVER_LEARN, long=True)
 
 
 def test_sizes_that_the_parameters_rule_out_are_left_out():
