@@ -134,7 +134,7 @@ def intake(scratch: Path, quick: bool) -> None:
         (cell,) = read_sweep(grid).cells
         bare_seconds(grid | {"T": 10})
         run_seconds = bare_seconds(grid) / BLOCK
-        feeder_input = missing({cell: range(10**12)}, RunSet())
+        feeder_input = missing({cell: range(10**12)}, RunSet(), RunSet())
         units, stored = 30 if quick else 200, RunSet()
         writer = Writer(Folder(scratch / f"intake{T}"), "runs", encode_runs)
         feeder = Feeder(

@@ -41,11 +41,7 @@ class _Broken(Exception):
 
 
 def check_policy(
-    policy: Written,
-    *,
-    learns: bool = True,
-    long: bool = False,
-    plugins: File | Sequence[File] | None = None,
+    policy: Written, *, learns: bool = True, long: bool = False, plugins: File | Sequence[File] | None = None
 ) -> list[str]:
     """Check that a policy learns, is deterministic, agrees with plain Python and survives extreme sizes.
 
@@ -198,7 +194,7 @@ def _formula_runs_in_python(setup: Setup) -> bool:
 def _follows_its_formula(setup: Setup) -> None:
     """Each arm that an index policy pulls must be undominated by the indices that NumPy computes."""
     block = Block(ResolvedSetup(setup), [0])
-    for t in range(block.setup.opening + 1, setup.T + 1):
+    for t in range(block.setup.opening_rounds + 1, setup.T + 1):
         block.play(t - 1)
         try:
             indices = np.clip(_indices(block, t), -1e300, 1e300)

@@ -9,9 +9,7 @@ canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circul
 
 
 def json_object(members: Mapping[str, object]) -> str:
-    """A JSON object from members that are numbers or already JSON text, so that large settings are encoded
-    once.
-    """
+    """A JSON object from numbers and JSON texts, so that large settings are encoded only once."""
     return "{" + ",".join([f'"{name}":{text}' for name, text in members.items()]) + "}"
 
 

@@ -12,7 +12,7 @@ from momab_dist.engine.trace import trace
 from momab_dist.errors import InputError, RunError
 from momab_dist.limits import MAX_REPLAY_VALUES
 from momab_dist.store import costs
-from momab_dist.store.files import Blobs
+from momab_dist.store.files import BlobStore
 from momab_dist.store.folder import Folder, Location
 from momab_dist.store.runs import iter_runs
 
@@ -42,7 +42,7 @@ class StoredRun:
     def __init__(self, out: Location, cell: str, replicate: int) -> None:
         folder = Folder(out)
         self.row = _find_row(folder, cell, replicate)
-        self.cell = Restorer(Blobs(folder)).cell(self.row["spec"])
+        self.cell = Restorer(BlobStore(folder)).cell(self.row["spec"])
         self.cost_offsets = costs.cost_offsets(self.row, [folder]) or [None] * self.cell.D
 
     def rounds(self, spell: Callable[[str], str] = str) -> Iterator[pa.Table]:

@@ -8,7 +8,7 @@ from momab_dist.components.adversary import report_counterfactual, reveal
 from momab_dist.components.base import State
 from momab_dist.components.player import Problem, Run
 from momab_dist.lanes import Lanes, Mask, View, broadcast, is_dominated, mark_front
-from momab_dist.lanes.powers import counted
+from momab_dist.lanes.powers import with_inverse_root
 from momab_dist.policies.pareto_ucb import ParetoUCB, radius
 
 
@@ -34,7 +34,7 @@ class ParetoUCBAttack(
         "paper", description="`paper` rests while the target is on the front; `strict` attacks then too."
     )
 
-    alpha = State()
+    planned_attack = State()
     """α, the attack that she has fixed for this round."""
     index = State("K", "D")
     on_front = State("K")
@@ -44,24 +44,23 @@ class ParetoUCBAttack(
     _fewest_pulls = State()
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
-        """Her copy of Pareto UCB: `index_alpha` and `index_offset` are its parameters, in the
-        user's units.
-        """
+        """Her copy of Pareto UCB's `alpha` and `offset`. `radius_scale` maps to the user's units."""
         values, victim = super().resolve(problem), problem.victim
         if victim and victim["name"] == "pareto_ucb":
             index = {"index_alpha": victim["alpha"], "index_offset": victim["offset"]}
-            return values | index | {"scale": problem.widths * victim["_shares"]}
+            # `_shares` is how far the victim widens its radius in each objective, on the unit scale.
+            return values | index | {"radius_scale": problem.widths * victim["_shares"]}
         return values | {
             "index_alpha": 9 * values["sigma"] ** 2,
             "index_offset": 0.0,
-            "scale": np.ones(problem.D),
+            "radius_scale": np.ones(problem.D),
         }
 
     def nanoseconds(self, K: int, D: int) -> float:
         return super().nanoseconds(K, D) + K * D * (0.4 + K / 50)
 
     def before(self, run: Run) -> None:
-        self.alpha = 0.0
+        self.planned_attack = 0.0
         self.note_last_pull(run)
         if run.t <= 2 * run.K:
             return
@@ -73,7 +72,7 @@ class ParetoUCBAttack(
             attacking &= is_dominated(self.index, self.index[self.target])
             if not np.any(attacking):
                 return
-        mark_front(self.index, self.on_front, self.target)
+        mark_front(self.index, self.on_front, self.target)  # the target is only a hint, for speed
         self.set_bar(run)
         for j in range(run.K):
             considered = attacking & (self.on_front[j] > 0)
@@ -81,14 +80,14 @@ class ParetoUCBAttack(
                 reveal(run, broadcast(j), considered)  # she sees arm j's reward of this round
                 need = min(self.need(run, j, run.rewards[j]), run.budget - run.spent)
                 alpha_bar = np.where(considered, need, 0.0)
-                self.alpha = max(alpha_bar, self.alpha)
+                self.planned_attack = max(alpha_bar, self.planned_attack)
                 report_counterfactual(
                     run, j, min(alpha_bar, self.room(run, j)) if self.bounded else alpha_bar
                 )
 
     def after(self, run: Run, arm: Lanes, reward: View) -> Lanes:
-        """The engine takes α off the reward, unless the target was pulled."""
-        return self.alpha
+        """The engine takes α off the reward, unless the target was pulled: see `engine/attack.py`."""
+        return self.planned_attack
 
     def room(self, run: Run, j: int) -> Lanes:
         """The most that a bounded attack can take off arm j in this round."""
@@ -106,16 +105,16 @@ class ParetoUCBAttack(
         return self._fewest_pulls > 0
 
     def note_last_pull(self, run: Run) -> None:
-        """Keep S/N and 1/√N of every arm up to date. Only last round's arm can have changed."""
+        """Keep S/N and 1/√N up to date, as `ParetoIndexPolicy` does. Only last round's arm has changed."""
         pulls = max(run.pulls[run.arm], 1.0)
         self._inverse_root[run.arm] = np.sqrt(1 / pulls)
         for d in range(run.D):
             self._mean[run.arm, d] = run.shown[run.arm, d] / pulls
 
     def update_index(self, run: Run) -> None:
-        """index = S/N + sqrt(index_alpha·(ln t + index_offset) / N), from the rewards that were shown."""
+        """index = S/N + radius_scale·sqrt(index_alpha·(ln t + index_offset) / N), from the shown rewards."""
         for k in range(run.K):
-            pulls = counted(run.pulls[k], self._inverse_root[k])
+            pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
             bonus = radius(self.index_alpha, self.index_offset, run.t, pulls)
             for d in range(run.D):
-                self.index[k, d] = self._mean[k, d] + bonus * self.scale[d]
+                self.index[k, d] = self._mean[k, d] + bonus * self.radius_scale[d]

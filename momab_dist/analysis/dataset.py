@@ -40,9 +40,7 @@ class Dataset:
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
         self.lacking: dict[str, set[str]] = {}
-        """For each cell's digest, the columns that are null because its runs were stored before
-        they existed.
-        """
+        """For each cell's digest, the columns that are null because an earlier release stored its runs."""
         self.folders = folders = [source for source in sources if isinstance(source, Folder)]
         self.plans = sorted((p for folder in folders for p in read_plans(folder)), key=lambda plan: plan.time)
 

@@ -1,6 +1,4 @@
-"""Each run's value of a metric as users name it: a column, an entry such as `pulls[0]`, or their own
-function.
-"""
+"""Each run's value of a metric: a column, an entry such as `pulls[0]`, or a user's function."""
 
 import inspect
 from collections.abc import Callable, Iterator

@@ -1,6 +1,4 @@
-"""Finding cells by their axes and their components' parameters, and grouping those that differ in
-one alone.
-"""
+"""Finding cells by their axes and parameters, and grouping those that differ in one parameter."""
 
 import json
 from collections import defaultdict

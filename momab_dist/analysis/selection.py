@@ -41,8 +41,7 @@ class Selection:
         Args:
             conditions, more: For an axis or a parameter, a value, a list of values or a test. A parameter
                 that two axes have is named in full: `filter({"regime.sigma": 0.1})`. A label matches whatever
-                    its version or
-                instance number. Text that is no label in the folders is taken for a component's name.
+                its version or instance number. Text that is no label in the folders is taken for a name.
         """
         return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
 

@@ -23,12 +23,14 @@ def list_components(
     ] = None,
 ) -> None:
     """List the algorithms, regimes and adversaries, with their parameters."""
-    from momab_dist.config.catalogue import AXES, Catalogue
+    from momab_dist.config.catalogue import COMPONENT_AXES, Catalogue
     from momab_dist.config.locations import SourceLocation, find, unknown
 
     files = [name for name in names or () if name.endswith(".py")]
     catalogue = Catalogue(Path.cwd(), [(file, SourceLocation()) for file in files])
-    everything = [(axis, name, cls) for axis in AXES for name, cls in catalogue.classes(axis).items()]
+    everything = [
+        (axis, name, cls) for axis in COMPONENT_AXES for name, cls in catalogue.classes(axis).items()
+    ]
     wanted = [name for name in names or () if name not in files]
     blocks = []
     for given in wanted:
@@ -37,7 +39,7 @@ def list_components(
             raise SourceLocation().error(unknown("component", given, [name for _, name, _ in everything]))
         blocks += found
     if not wanted:
-        for axis in AXES:
+        for axis in COMPONENT_AXES:
             blocks.append(
                 "\n".join([_HEADINGS[axis], *(_briefly(*item) for item in catalogue.classes(axis).items())])
             )

@@ -1,6 +1,4 @@
-"""The commands that compute, `momab sweep` and `momab search`, and `momab init`, which writes files
-for them.
-"""
+"""`momab sweep` and `momab search`, which compute, and `momab init`, which writes files for them."""
 
 import shlex
 import sys

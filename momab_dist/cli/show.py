@@ -63,13 +63,13 @@ def summary(
     from momab_dist.results import load
     from momab_dist.results.searches import Searches
 
-    is_csv, render = format == Format.csv, as_latex if format == Format.latex else as_text
+    is_csv, renderers = format == Format.csv, {Format.table: as_text, Format.latex: as_latex}
 
     def of_searches(searches: Searches) -> str:
         if is_csv:
             return as_csv(searches.summary())
         return "\n\n".join(
-            render(table) for study in by_study(searches.findings) for table in study_tables(study)
+            renderers[format](table) for study in by_study(searches.findings) for table in study_tables(study)
         )
 
     results = load(folders, superseded=superseded).filter(read_conditions(where or []))
@@ -79,7 +79,7 @@ def summary(
         print(of_searches(results))
         return
     frame = results.summary(metric or (), over=over, confidence=confidence, quantile=quantile)
-    print(as_csv(frame) if is_csv else render(summary_table(frame, confidence, quantile)))
+    print(as_csv(frame) if is_csv else renderers[format](summary_table(frame, confidence, quantile)))
     if over != "instance" and has_instances(results.cells):
         print(f"note: {EACH_INSTANCE}", file=sys.stderr)
     if results.has_searches:

@@ -108,9 +108,7 @@ def _check_true_mean(run: Run, arm: Lanes, d: int) -> None:
 
 @kernel
 def report_counterfactual(run: Run, k: int, amount: Lanes) -> None:
-    """Tell the accounts, before the pull, that arm k would lose `amount` in this round. This is the paper's
-    ᾱ.
-    """
+    """Report the paper's ᾱ before the pull: the `amount` that arm k would lose in this round."""
     run._accounts.add_counterfactual(k, amount)
 
 

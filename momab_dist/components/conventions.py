@@ -1,6 +1,4 @@
-"""Checks of a user's component, for mistakes that would otherwise pass in silence or fail far from their
-cause.
-"""
+"""Checks of a user's component, for mistakes that would go unnoticed or fail far from their cause."""
 
 import inspect
 import io
@@ -77,9 +75,7 @@ def _check_attributes(cls: type[Component], code: UserCode) -> None:
 
 
 def _of_methods(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
-    """Methods with the wrong arguments, methods that replace the package's, and methods that
-    nothing calls.
-    """
+    """Find methods that have the wrong arguments, replace the package's, or are never called."""
     called = cls.round_methods | cls.plain_methods
     known = ", ".join(cls.round_methods) or "rewards"
     used = names_in(code.functions())
@@ -95,20 +91,14 @@ def _of_methods(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
             continue
         elif replaced:
             if ".components." in replaced.__module__:  # a built-in's own steps are there to be varied
-                yield (
-                    method,
-                    0,
-                    f"has a method `{name}`, which would replace ours: write only {known}",
-                )
+                yield (method, 0, f"has a method `{name}`, which would replace ours: write only {known}")
         elif name not in used and not name.startswith("_") and (name in vars(own_class) or _is_usual(name)):
             advice = f"the engine calls {known}. To keep it unused, name it `_{name}`"
             yield method, 0, f"has a method `{name}` that nothing calls: {advice}"
 
 
 def _is_usual(name: str) -> bool:
-    """A shared base class may have helpers that some subclasses leave unused, but not one with such
-    a name.
-    """
+    """A shared base class may have helpers that a subclass leaves unused, but none with such a name."""
     return bool(get_close_matches(name, _USUAL_NAMES, cutoff=0.8))
 
 
@@ -131,9 +121,7 @@ def _of_outside_inputs(cls: type[Component], code: UserCode) -> Iterator[Mistake
 
 
 def _reads_unseen(value: Any, names: set[str]) -> bool:
-    """Whether a value reads a file in a way that `without_files` cannot see, in code that has these
-    `names`.
-    """
+    """Whether `without_files` would miss that this value reads a file, in code with these `names`."""
     if isinstance(value, io.IOBase):
         return not isinstance(value, io.BytesIO | io.StringIO) and not value.closed and value.readable()
     is_reader = package_name(value) == "pyarrow" and re.match(

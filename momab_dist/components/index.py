@@ -13,7 +13,7 @@ from momab_dist.components.player import Run
 from momab_dist.components.policy import BasePolicy, FrontSampler, LanePolicy
 from momab_dist.lanes import Lanes, View, best_arm, broadcast, fma, kernel
 from momab_dist.lanes.choice import argmax_exact, argmax_result, argmax_start, argmax_update, has_near_tie
-from momab_dist.lanes.powers import counted
+from momab_dist.lanes.powers import with_inverse_root
 
 _HUGE = 1e300  # stands in for infinity where indices are subtracted
 
@@ -68,9 +68,8 @@ class IndexPolicy(_Formula, LanePolicy):
             self._update_arm(run, broadcast(k))
 
     def choose(self, run: Run) -> Lanes:
-        if (
-            self._may_draw
-        ):  # each index is then computed exactly once, so that a run's draws do not depend on other runs
+        # Each index is then computed exactly once, so that a run's draws do not depend on other runs.
+        if self._may_draw:
             for k in range(run.K):
                 self._value[k] = self._index_of(run, k)
         if self._ignores_round or self._may_draw:
@@ -85,7 +84,7 @@ class IndexPolicy(_Formula, LanePolicy):
         return argmax_exact(run.rng, self._value)
 
     def _index_of(self, run: Run, k: int) -> Lanes:
-        pulls = counted(run.pulls[k], self._inverse_root[k])
+        pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
         return broadcast(self.index(run, Arm(self._mean[k], pulls, self._variance[k], run.sigma)))
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
@@ -97,7 +96,9 @@ class IndexPolicy(_Formula, LanePolicy):
         if run.keeps_squares:
             self._variance[arm] = variance = _variance(run.squares[arm], mean, pulls)
         if self._ignores_round:  # the other arms' indices cannot have changed
-            self._value[arm] = self.index(run, Arm(mean, counted(pulls, inverse_root), variance, run.sigma))
+            self._value[arm] = self.index(
+                run, Arm(mean, with_inverse_root(pulls, inverse_root), variance, run.sigma)
+            )
         else:
             self._mean[arm], self._inverse_root[arm] = mean, inverse_root
 
@@ -119,7 +120,7 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
     def choose(self, run: Run) -> Lanes:
         squares = broadcast(0.0)
         for k in range(run.K):
-            pulls = counted(run.pulls[k], self._inverse_root[k])
+            pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
             for d in range(run.D):
                 value = self.index(run, Arm(self._mean[k, d], pulls, self._variance[k, d], run.sigma[d]))
                 self._value[k, d], squares = value, fma(value, value, squares)

@@ -1,6 +1,4 @@
-"""A cell's true rewards: the three ways in which a regime can describe them, and the checked form that the
-engine reads.
-"""
+"""A cell's true rewards: the three ways to describe them, and the checked form that the engine reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -85,10 +83,14 @@ class Instance:
     arm_names: tuple[str, ...] | None = None
     objective_names: tuple[str, ...] | None = None
 
+    @property
+    def is_binary(self) -> bool:
+        return self.law in ("bernoulli", "shared")
+
     def normalized(self) -> Self:
         """The same instance, with each objective's range mapped to [0, 1]."""
         width = self.high - self.low
-        if self.law in ("bernoulli", "shared") and (self.low.any() or (width != 1).any()):
+        if self.is_binary and (self.low.any() or (width != 1).any()):
             raise InputError("Bernoulli rewards are 0 or 1, and cannot be normalized to another range")
         return replace(
             self,

@@ -48,9 +48,7 @@ class Problem:
 
 
 class Player(Component):
-    """A policy or an adversary. In the methods that run during the rounds, `self` holds its parameters,
-    constants and `State`.
-    """
+    """A policy or an adversary. During the rounds, `self` holds its parameters, constants and `State`."""
 
     single_run: ClassVar[bool] = False
     """The methods are written for one run, not for lanes."""
@@ -58,7 +56,9 @@ class Player(Component):
     """Set on the subclass that `versioned` makes of a user's class."""
 
     engine_methods: ClassVar[dict[str, Method]] = {}
-    """The methods that the engine calls. They are the `round_methods` too, except in an index policy."""
+    """The methods that the loop calls. They are the `round_methods` that a user writes, but for an index
+    policy, whose user writes only `index`.
+    """
     plain_methods = Component.plain_methods | {
         "resolve": Method(("problem",)),
         "nanoseconds": Method(("K", "D")),
@@ -96,9 +96,7 @@ class Player(Component):
         return {}
 
     def traits(self) -> dict[str, Any]:
-        """Constants that the package's base classes need. Unlike those of `resolve`, a subclass cannot
-        replace them.
-        """
+        """Constants for the package's base classes. Unlike `resolve`'s, a subclass cannot replace them."""
         return {}
 
     def nanoseconds(self, K: int, D: int) -> float:

@@ -54,9 +54,7 @@ class BasePolicy(Player):
         return self
 
     def without_idle_defaults(self, regime: Regime) -> Self:
-        """This policy, with `alpha: 2` and the like treated as not given if that makes no difference in this
-        regime.
-        """
+        """This policy, without written defaults such as `alpha: 2` that change nothing in this regime."""
         return self
 
     def delegate(self, problem: Problem) -> "BasePolicy":
@@ -92,9 +90,7 @@ class LaneVectorPolicy(BasePolicy):
 
 
 class FrontSampler(LaneVectorPolicy):
-    """A policy in lanes that pulls uniformly from a front. It owns the memory that finding the
-    front needs.
-    """
+    """A policy in lanes that pulls uniformly from a front, with the memory for finding that front."""
 
     _alive = State("K")
     _scratch = State(2, "D")

@@ -50,10 +50,10 @@ class Regime(Component):
 
     @classmethod
     def total_revision(cls) -> int:
-        """A user's regime may return means, so it counts the one revision of the rule for their range."""
+        """Users' regimes get 1 more: the default range of means changed once, and changed their rows."""
         return super().total_revision() + (0 if cls.is_builtin() else 1)
 
-    def describe(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
+    def checked_rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
         """Call `rewards`. Base classes extend this with checks of the result."""
         if not hasattr(self, "rewards"):
             raise InputError(f"{type(self).__name__} must define rewards(self, K, D, T, rng)")
@@ -63,17 +63,15 @@ class Regime(Component):
         """(K, D) if the regime brings its own means, and so ignores the grid's."""
         return None
 
-    def stream(self) -> int:
+    def instance_number(self) -> int:
         """The instance number. Regimes that differ in it get independent random numbers."""
         return int(self.__dict__.get("instance", 0))
 
     def unused(self) -> dict[str, str]:
-        """The parameters that have no effect given the others, each with the end of the error message for
-        giving it.
-        """
+        """The parameters that the others leave without effect, each with the reason, for an error."""
         return {}
 
-    def idle(self) -> list[str]:
+    def given_but_unused(self) -> list[str]:
         """The parameters that were given although they have no effect."""
         given = self.model_fields_set
         return [name for name in self.unused() if name in given and getattr(self, name) is not None]
@@ -105,8 +103,8 @@ class Regime(Component):
 
     @model_validator(mode="after")
     def _refuse_unused(self, info: ValidationInfo) -> Self:
-        if not (info.context or {}).get("lenient") and (idle := self.idle()):
-            raise InputError(f"`{idle[0]}` has no effect {self.unused()[idle[0]]}")
+        if not (info.context or {}).get("lenient") and (given_but_unused := self.given_but_unused()):
+            raise InputError(f"`{given_but_unused[0]}` has no effect {self.unused()[given_but_unused[0]]}")
         return self
 
 
@@ -125,8 +123,8 @@ class NoisyRegime(Regime):
         """A `Schedule` with this regime's noise."""
         return Schedule(means, ends, self.noise, self.sigma if self.sigmas is None else self.sigmas, **names)
 
-    def describe(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
-        rewards = super().describe(K, D, T, rng)
+    def checked_rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
+        rewards = super().checked_rewards(K, D, T, rng)
         is_chosen = self.noise != type(self).model_fields["noise"].default
         if is_chosen and getattr(rewards, "noise", None) != self.noise:
             raise InputError(
@@ -167,9 +165,9 @@ def _numbers(instance: Instance) -> tuple[np.ndarray, ...]:
 
 
 def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
-    seeds = np.random.SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, regime.stream()))
+    seeds = np.random.SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, regime.instance_number()))
     with without_files(type(regime)):
-        rewards = regime.describe(K, D, T, np.random.default_rng(seeds))
+        rewards = regime.checked_rewards(K, D, T, np.random.default_rng(seeds))
     try:
         instance = make_instance(rewards, K, D, T, regime.range)
         if regime.iid and len(instance.means) > 1:

@@ -8,12 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from momab_dist.components.base import Axis, Component, name_of
-from momab_dist.config.catalogue import AXES, Catalogue
+from momab_dist.config.catalogue import COMPONENT_AXES, Catalogue
 from momab_dist.config.component import ConfiguredComponent, settings_of
 from momab_dist.config.component_type import ComponentType
 from momab_dist.config.encoding import Blobs, encode, is_file
 from momab_dist.config.locations import SourceLocation, find, fold, shown
-from momab_dist.config.values import RawValue, fields, is_list, listed, located, optional_list, sizes, whole
+from momab_dist.config.values import (
+    RawValue,
+    fields,
+    is_list,
+    list_items,
+    located,
+    optional_list,
+    sizes,
+    whole,
+)
 from momab_dist.errors import InputError
 from momab_dist.labels import spellings
 from momab_dist.limits import MAX_CELLS
@@ -35,9 +44,7 @@ class AxisEntry:
     swept: dict[str, Collection[Any]] = field(default_factory=dict)
     places: dict[str, SourceLocation] = field(default_factory=dict)
     blobs: Blobs = field(default_factory=dict)
-    """The plug-in text, data files and large arrays that its components refer to. It fills as they
-    are made.
-    """
+    """The plug-in text, data files and large arrays of the components that have been made so far."""
     _large: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -47,7 +54,7 @@ class AxisEntry:
     def count(self) -> int:
         return prod(map(len, self.swept.values()))
 
-    def choices(self) -> Iterator[ConfiguredComponent]:
+    def configurations(self) -> Iterator[ConfiguredComponent]:
         """A configured component for each combination of the swept values.
 
         A parameter goes only to those on which it has an effect: with `noise: [bernoulli, gaussian]`, `sigma`
@@ -60,15 +67,15 @@ class AxisEntry:
             for name, value in zip(self.swept, values, strict=True):
                 given[name] = self.kind.parameters[name].coerce(value, self.places[name])
             component: Any = self._validate(given, lenient)
-            idle = component.idle() if lenient else ()
-            never_used.intersection_update(idle)
-            if idle:
-                component = self._validate(given, without=idle)
-            yield self._choice(component, varied.difference(idle))
+            given_but_unused = component.given_but_unused() if lenient else ()
+            never_used.intersection_update(given_but_unused)
+            if given_but_unused:
+                component = self._validate(given, without=given_but_unused)
+            yield self._choice(component, varied.difference(given_but_unused))
         if never_used:
-            self._validate(given, without=set(idle) - never_used)  # raises, and says why
+            self._validate(given, without=set(given_but_unused) - never_used)  # raises, and says why
 
-    def choice(self, component: Component) -> ConfiguredComponent:
+    def configure(self, component: Component) -> ConfiguredComponent:
         """The configured form of one of this entry's components, after that has adapted to a cell."""
         return self._choice(component, self._varied())
 
@@ -87,15 +94,15 @@ class AxisEntry:
             settings = settings_of(self.kind, component, self.blobs, self._large)
         except InputError as error:
             raise self.place.error(str(error)) from None
-        # Arrays and files are read and hashed once, however many choices share them.
+        # Arrays and files are read and hashed once, however many components share them.
         for name in self.fixed:
             if name not in self._large and isinstance(settings.get(name), list | dict):
                 self._large[name] = settings[name]
                 if is_file(settings[name]):
                     self.fixed[name] = getattr(component, name)
-        choice = ConfiguredComponent(self.kind, component, settings)
-        choice.set_label(self.label, varied)
-        return choice
+        configured = ConfiguredComponent(self.kind, component, settings)
+        configured.set_label(self.label, varied)
+        return configured
 
 
 def read_entries(axis: Axis, value: Any, place: SourceLocation, catalogue: Catalogue) -> list[AxisEntry]:
@@ -122,7 +129,7 @@ def read_entry(axis: Axis, value: Any, place: SourceLocation, catalogue: Catalog
         if name in parameters:
             entry.places[name] = where
             if is_list(item) and parameters[name].is_single:
-                entry.swept[name] = listed(item, where)
+                entry.swept[name] = list_items(item, where)
             else:
                 entry.fixed[name] = parameters[name].coerce(item, where)
         elif name == "label":
@@ -150,10 +157,10 @@ class Exclusion:
     components: dict[Axis, list[dict[str, Any]]] = field(default_factory=dict)
     has_matched: bool = False
 
-    def covers(self, entry: AxisEntry, choice: ConfiguredComponent) -> bool:
-        patterns = self.components.get(choice.kind.cls.axis)
+    def covers(self, entry: AxisEntry, configured: ConfiguredComponent) -> bool:
+        patterns = self.components.get(configured.kind.cls.axis)
         return patterns is None or any(
-            all(_agrees(entry, choice, key, wanted) for key, wanted in pattern.items())
+            all(_agrees(entry, configured, key, wanted) for key, wanted in pattern.items())
             for pattern in patterns
         )
 
@@ -167,11 +174,11 @@ def read_exclusions(given: Mapping[str, RawValue]) -> list[Exclusion]:
 
 
 def _exclusion(value: Any, place: SourceLocation) -> Exclusion:
-    given = fields(value, place, ("K", "D", "T", *AXES), "axis")
+    given = fields(value, place, ("K", "D", "T", *COMPONENT_AXES), "axis")
     if not given:
         raise place.error("this would exclude every cell. Name an axis, such as {algorithm: ucb}")
     exclusion = Exclusion(place, {name: set(sizes(name, *given[name])) for name in "KDT" if name in given})
-    for axis in AXES:
+    for axis in COMPONENT_AXES:
         if axis in given:
             exclusion.components[axis] = [_pattern(*item) for item in located(*given[axis])]
     return exclusion
@@ -182,19 +189,19 @@ def _pattern(value: Any, place: SourceLocation) -> dict[str, Any]:
         return {"name": value}
     if not isinstance(value, Mapping):
         raise place.error(f"expected a name, a label or a mapping of parameters, got {shown(value)}")
-    return {str(key): listed(item, place / key) if is_list(item) else item for key, item in value.items()}
+    return {str(key): list_items(item, place / key) if is_list(item) else item for key, item in value.items()}
 
 
-def _agrees(entry: AxisEntry, choice: ConfiguredComponent, key: str, wanted: Any) -> bool:
-    kind = choice.kind
+def _agrees(entry: AxisEntry, configured: ConfiguredComponent, key: str, wanted: Any) -> bool:
+    kind = configured.kind
     if fold(key) in ("name", "label"):
         wanted = name_of(wanted) if isinstance(wanted, type) else wanted
-        names = [entry.label or "", *spellings(choice.label, kind.cls.axis)]
+        names = [entry.label or "", *spellings(configured.label, kind.cls.axis)]
         return any(find(wanted, [name]) for name in (kind.name, *names))
     name = find(key, kind.parameters)
     if name is None:
         return False
-    parameter, actual = kind.parameters[name], choice.encoded(name)
+    parameter, actual = kind.parameters[name], configured.encoded(name)
     options = wanted if is_list(wanted) and parameter.is_single else [wanted]
     actual = actual["name"] if is_file(actual) else actual
     return any(encode(parameter.coerce(option, entry.place), {}) == actual for option in options)

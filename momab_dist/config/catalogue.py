@@ -23,7 +23,7 @@ from momab_dist.paths import user_path
 from momab_dist.plugins.loader import Plugin, load_file, plugin_of
 from momab_dist.user_code import origin, package_name
 
-AXES: tuple[Axis, ...] = get_args(Axis)
+COMPONENT_AXES: tuple[Axis, ...] = get_args(Axis)
 
 
 class Catalogue:
@@ -34,7 +34,9 @@ class Catalogue:
 
     def __init__(self, folder: Path, plugins: Iterable[RawValue] = ()) -> None:
         self.folder = folder
-        self._plugins: dict[Axis, dict[str, tuple[type[Component], Plugin]]] = {axis: {} for axis in AXES}
+        self._plugins: dict[Axis, dict[str, tuple[type[Component], Plugin]]] = {
+            axis: {} for axis in COMPONENT_AXES
+        }
         for file, place in plugins:
             if not isinstance(file, str | os.PathLike):
                 raise place.error(f"expected the path of a Python file, got {shown(file)}")
@@ -72,7 +74,7 @@ class Catalogue:
         classes = self.classes(axis)
         if name := find(given, classes):
             return type_of(classes[name])
-        for other in AXES:
+        for other in COMPONENT_AXES:
             if find(given, self.classes(other)):
                 raise place.error(f"{shown(given)} is not {_a(axis)}. Put it under `{other}`")
         hint = ". Several go in brackets: [a, b]" if "," in given else ". Your own goes under `plugins`"
@@ -103,7 +105,7 @@ _kinds: dict[str, ComponentType] = {}
 
 
 def type_without_file(cls: type[Component]) -> ComponentType:
-    """The kind for a class as it is now, with the present values of all that it reads."""
+    """The `ComponentType` for a class as it is now, with the present values of all that it reads."""
     version = code_version(cls)
     known = _kinds.get(version)
     if known is None or not issubclass(known.cls, cls):
@@ -112,7 +114,7 @@ def type_without_file(cls: type[Component]) -> ComponentType:
 
 
 def recall_type(version: str) -> ComponentType | None:
-    """The kind that this process made for that version, if any."""
+    """The `ComponentType` that this process made for that version, if any."""
     return _kinds.get(version)
 
 

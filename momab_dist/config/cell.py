@@ -84,7 +84,7 @@ class Cell:
 
 
 _RERUN = "Install the release that made it (`momab report` names it), or run the sweep again"
-_CACHED_CHOICES = 256
+_CACHED_COMPONENTS = 256
 
 
 class Restorer:
@@ -98,8 +98,8 @@ class Restorer:
     def __init__(self, blobs: Mapping[str, bytes], folder: Path | None = None) -> None:
         self._blobs = blobs
         self._folder = folder
-        self._choice = lru_cache(_CACHED_CHOICES)(self._restore)
-        self._decoded = lru_cache(_CACHED_CHOICES)(lambda text: decode(json.loads(text), blobs))
+        self._component = lru_cache(_CACHED_COMPONENTS)(self._restore)
+        self._decoded = lru_cache(_CACHED_COMPONENTS)(lambda text: decode(json.loads(text), blobs))
 
     def cell(self, spec: str) -> Cell:
         stored = json.loads(spec)
@@ -113,9 +113,9 @@ class Restorer:
             stored["K"],
             stored["D"],
             stored["T"],
-            self._choice("regime", json.dumps(stored["regime"])),
-            self._choice("adversary", json.dumps(stored["adversary"])),
-            self._choice("algorithm", json.dumps(stored["algorithm"])),
+            self._component("regime", json.dumps(stored["regime"])),
+            self._component("adversary", json.dumps(stored["adversary"])),
+            self._component("algorithm", json.dumps(stored["algorithm"])),
             stored["seed"],
             rounds if isinstance(rounds, int) else tuple(rounds),
         )
@@ -128,14 +128,14 @@ class Restorer:
         given = settings | {name: self._decoded(json.dumps(value)) for name, value in large.items()}
         given = {name: kind.parameters[name].coerce(value, place) for name, value in given.items()}
         component = kind.validate(given, Path(), place, {})
-        choice = ConfiguredComponent(kind, component, settings_of(kind, component, {}, large))
-        if choice.digest != stored["digest"]:
+        configured = ConfiguredComponent(kind, component, settings_of(kind, component, {}, large))
+        if configured.digest != stored["digest"]:
             raise place.error(
                 "validating its parameters a second time changed them. "
                 "A validator must leave a valid value as it is"
             )
-        choice.label = stored["label"]
-        return choice
+        configured.label = stored["label"]
+        return configured
 
     def _kind(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
         name = stored["name"]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from momab_dist.components.base import Component, builtins
-from momab_dist.config.catalogue import AXES
+from momab_dist.config.catalogue import COMPONENT_AXES
 from momab_dist.config.component_type import ComponentType
 from momab_dist.config.encoding import ARRAY, FILE, Blobs, encode, is_file
 from momab_dist.config.revisions import ENGINE, Revisions, builtin_version, revisions_of, settings_at
@@ -44,7 +44,11 @@ def brief(value: Any) -> str:
 
 def installed_revisions() -> dict[str, int]:
     """The revisions of the engine and of the built-ins that are above 1."""
-    own = {f"{axis}.{name}": cls.total_revision() for axis in AXES for name, cls in builtins(axis).items()}
+    own = {
+        f"{axis}.{name}": cls.total_revision()
+        for axis in COMPONENT_AXES
+        for name, cls in builtins(axis).items()
+    }
     return {key: revision for key, revision in ({ENGINE: REVISION} | own).items() if revision > 1}
 
 
@@ -64,15 +68,17 @@ class ConfiguredComponent:
 
     def __init__(self, kind: ComponentType, component: Component, settings: dict[str, Any]) -> None:
         self.kind, self.component, self.settings = kind, component, settings
-        self._text = timeless = exact = canonical(settings)
-        files = [name for name, value in settings.items() if is_file(value)] if FILE in exact else []
+        self._text = with_file_names = with_file_contents = canonical(settings)
+        files = (
+            [name for name, value in settings.items() if is_file(value)] if FILE in with_file_contents else []
+        )
         contents = {name: settings[name][FILE] for name in files}
         if files:
-            timeless = canonical(settings | {name: settings[name]["name"] for name in files})
-            exact = canonical(settings | contents)
+            with_file_names = canonical(settings | {name: settings[name]["name"] for name in files})
+            with_file_contents = canonical(settings | contents)
 
         code = f"{kind.revision} {kind.source}"
-        self.family, self.digest = _digests(kind.name, timeless, exact, code)
+        self.family, self.digest = _digests(kind.name, with_file_names, with_file_contents, code)
         engine, _ = revisions_of(kind.cls.axis, kind.name, {ENGINE: REVISION})
         is_users = kind.source or files
         self.version = digest(f"{code} {engine} {list(contents.values())}") if is_users else None
@@ -84,9 +90,8 @@ class ConfiguredComponent:
         If the user gave a label, that is the `base`, and only the `varied` parameters are added to it.
         """
         wanted = varied if base else {*self.settings, *self.kind.cls.always_labelled}
-        if (
-            base
-        ):  # an adaptive default that is given is a setting in some regimes only, so the label must tell
+        # An adaptive default that is given is a setting in some regimes only, so the label must tell.
+        if base:
             defaults = {name: self.kind.parameters[name].encoded_default for name in self.settings}
             wanted = {*wanted, *(name for name in defaults if self.settings[name] == defaults[name])}
         shown = {name: self.encoded(name) for name in self.kind.parameters if name in wanted}
@@ -133,8 +138,8 @@ class ConfiguredComponent:
         return f"<ConfiguredComponent {self.label}>"
 
 
-def _digests(name: str, timeless: str, exact: str, code: str) -> tuple[str, str]:
-    return digest(f"{name} {timeless}"), digest(f"{name} {exact} {code}")
+def _digests(name: str, with_file_names: str, with_file_contents: str, code: str) -> tuple[str, str]:
+    return digest(f"{name} {with_file_names}"), digest(f"{name} {with_file_contents} {code}")
 
 
 def _summary(value: Any) -> Any:

@@ -39,9 +39,7 @@ class Parameter:
 
     @cached_property
     def is_single(self) -> bool:
-        """Whether it takes one number, word or file, in which case a list of values is a further axis of the
-        grid.
-        """
+        """Whether it takes one number, word or file. A list of those is then an axis of the grid."""
         return all(isinstance(kind, type) and issubclass(kind, _SINGLE) for kind in self.types)
 
     @property
@@ -49,9 +47,7 @@ class Parameter:
         return bool(self.words) and set(self.types) <= {NoneType}
 
     def coerce(self, value: Any, place: SourceLocation) -> Any:
-        """`value` with its spelling put right, ready for validation: a word's letter case, a quoted number, a
-        list as an array.
-        """
+        """`value` ready for validation: letter case corrected, numbers unquoted, and lists as arrays."""
         if isinstance(value, np.generic):
             value = value.item()
         if {int, float} & set(self.types) and set(self.types) <= {int, float, NoneType}:
@@ -99,9 +95,7 @@ def _members(annotation: Any) -> Iterator[Any]:
 
 @dataclass(frozen=True, eq=False)
 class ComponentType:
-    """A component's class together with the version of its code, and with where other processes can get that
-    code.
-    """
+    """A component's class, the version of its code, and where workers get that code."""
 
     cls: type[Component]
     source: str | None = None

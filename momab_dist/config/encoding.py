@@ -25,9 +25,7 @@ Blobs = dict[str, bytes]
 
 
 def encode(value: Any, blobs: Blobs) -> Any:
-    """`value` as JSON holds it, with large parts added to `blobs`. 2 and 2.0 come out alike, as do a list and
-    an array.
-    """
+    """`value` for JSON, with large parts added to `blobs`. 2 equals 2.0, and a list equals an array."""
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
     if isinstance(value, Enum):

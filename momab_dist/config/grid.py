@@ -26,9 +26,7 @@ Option = tuple[AxisEntry, ConfiguredComponent]
 
 @dataclass
 class Grid:
-    """The values on each of the six axes. Empty `K` and `D` are allowed if every regime has a size of its
-    own.
-    """
+    """The values on each of the six axes. `K` and `D` may be empty if every regime has its own size."""
 
     K: list[int]
     D: list[int]
@@ -49,7 +47,7 @@ class Grid:
         instances = 0
         for entry in self.regimes:
             instances += entry.count * (
-                1 if _own_size((entry, next(entry.choices()))) else len(self.K) * len(self.D)
+                1 if _own_size((entry, next(entry.configurations()))) else len(self.K) * len(self.D)
             )
         adversaries = sum(entry.count for entry in self.adversaries)
         return instances * len(self.T) * adversaries * sum(entry.count for entry in self.algorithms)
@@ -81,7 +79,7 @@ class Grid:
                     )
 
     def _sizes(self, regime: Option) -> list[tuple[int, int, int]]:
-        entry, choice = regime
+        entry, configured = regime
         if own := _own_size(regime):
             K, D = own
             check_size(K, D, entry.place)
@@ -89,7 +87,7 @@ class Grid:
         if not (self.K and self.D):
             missing = " and ".join(name for name in "KD" if not getattr(self, name))
             raise entry.place.error(
-                f"{choice.label} has no size of its own, so {missing} must be given: "
+                f"{configured.label} has no size of its own, so {missing} must be given: "
                 "K is the number of arms, and D that of objectives"
             )
         return list(product(self.K, self.D, self.T))
@@ -143,7 +141,7 @@ def read_grid(given: Mapping[str, RawValue], place: SourceLocation, catalogue: C
 
 
 def _options(entries: list[AxisEntry]) -> Iterator[Option]:
-    return ((entry, choice) for entry in entries for choice in entry.choices())
+    return ((entry, configured) for entry in entries for configured in entry.configurations())
 
 
 def _adapt(
@@ -153,8 +151,8 @@ def _adapt(
     adapted: dict[tuple[ConfiguredComponent, str], Option],
 ) -> Option:
     """The algorithm as it plays against this regime and adversary."""
-    entry, choice = algorithm
-    policy: Any = choice.component
+    entry, configured = algorithm
+    policy: Any = configured.component
     playing = policy.against(regime.component, adversary.component)
     # A label such as `mine(alpha=2)` must stand for one setting in every regime.
     if not (entry.label and entry.swept.keys() & set(policy.adaptive_defaults)):
@@ -163,9 +161,9 @@ def _adapt(
         return algorithm
     before = vars(policy)
     changed = [item for item in vars(playing).items() if item[1] is not before[item[0]]]
-    key = (choice, repr([changed, sorted(playing.model_fields_set)]))
+    key = (configured, repr([changed, sorted(playing.model_fields_set)]))
     if key not in adapted:
-        adapted[key] = (entry, entry.choice(playing))
+        adapted[key] = (entry, entry.configure(playing))
     return adapted[key]
 
 
@@ -208,8 +206,11 @@ def _refuse_method(option: Option, signature: str, error: Exception) -> NoReturn
 
 
 def _claim_labels(options: Sequence[Option], labels: dict[tuple[str, str], str]) -> None:
-    for entry, choice in options:
-        if labels.setdefault((choice.kind.cls.axis, choice.label), choice.digest) != choice.digest:
+    for entry, configured in options:
+        if (
+            labels.setdefault((configured.kind.cls.axis, configured.label), configured.digest)
+            != configured.digest
+        ):
             raise entry.place.error(
-                f"the label {choice.label!r} is already used for other settings. Give each its own label"
+                f"the label {configured.label!r} is already used for other settings. Give each its own label"
             )

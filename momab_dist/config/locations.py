@@ -40,9 +40,7 @@ def fold(name: str) -> str:
 
 
 def find(given: Any, names: Collection[str]) -> str | None:
-    """The one of `names` that the user means by `given`, whatever its letter case, spaces and hyphens, or
-    None.
-    """
+    """The one of `names` that equals `given` but for letter case, spaces and hyphens, or None."""
     if not isinstance(given, str):
         return None
     if given in names:

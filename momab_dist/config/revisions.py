@@ -18,7 +18,8 @@ _FIRST_DEFAULTS = {name: {"alpha": 2} for name in ("ucb", "pareto_ucb", "scalari
 def revisions_of(axis: str, name: str, revisions: Revisions) -> tuple[int, int]:
     """The two revisions that the label of a component stands for: the engine's and its own.
 
-    The engine counts for algorithms, and for regimes so that the runs of two engines never share a setting.
+    The engine's revision is part of the version of algorithms and regimes, though not of adversaries. That
+    is enough for the runs of two engines never to share a setting.
     """
     return 1 if axis == "adversary" else revisions.get(ENGINE, 1), revisions.get(f"{axis}.{name}", 1)
 

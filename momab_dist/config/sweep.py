@@ -54,9 +54,7 @@ class Sweep:
         return self.document.folder
 
     def usable_workers(self, workers: int | None, address: str | None) -> int | None:
-        """`workers`, or 0 if a component exists only in this process. Asking for workers or an `address` is
-        then refused.
-        """
+        """`workers`, or 0 if a component exists only in this process. Asking for more is then refused."""
         if workers or address is not None:
             self.require_portable()
         return 0 if self.in_process else workers
@@ -83,9 +81,7 @@ def _without_collecting() -> Iterator[None]:
 
 
 def read_sweep(source: Source) -> Sweep:
-    """The checked cells of a sweep file, or of a dict with the same keys. Raises `InputError` for any
-    mistake.
-    """
+    """The checked cells of a sweep file, or of a dict with its keys. Any mistake raises `InputError`."""
     document = read_document(source)
     place = document.place
     if isinstance(document.content, Mapping) and any(find(key, ["space"]) for key in document.content):

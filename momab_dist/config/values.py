@@ -43,7 +43,7 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
-def listed(value: Any, place: SourceLocation) -> Collection[Any]:
+def list_items(value: Any, place: SourceLocation) -> Collection[Any]:
     """The items of a list, or a single value as a list of one."""
     if not is_list(value):
         return [value]
@@ -61,7 +61,7 @@ def located(value: Any, place: SourceLocation) -> list[RawValue]:
     """Like `listed`, with the place of each."""
     if not is_list(value):
         return [(value, place)]
-    return [(item, place / index) for index, item in enumerate(listed(value, place))]
+    return [(item, place / index) for index, item in enumerate(list_items(value, place))]
 
 
 def optional_list(given: Mapping[str, RawValue], key: str) -> list[RawValue]:
@@ -91,7 +91,7 @@ def whole(value: Any, place: SourceLocation, least: int, most: int) -> int:
 
 def wholes(value: Any, place: SourceLocation, least: int, most: int) -> list[int]:
     """One whole number or a list of them, without repeats."""
-    return list(dict.fromkeys(whole(item, place, least, most) for item in listed(value, place)))
+    return list(dict.fromkeys(whole(item, place, least, most) for item in list_items(value, place)))
 
 
 def number_hint(value: Any) -> str:

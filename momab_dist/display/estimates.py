@@ -15,9 +15,7 @@ _MOST_DIGITS = 12
 
 
 def interval_text(low: float, high: float) -> tuple[int, str]:
-    """The fewest digits, from three, that tell an interval's ends apart, and the interval written with so
-    many.
-    """
+    """The fewest digits, from three, that tell an interval's ends apart, and its text with so many."""
     if low < high:
         for digits in range(3, _MOST_DIGITS + 1):
             left, right = number(low, digits), number(high, digits)

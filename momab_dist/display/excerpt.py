@@ -15,9 +15,7 @@ _NARROWING = (
     ("K", False, "the most arms"),
     ("D", True, "the fewest objectives"),
 )
-"""The axes in the order in which they are cut, each with whether its low values stay, and the words
-for that.
-"""
+"""The axes in the order in which they are cut, whether their low values stay, and the words for that."""
 
 
 def excerpt(

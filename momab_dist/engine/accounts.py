@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from momab_dist.components.base import State
 from momab_dist.engine.environment import Environment
-from momab_dist.engine.memory import Counter, Part
+from momab_dist.engine.memory import Part, SharedInt
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes import WIDTH, Lanes, View, add_at
 from momab_dist.lanes.jit.frames import InLanes
@@ -21,9 +21,7 @@ from momab_dist.metrics.definitions import ROUNDING
 from momab_dist.pareto import Floats
 
 Columns = dict[str, NDArray[Any]]
-"""Arrays by column name, with the runs on the first axis. NaN, or a negative whole number, stands
-for null.
-"""
+"""Arrays by column name, with the runs on the first axis. NaN or a negative integer means null."""
 
 _MOST_RECORDED = 2**17  # rows of lanes, which is 32 MB
 
@@ -49,7 +47,7 @@ class Accounts(Part):
     revealed_unpulled = State("K")
     """The rounds since the last update in which an arm's reward was drawn though it was not pulled."""
 
-    updated_round = Counter()
+    updated_round = SharedInt()
     updated_pulls = State("K")
     updated_earned = State("K", "D")
     updated_earned_one = State("K")
@@ -57,17 +55,17 @@ class Accounts(Part):
     last_earned = State("K", "D")
     """What each arm's pulls earned between the last two updates, in every objective."""
 
-    has_counterfactuals = Counter()
+    has_counterfactuals = SharedInt()
     round_counterfactuals = State("K")
     """The ᾱ that the attacker has reported in this round."""
-    has_mean_change = Counter()
+    has_mean_change = SharedInt()
     changed_arm = State()
     mean_change = State("D")
     """The change to one arm's means that the adversary has reported in this round."""
 
-    checkpoint = Counter()
+    checkpoint = SharedInt()
     """How many checkpoints have passed."""
-    in_curves = Counter()
+    in_curves = SharedInt()
     """How many of those are in the curves. The totals at the others are waiting in `recorded`."""
 
     def __init__(self, setup: ResolvedSetup) -> None:
@@ -108,9 +106,7 @@ class Accounts(Part):
             self.has_mean_change = False
 
     def add_revealed(self, environment: Environment, arm: Lanes) -> None:
-        """Add to their totals the rewards that were drawn in this round for other arms than the
-        pulled one.
-        """
+        """Add this round's revealed rewards of the arms that were not pulled to their totals."""
         for slot in range(environment.reveals):
             other = environment.revealed_arm[slot]
             unpulled = (environment.revealed_where[slot] > 0) & (other != arm)
@@ -192,14 +188,13 @@ class Accounts(Part):
         self["in_curves"][()] = new.stop
 
     def columns(self, dimension: Floats) -> Columns:
-        """Every metric and curve of the finished runs, for all 32 lanes. `dimension` is what each
-        one read.
-        """
+        """Every metric and curve of the 32 finished runs. `dimension` is the objective that each read."""
         setup = self._setup
         quantities = self._quantities({name: self.values[name].by_run() for name in self.rows}, setup.T)
         quantities |= {name: curve[:, -1] for name, curve in self._curves.items()} | {"dimension": dimension}
         tolerance = ROUNDING * np.abs(quantities["arm_totals"]).max(axis=1).min(axis=1)
-        tolerance *= setup.totals_may_tie_inexactly
+        if not setup.totals_may_tie_inexactly:
+            tolerance[:] = 0
         stored = [metric for metric in METRICS.values() if not metric.per_cell]
         columns = {metric.name: _finished(metric, quantities[metric.name], tolerance) for metric in stored}
         growing = tolerance[:, None] * (setup.checkpoints / setup.T)

@@ -110,10 +110,8 @@ class _PolicyInputs(_Kernels):
         pass
 
     def catch_up(self, run: Run, lane: int) -> None:
-        """With no `learn`, last round's pull is added here, while the processor waits for divisions
-        anyway.
-        """
-        if not self.learns and run.t > run.opening + 1:
+        """With no `learn`, last round's pull is added here, while the processor waits for divisions."""
+        if not self.learns and run.t > run.opening_rounds + 1:
             self.reward(lane)
 
 
@@ -140,9 +138,7 @@ class VectorInputs(_PolicyInputs):
 
 
 class AdversaryInputs(_Kernels):
-    """An adversary's `run`, which is `seen`, with copies of the last arms as integers and of the phase's
-    means.
-    """
+    """An adversary's `run`: `seen`, with copies of the last arms as integers and of the phase's means."""
 
     phase: int
 

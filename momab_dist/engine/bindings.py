@@ -1,7 +1,7 @@
 """Connecting a policy or an adversary to the loop's hooks, whichever way it is written.
 
-Each component's `engine_methods` is the one table of what the engine calls. A binding goes through that
-table, gives the component its `self` and its `run`, and connects each method that it has:
+A component's `engine_methods` lists what the engine calls, for all three ways. A binding goes through it,
+gives the component its `self` and its `run`, and connects each method to its hook in `loop.HOOKS`:
 
     LaneBinding       kernels for 32 runs at once, which the loop calls directly
     CompiledBinding   methods for one run, which a compiled adapter calls for each run in turn
@@ -90,9 +90,7 @@ class Binding:
 
 
 def as_constants(values: dict[str, Any]) -> dict[str, Any]:
-    """Parameters as kernels take them. Lists of numbers become arrays, read-only since all runs
-    share them.
-    """
+    """Parameters as kernels take them. Lists of numbers become read-only arrays, which all runs share."""
     converted = dict(values)
     for name, value in values.items():
         if isinstance(value, list | tuple):
@@ -183,7 +181,7 @@ class CompiledBinding(Binding):
         own = Frame(type(player), self.constants | {k: PerRun(v) for k, v in self.variables.items()})
         for name, method, hook in self.methods():
             adapter = adapters.adapter(Bound(own, name), method, inputs, len(seeds.replicates), self._lane)
-            block.connect(hook, adapter, adapters.KERNELS[method.arguments], gives=method.returns)
+            block.connect(hook, adapter, adapters.KERNELS[method.arguments], returns=method.returns)
 
     def _policys_inputs(self) -> Frame:
         view, policy = self.block.policy_view, self.player
@@ -262,7 +260,7 @@ class PlainBinding(Binding):
         self.variables = self._single_run_variables()
         self._lane: int | None = None
         self._arms = InLanes()
-        block.connect("choose", Frame(_ChosenArms, {"arms": self._arms}), gives=True)
+        block.connect("choose", Frame(_ChosenArms, {"arms": self._arms}), returns=True)
         self._methods = {name: method for name, method, _ in self.methods()}
         self._rewards = block.policy_view.last_reward.by_run()
         self._runs = []
@@ -335,9 +333,7 @@ def _ranks(policy: type) -> bool:
 
 
 def _refuse_ranked_nan(frame: FrameType, event: str, function: Any) -> None:
-    """A profiler that raises as compiled code does. NumPy's functions for ranking all call the array's
-    method.
-    """
+    """A profiler that raises as compiled code does. NumPy's ranking functions all call array methods."""
     if event == "c_call" and function.__name__ in RANKING:
         values, caller = function.__self__, frame
         if isinstance(values, np.ndarray) and values.dtype.kind == "f" and np.isnan(values).any():

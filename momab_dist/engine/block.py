@@ -21,7 +21,7 @@ class Block:
 
     def __init__(self, setup: ResolvedSetup, replicates: Sequence[int]) -> None:
         self.setup, self.replicates = setup, replicates
-        self.seeds = seeds = Seeds(setup.given.seed, setup.given.regime.stream(), replicates)
+        self.seeds = seeds = Seeds(setup.given.seed, setup.given.regime.instance_number(), replicates)
         self.memory = memory = BlockState(setup, seeds)
         self.policy = bind(setup.policy, setup, memory, seeds)
         self.adversary = bind(setup.adversary, setup, memory, seeds)
@@ -67,7 +67,7 @@ class Block:
         }
 
     def _play(self, stop: int) -> None:
-        memory, opening = self.memory, self.setup.opening
+        memory, opening = self.memory, self.setup.opening_rounds
         self._advance(min(stop, opening))
         if self.played == opening and not memory["has_started"]:
             memory["has_started"][()] = True
@@ -101,6 +101,7 @@ class Block:
         if memory.accounts["updated_round"] < self.played:
             memory.call("update_totals", self.played)
         second, best = np.sort(view["sums"], axis=0)[-2:]  # every arm has as many pulls
+        # Draw uniformly among the objectives with the largest lead.
         widest = np.cumsum(best - second == (best - second).max(axis=0), axis=0)
         objective = (widest <= self.seeds.uniforms(Use.OBJECTIVE) * widest[-1]).sum(axis=0)
         for name in ("sums", "squares"):
@@ -174,17 +175,15 @@ class Block:
                     )
         return None
 
-    def _first_nan(self, sound: int) -> RunError:
-        """Find the round in which a `State` became NaN by playing again. It was still sound in
-        round `sound`.
-        """
+    def _first_nan(self, last_good_round: int) -> RunError:
+        """Play again to find the round in which a `State` became NaN. It is after `last_good_round`."""
         error, broken = self._nan_in_state(), self.played
-        while broken - sound > 1:
-            again, step = Block(self.setup, self.replicates), max(1, (broken - sound) // 1000)
-            again._play(sound)
+        while broken - last_good_round > 1:
+            again, step = Block(self.setup, self.replicates), max(1, (broken - last_good_round) // 1000)
+            again._play(last_good_round)
             while again.played < broken and not again._nan_in_state():
-                sound = again.played
-                again._play(min(sound + step, broken))
+                last_good_round = again.played
+                again._play(min(last_good_round + step, broken))
             if not again._nan_in_state():  # the component is not deterministic
                 break
             error, broken = again._nan_in_state(), again.played

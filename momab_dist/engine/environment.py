@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from momab_dist.components.base import State
-from momab_dist.engine.memory import Counter, Part
+from momab_dist.engine.memory import Part, SharedInt
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.lanes import Lanes, Mask, broadcast, within
@@ -34,12 +34,12 @@ class Environment(Part):
     drawn_sum = State("D")
     """Where `draw_sum` leaves its result."""
 
-    draws_one_objective = Counter()
+    draws_one_objective = SharedInt()
     objective = State()
     """The objective that each run's policy reads, or −1 if it reads none or all."""
     objective_sigma = State()
 
-    phase = Counter()
+    phase = SharedInt()
     phase_means = State("K", "D")
     """This phase's means, copied to lanes, unless `draws_one_objective`."""
     objective_means = State("K")
@@ -47,12 +47,12 @@ class Environment(Part):
 
     rewards = State("K", "D")
     """This round's true rewards of the arms that were revealed to the adversary."""
-    reveals = Counter()
+    reveals = SharedInt()
     """How often `reveal` has drawn in this round."""
     revealed_arm = State("K")
     revealed_where = State("K")
     """For each of those times: the arm, and 1 in the runs for which it was drawn."""
-    all_revealed = Counter()
+    all_revealed = SharedInt()
 
     def __init__(self, setup: ResolvedSetup, seeds: Seeds) -> None:
         instance = setup.instance
@@ -69,7 +69,7 @@ class Environment(Part):
         self["draws_one_objective"][()] = setup.draws_one_objective and not setup.burns_in
         needed = {"draw_sum", "draw_one" if setup.draws_one_objective else "draw_all"}
         for name in needed | ({"draw_all"} if setup.burns_in else set()):
-            self.rewire(name, hook(setup.noise, name, self, *DRAWS[name], gives=name == "draw_one"))
+            self.rewire(name, hook(setup.noise, name, self, *DRAWS[name], returns=name == "draw_one"))
 
     def mean(self, k: int, d: int) -> Lanes:
         return self.means[self.phase, k * self.D + d]

@@ -7,7 +7,7 @@ from momab_dist.components.player import Run
 from momab_dist.engine.accounts import Accounts
 from momab_dist.engine.attack import AttackRules
 from momab_dist.engine.environment import Environment
-from momab_dist.engine.memory import Counter, Part
+from momab_dist.engine.memory import Part, SharedInt
 from momab_dist.engine.policy_view import PolicyView
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds
@@ -42,16 +42,16 @@ class BlockState(Part):
 
     is_run = True
 
-    round = Counter()
+    round = SharedInt()
     """The last round that was begun."""
-    next_update = Counter()
+    next_update = SharedInt()
     """The next round that is a checkpoint or the end of a phase."""
-    has_started = Counter()
+    has_started = SharedInt()
     """Whether the opening pulls are over, and the policy has been told so."""
     arm = State()
     """The arm that was pulled last."""
 
-    fault = Counter()
+    fault = SharedInt()
     is_faulty = State()
     bad_value = State()
     """If a component has misbehaved: which of the BAD_ constants says how, in which runs, and with what."""
@@ -70,8 +70,8 @@ class BlockState(Part):
         }
         constants = {
             "T": int(setup.T),
-            "opening": int(setup.opening),
-            "reads_rewards": setup.dimension != -1,
+            "opening_rounds": int(setup.opening_rounds),
+            "draws_each_round": setup.dimension != -1,
             "adversary_active": setup.adversary_active,
             "edits_rewards": setup.adversary.edits,
         }
@@ -90,13 +90,13 @@ class BlockState(Part):
         owner: Frame,
         method: str | None = None,
         run: Frame | None = None,
-        gives: bool = False,
+        returns: bool = False,
     ) -> None:
-        """Have the hook `name` call `owner.method(run, ...)`, which `gives` lanes or nothing.
+        """Have the hook `name` call `owner.method(run, ...)`, which `returns` lanes or nothing.
 
         By default the method has the hook's name, and `run` is this block's state.
         """
-        self.rewire(name, hook(owner, method or name, run or self, *HOOKS[name], gives=gives))
+        self.rewire(name, hook(owner, method or name, run or self, *HOOKS[name], returns=returns))
 
     def call(self, step: str, t: int) -> None:
         """Run one of the kernels of `Steps` that take no arguments, as in round t."""
@@ -117,7 +117,7 @@ class Steps:
             now, run.round = at(run, t, 0), t
             if run.adversary_active:
                 now.start_round()
-            is_opening = t <= run.opening
+            is_opening = t <= run.opening_rounds
             arm = broadcast((t - 1) % run.K) if is_opening else now.choose()
             is_valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)
             if not np.all(is_valid):
@@ -125,7 +125,7 @@ class Steps:
                 return
             if run.environment.draws_one_objective:
                 add_at(accounts.pulls, arm, 1.0)
-                if run.reads_rewards:
+                if run.draws_each_round:
                     self.pull_one_objective(run, arm)
             else:
                 now.pull_all_objectives(arm)  # the adversary sees the counts from before this pull

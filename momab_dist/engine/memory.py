@@ -12,16 +12,14 @@ from momab_dist.components.base import State
 from momab_dist.lanes.jit.frames import Frame, Generators, InLanes
 
 
-class Counter(State):
-    """Declares a whole number, or a flag, that all the runs of a block share and that changes as
-    they play.
-    """
+class SharedInt(State):
+    """Declares an integer or a flag that all the runs of a block share, and that changes as they play."""
 
 
 class Part(Frame):
     """Memory for 32 runs, with the kernels that work on it.
 
-    A subclass declares what changes during a run as `State` and `Counter`, and passes its constants to
+    A subclass declares what changes during a run as `State` and `SharedInt`, and passes its constants to
     `__init__`. Its kernels find both on `self`, and Python finds them as `part["name"]`. Every cell has the
     same names and types, so the engine is compiled once. All the `State` is also in the one array `lanes`, in
     which `rows` gives each name's place.
@@ -35,7 +33,7 @@ class Part(Frame):
         self._lanes = lanes = InLanes(max(rows.stop for rows in self.rows.values()))
         states = {name: lanes.part(self.rows[name].start, shape) for name, shape in shapes.items()}
         self._counters = {
-            name: np.array(0) for name, kind in vars(type(self)).items() if type(kind) is Counter
+            name: np.array(0) for name, kind in vars(type(self)).items() if type(kind) is SharedInt
         }
         values = {"K": K, "D": D, "lanes": lanes, **constants, **self._counters, **states, **(borrowed or {})}
         super().__init__(type(self), values)

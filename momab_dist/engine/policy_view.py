@@ -3,14 +3,14 @@
 import numpy as np
 
 from momab_dist.components.base import State
-from momab_dist.engine.memory import Counter, Part
+from momab_dist.engine.memory import Part, SharedInt
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes import Lanes, View, add_at, broadcast
 from momab_dist.lanes.jit.frames import InLanes
 
 
 class PolicyView(Part):
-    """A policy of vectors reads the first three values, and a policy of one objective their namesakes."""
+    """A policy of vectors reads `reward`, `sums` and `squares`. Other policies read their `_one` forms."""
 
     reward = State("D")
     """This round's."""
@@ -21,7 +21,7 @@ class PolicyView(Part):
     sums_one = State("K")
     squares_one = State("K")
 
-    reads_all = Counter()
+    reads_all = SharedInt()
     """Whether every objective is shown, as it is to any policy during a burn-in."""
     objective_low = State()
     objective_width = State()

@@ -35,7 +35,8 @@ class ResolvedSetup:
         policy_values, adversary_values: The parameters and constants that their methods find on `self`.
         width: The length of each objective's range, which policies see as 1.
         dimension: The objective that the policy reads: a number, "random", "burn_in", or −1 for none or all.
-        opening: The rounds in which the engine pulls the arms in turn, before the policy chooses.
+            Under the shared law all objectives are equal, so it is then 0 in place of −1.
+        opening_rounds: The rounds in which the engine pulls the arms in turn, before the policy chooses.
         adversary_active: Whether anything happens before the pull.
         draws_one_objective: Whether a round needs only one objective of the pulled arm.
         scales, clips: Whether rewards must be mapped to [0, 1], and cut to it, before the policy sees them.
@@ -78,7 +79,7 @@ class ResolvedSetup:
         passes = (
             max(self.policy.opening, math.ceil(8 * math.log(T)), 1) if self.burns_in else self.policy.opening
         )
-        self.opening = min(T, K * passes)
+        self.opening_rounds = min(T, K * passes)
 
         self.reveals_all = self.adversary.sees_all or not lazy
         self.adversary_active = self.reveals_all or self.is_attacked or self.adversary.edits
@@ -86,11 +87,11 @@ class ResolvedSetup:
             self.policy.reads != "all" and not self.adversary_active and instance.law != "empirical"
         )
         self.scales = bool(instance.low.any() or (self.width != 1).any())
-        in_range = instance.law in ("bernoulli", "shared") and not (self.adversary_active or self.scales)
+        in_range = instance.is_binary and not (self.adversary_active or self.scales)
         self.clips = self.policy.clips and not in_range
         self.is_noiseless = instance.law == "none" and not self.adversary.edits
         self.knows_means = self.adversary.reports_means or not self.adversary.edits
-        is_whole = instance.law in ("bernoulli", "shared") and not self.adversary.edits
+        is_whole = instance.is_binary and not self.adversary.edits
         self.totals_may_tie_inexactly = not (is_whole or instance.sigmas.all())
 
     @cached_property
@@ -100,9 +101,7 @@ class ResolvedSetup:
         return pareto.gaps(self.instance.means[0]) if is_iid else np.full(self.K, np.nan)
 
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """What is stored of the policy's and the adversary's values: numbers, words, and resolved
-        defaults.
-        """
+        """The policy's and the adversary's values that are stored: numbers, words and resolved defaults."""
         return {
             axis: {
                 name: value.item() if isinstance(value, np.generic) else value
@@ -132,9 +131,7 @@ _versioned = cache(versioned)
 
 
 def _delegate(policy: BasePolicy, problem: Problem) -> BasePolicy:
-    """The policy that plays. A built-in may hand over to another class, which would leave out a user's
-    changes.
-    """
+    """The policy that plays. A built-in may hand over to another, unless that drops a user's changes."""
     cls, playing = type(policy), policy.delegate(problem)
     if not cls.is_builtin() and playing.is_builtin() and "delegate" not in (code := UserCode(cls)).methods:
         base = next(base for base in cls.__mro__ if base.is_builtin())  # type: ignore[attr-defined]

@@ -16,9 +16,7 @@ _USES = 7  # the seeds are laid out for this many uses, so another number would 
 
 
 class Use(IntEnum):
-    """What random numbers are for. Each use has its own generator, so that one's draws never shift
-    another's.
-    """
+    """What random numbers are for. Each use has its own generator, so that none shifts another."""
 
     REWARDS = 0
     REVEALED = 1

@@ -52,11 +52,13 @@ def trace(given: Setup, replicate: int) -> Iterator[Columns]:
     rng = block.seeds.generators(Use.REPLAY)[0]
     has_unread = setup.draws_one_objective and (D > 1 or setup.dimension == -1)
     splits_sums = has_unread and instance.law in ("bernoulli", "gaussian")
-    stops = {setup.T, setup.opening if setup.burns_in else setup.T}
+    if has_unread and not splits_sums and instance.law not in ("none", "shared"):
+        raise NotImplementedError(f"sums of the law {instance.law} cannot be split over their rounds")
+    stops = {setup.T, setup.opening_rounds if setup.burns_in else setup.T}
     if splits_sums:
         stops.update(setup.checkpoints.tolist(), instance.ends.tolist())
     for stop in sorted(stops):
-        draws_one = setup.draws_one_objective and not (setup.burns_in and stop <= setup.opening)
+        draws_one = setup.draws_one_objective and not (setup.burns_in and stop <= setup.opening_rounds)
         if splits_sums:
             accounts = ahead.memory.accounts
             before = accounts["pulls"][:, 0].copy()

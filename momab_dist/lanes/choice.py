@@ -70,9 +70,7 @@ def argmax_result(argmax: Argmax) -> Lanes:
 
 @kernel
 def argmax_exact(rng: Stream, values: View) -> Lanes:
-    """The argmax of `values` [K] by comparisons, which is slower. It draws a number only in the lanes that
-    are tied.
-    """
+    """The argmax of `values` [K] by comparisons, which is slower. Only tied lanes draw a number."""
     top, count, squares = broadcast(-np.inf), broadcast(0.0), broadcast(0.0)
     for k in range(len(values)):
         count = np.where(values[k] > top, 1.0, np.where(values[k] == top, count + 1, count))

@@ -17,9 +17,7 @@ _ALL_PAIRS_UP_TO = 16  # arms; past this, testing a few candidates is faster tha
 
 @kernel
 def lead_over(a: View, b: View) -> Bits:
-    """Bits that are a positive integer where `a` [D] dominates `b` [D], and roughly greater the larger its
-    lead.
-    """
+    """Bits that are a positive integer where `a` dominates `b`, and roughly grow with its lead."""
     lead = reinterpret(a[0] - b[0])
     for d in range(1, len(a)):
         lead |= reinterpret(a[d] - b[d])
@@ -50,20 +48,22 @@ def is_dominated(points: View, point: View) -> Mask:
 
 
 @kernel
-def mark_front(points: View, on_front: View, favourite: int) -> Lanes:
+def mark_front(points: View, on_front: View, likely_dominator: int) -> Lanes:
     """Set on_front[k] to 1 for the arms on the front of `points` [K, D] and to 0 for the others. Returns
     their number.
 
-    `favourite` is an arm that is likely to dominate most others, which makes it quicker, or −1.
+    `likely_dominator` is an arm that is likely to dominate most others, which makes it quicker, or −1.
     """
     K = len(points)
     for k in range(K):  # until the last pass, the greatest lead that any arm has over this one
         on_front[k] = (
-            reinterpret(lead_over(points[favourite], points[k])) if favourite >= 0 else broadcast(0.0)
+            reinterpret(lead_over(points[likely_dominator], points[k]))
+            if likely_dominator >= 0
+            else broadcast(0.0)
         )
     for i in range(K - 1):
         beaten = reinterpret(on_front[i])
-        if favourite >= 0 and np.all(beaten > 0):
+        if likely_dominator >= 0 and np.all(beaten > 0):
             continue  # whatever it dominates, so does an arm of the front
         for j in range(i + 1, K):
             over, under = leads_around(points[j], points[i], points[j])
@@ -119,18 +119,6 @@ def _copy(points: View, arm: Lanes, point: View) -> None:
 
 
 @kernel
-def distance(point: View, others: View) -> Lanes:
-    """`pareto.distance` in lanes."""
-    worst = broadcast(0.0)
-    for k in range(len(others)):
-        lead = others[k, 0] - point[0]
-        for d in range(1, len(point)):
-            lead = min(others[k, d] - point[d], lead)
-        worst = max(lead, worst)
-    return worst
-
-
-@kernel
 def _require_finite(point: View, size: int, where: Mask) -> None:
     if len(point) != size or size == 0:
         raise ValueError("the points that are compared differ in their number of objectives")
@@ -161,16 +149,12 @@ def _check_is_dominated(points: View, point: View) -> None:
         _require_finite(points[k], len(point), True)
 
 
-@checks(distance)
-def _check_distance(point: View, others: View) -> None:
-    if others.shape[1] != len(point) or len(point) == 0:
-        raise ValueError("distance needs a point [D] and others [K, D]")
-
-
 @checks(mark_front)
-def _check_mark_front(points: View, on_front: View, favourite: int) -> None:
-    if len(on_front) != len(points) or not -1 <= favourite < len(points):
-        raise ValueError("mark_front needs points [K, D], on_front [K], and a favourite from -1 to K - 1")
+def _check_mark_front(points: View, on_front: View, likely_dominator: int) -> None:
+    if len(on_front) != len(points) or not -1 <= likely_dominator < len(points):
+        raise ValueError(
+            "mark_front needs points [K, D], on_front [K], and a likely_dominator from -1 to K - 1"
+        )
     for k in range(len(points)):
         _require_finite(points[k], points.shape[1], True)
 

@@ -41,7 +41,7 @@ class _PowerModel(extending.models.StructModel):  # type: ignore[misc]
 
 
 @intrinsic
-def counted(typing: Any, count: Any, inverse_root: Any) -> Any:
+def with_inverse_root(typing: Any, count: Any, inverse_root: Any) -> Any:
     """A count of pulls that carries `inverse_root`, which must be 1/√count, along with it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -14,15 +14,7 @@ from numba.core import cgutils
 
 from momab_dist.lanes.functions import log_in_range
 from momab_dist.lanes.operators import broadcast, polynomial, reinterpret
-from momab_dist.lanes.types import (
-    MASK,
-    Lanes,
-    Mask,
-    Stream,
-    intrinsic,
-    kernel,
-    splat,
-)
+from momab_dist.lanes.types import MASK, Lanes, Mask, Stream, intrinsic, kernel, splat
 from momab_dist.lanes.views import ViewType
 
 WORDS = 4

@@ -12,9 +12,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 
 WIDTH = 32
 LOADED_AT = time.time()
-"""No kernel is defined before this module is imported, so a source file that is newer may not be
-what runs.
-"""
+"""This module is imported before any kernel, so a source file that is newer may not be what runs."""
 
 # What kernels say in their annotations. These values exist only in compiled code.
 Lanes: TypeAlias = Any

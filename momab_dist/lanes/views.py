@@ -160,10 +160,8 @@ def _every_lane(builder: Any) -> Any:
 
 def _pointers(builder: Any, data: Any, offsets: Any) -> Any:
     pointers = builder.gep(data, [I32(0)])
-    pointers.indices, pointers.type = (
-        [offsets],
-        vector(data.type),
-    )  # LLVM allows it, but llvmlite's check does not
+    # LLVM allows it, but llvmlite's check does not.
+    pointers.indices, pointers.type = [offsets], vector(data.type)
     return pointers
 
 

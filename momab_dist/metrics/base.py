@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from math import inf
@@ -100,9 +100,6 @@ class Quantities(dict[str, Any]):
         counterfactuals [K]     the sum of ᾱ, the attack that each arm would have met, over all rounds
         pulled_counterfactuals  the sum of ᾱ over the arms that were pulled
     """
-
-    def __init__(self, totals: Mapping[str, Any]) -> None:
-        super().__init__(totals)
 
     def __missing__(self, name: str) -> NDArray[Any]:
         value: NDArray[Any] = _formulas[name](*(self[argument] for argument in _arguments(name)))

@@ -1,7 +1,8 @@
-"""The metrics of a run. To add one, write its function here: nothing else has to change.
+"""The metrics of a run. To add one, write its function here (docs/architecture.md has its test and docs).
 
-A formula's arguments are named after the totals or other metrics that it needs (see `Quantities`). If those
-are all stored columns, the metric is also derived when older results are loaded.
+A formula's arguments are named after the totals or other metrics that it needs (see `Quantities`). Older
+results derive it on load if those are all stored columns, unless it `rounds_to_zero`. A curve cannot be
+derived. The next sweep computes again the runs that lack a column which cannot be derived.
 """
 
 from functools import lru_cache
@@ -51,6 +52,7 @@ def scalarized_regret(expected_collected: Floats, expected_arm_totals: Floats) -
     D = expected_collected.shape[-1]
     leads = sum(expected_arm_totals[..., d] - expected_collected[..., d, None] for d in range(D)) / D
     regret = np.max(leads, axis=-1)
+    # Unlike `rounds_to_zero`, this needs only stored columns, so older results can derive the metric.
     is_rounding = np.abs(regret) <= ROUNDING * np.abs(expected_collected).max(axis=-1)
     return np.where(is_rounding, 0.0, regret)
 

@@ -12,11 +12,9 @@ from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
 from momab_dist.plots.objective_space import MOST_NAMED, ArmsView, draw_arms, legend_entries
-from momab_dist.plots.panels import SETTING, Panels
+from momab_dist.plots.panels import PANEL_KEYS, Panels
 from momab_dist.plots.styles import PlotOptions
-from momab_dist.plots.text import (
-    sample_note,
-)
+from momab_dist.plots.text import sample_note
 from momab_dist.store import costs
 from momab_dist.store.schema import AXES
 from momab_dist.text import listing
@@ -27,7 +25,7 @@ MOST_RUNS = 200
 def plot_arms(selection: Selection, options: PlotOptions, objectives: Sequence[int | str] | None) -> Figure:
     cells = selection.cells
     require_distinct(cells, [*AXES, "seed"])
-    panels = Panels(options, cells, [*SETTING, "algorithm"], across=2.25)
+    panels = Panels(options, cells, [*PANEL_KEYS, "algorithm"], across=2.25)
     views = _views(selection, options, objectives)
     height = min(3.3 if len(views) == 1 else 2.5, 0.95 * panels.panel_width)
     for panel in panels:

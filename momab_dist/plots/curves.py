@@ -12,14 +12,10 @@ from momab_dist.analysis.sample import require_distinct
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
-from momab_dist.plots.panels import SETTING, Panels, split
+from momab_dist.plots.panels import PANEL_KEYS, Panels, split
 from momab_dist.plots.scales import ZEROS, check_log_axes, set_scale
 from momab_dist.plots.styles import PlotOptions, Style
-from momab_dist.plots.text import (
-    axis_title,
-    sample_note,
-    wrap,
-)
+from momab_dist.plots.text import axis_title, sample_note, wrap
 from momab_dist.store.schema import AXES
 
 _MARKS = 4
@@ -38,7 +34,7 @@ def plot_curves(
     log = check_log_axes(log)
     summary = summarize(selection, metrics, over, confidence)
     require_distinct(summary, [key for key in (*AXES, "seed", "metric") if key in summary])
-    panels = Panels(options, summary, [*SETTING, "metric"])
+    panels = Panels(options, summary, [*PANEL_KEYS, "metric"])
     frames = {m: mean_curves(selection, m, over, confidence) for m in summary["metric"].unique()}
     if start > summary["T"].min():
         raise InputError(f"start={start:g} lies past a horizon of {summary['T'].min():,} rounds")
@@ -46,7 +42,7 @@ def plot_curves(
     has_zeros = False
     for panel in panels:
         axes, metric = panel.axes, panel.rows["metric"].iloc[0]
-        keys = [key for key in SETTING if key in summary]
+        keys = [key for key in PANEL_KEYS if key in summary]
         rows = frames[metric].merge(panel.rows[keys].head(1))
         lines = split(rows, ["algorithm"])
         for position, line in enumerate(lines):

@@ -16,7 +16,7 @@ from momab_dist.errors import InputError
 from momab_dist.labels import grouped_by_name
 from momab_dist.plots import matrix
 from momab_dist.plots.curves import undefined_in
-from momab_dist.plots.panels import SETTING, Panels, split
+from momab_dist.plots.panels import PANEL_KEYS, Panels, split
 from momab_dist.plots.styles import PlotOptions
 from momab_dist.plots.text import (
     SMALL,
@@ -49,7 +49,7 @@ def plot_heatmap(
         raise InputError(f"{over} cannot be both averaged over and an axis of the heat map")
     summary = summarize(selection, [metric], over)
     frame = _with_parameters(summary, selection, metric, over, [x] if y is None else [x, y])
-    keys = [key for key in (*SETTING, "algorithm") if key in frame and key not in (x, y)]
+    keys = [key for key in (*PANEL_KEYS, "algorithm") if key in frame and key not in (x, y)]
     down = [y] if y else [key for key in keys if frame[key].nunique() > 1] or keys[:1]
     keys = [key for key in keys if key not in down]
     require_distinct(frame, [*keys, *down, x])
@@ -99,7 +99,7 @@ def _with_parameters(
     frame, cells = summary.copy(), selection.cells.loc[selection.sample(metric).over(over).groups.index]
     parameters: dict[str, list[str]] = {axis: [] for axis in LABELS}
     for name in names:
-        if name not in (*SETTING, "algorithm"):
+        if name not in (*PANEL_KEYS, "algorithm"):
             axis, values = lookup(cells, name)
             frame[name] = pd.Series([str(v) if type(v) is list else v for v in values], dtype=object)
             if axis in LABELS:

@@ -13,14 +13,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from momab_dist.pareto import Floats
 from momab_dist.plots.panels import Panels
 from momab_dist.plots.styles import INK, MUTED
-from momab_dist.plots.text import (
-    SMALL,
-    short_number,
-    text_height,
-    text_width,
-    tick_text,
-    wrap,
-)
+from momab_dist.plots.text import SMALL, short_number, text_height, text_width, tick_text, wrap
 
 MOST_NUMBERS = 1500
 ROW = 0.22

@@ -17,13 +17,7 @@ from momab_dist.pareto import Floats
 from momab_dist.plots.point_labels import label_points, spaced
 from momab_dist.plots.scales import set_scale
 from momab_dist.plots.styles import INK, MUTED, WASH
-from momab_dist.plots.text import (
-    SMALL,
-    short_number,
-    text_height,
-    text_width,
-    wrap,
-)
+from momab_dist.plots.text import SMALL, short_number, text_height, text_width, wrap
 from momab_dist.text import percent
 
 MOST_NAMED, _NAMED_AMONG_MANY = 12, 4
@@ -56,9 +50,7 @@ class ArmsView:
 
     @cached_property
     def _rounded(self) -> Floats:
-        """The means to ten digits, so that those which differ only by the rounding of their sums
-        are equal.
-        """
+        """The means to ten digits, so that sums which differ only by rounding are equal."""
         return np.asarray(np.round(self.means / np.maximum(np.abs(self.means).max(axis=0), 1e-300), 10))
 
     @cached_property

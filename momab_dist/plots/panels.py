@@ -18,18 +18,12 @@ from matplotlib.lines import Line2D
 from momab_dist.errors import InputError
 from momab_dist.plots.styles import FAINT, INK, MUTED, PlotOptions
 from momab_dist.plots.tex import escape_for_tex
-from momab_dist.plots.text import (
-    SIZE,
-    SMALL,
-    setting_title,
-    text_height,
-    wrap,
-)
+from momab_dist.plots.text import SIZE, SMALL, setting_title, text_height, wrap
 
 MOST_PANELS = 48
 PAGE = 6.75
 """The inches across both columns of a paper."""
-SETTING = ("regime", "adversary", "K", "D", "T", "seed")
+PANEL_KEYS = ("regime", "adversary", "K", "D", "T", "seed")
 _LEGEND: dict[str, Any] = {
     "loc": "center",
     "fontsize": SIZE,
@@ -182,9 +176,7 @@ class Panels:
         return figure
 
     def _add_legend(self, entries: Mapping[str, Artist], room: float) -> tuple[Legend, float]:
-        """A legend with the fewest rows that keep it within `room` inches, and the inches that it needs
-        below.
-        """
+        """A legend with the fewest rows that keep it within `room` inches, and its height with margins."""
         labels = [wrap(label, min(room - 0.6, 2.7)) for label in entries]
         counts = {ceil(len(labels) / rows) for rows in range(1, len(labels) + 1)}
         for columns in sorted((n for n in counts if n == 1 or n <= 2 * room), reverse=True):
@@ -226,9 +218,7 @@ def ranks(values: pd.Series) -> Any:
 
 
 def _columns(panels: int, sizes: list[int], most: int) -> int:
-    """How many panels stand in a row. Where possible, a row holds all values of the keys that
-    change fastest.
-    """
+    """How many panels stand in a row: where possible, all values of the keys that change fastest."""
     if panels <= min(most, 3):
         return panels
     cycle = 1

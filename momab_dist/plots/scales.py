@@ -18,10 +18,7 @@ from numpy.typing import ArrayLike
 
 from momab_dist.errors import InputError
 from momab_dist.plots.styles import MUTED
-from momab_dist.plots.text import (
-    SIZE,
-    tick_text,
-)
+from momab_dist.plots.text import SIZE, tick_text
 
 Side = Literal["x", "y"]
 ZEROS = "Log axes are linear near 0."
@@ -41,8 +38,7 @@ def set_scale(
     """Set one axis's scale, limits and ticks so that every value shows. Returns whether it is a symlog axis.
 
     Args:
-        log: Whether it is logarithmic. If some values are 0 or less it is then symlog, which is linear near
-            0.
+        log: Whether it is logarithmic. With values of 0 or less it is symlog, which is linear near 0.
         ends: The ends of the values' intervals. On a log axis, one that reaches down to 0 runs off the edge.
         origin: Whether a linear axis must show 0.
     """

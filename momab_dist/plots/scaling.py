@@ -14,16 +14,10 @@ from momab_dist.analysis.parameters import group_names, lookup
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.plots.curves import lacking
-from momab_dist.plots.panels import SETTING, Panels
+from momab_dist.plots.panels import PANEL_KEYS, Panels
 from momab_dist.plots.scales import ZEROS, set_scale
 from momab_dist.plots.styles import INK, PlotOptions, Style
-from momab_dist.plots.text import (
-    SMALL,
-    axis_title,
-    sample_note,
-    with_minus_signs,
-    wrap,
-)
+from momab_dist.plots.text import SMALL, axis_title, sample_note, with_minus_signs, wrap
 from momab_dist.text import listing
 
 _LIST_WIDTH = 1.35
@@ -40,7 +34,7 @@ def plot_scaling(
 ) -> Figure:
     fits = growth(selection, along, metric, over, confidence)
     styles = _styles(selection, options, along)
-    panels = Panels(options, fits, SETTING, across=2.35 + _LIST_WIDTH)
+    panels = Panels(options, fits, PANEL_KEYS, across=2.35 + _LIST_WIDTH)
     beside = panels.panel_width > 1.7 + _LIST_WIDTH
     has_zeros = False
     for panel in panels:

@@ -1,6 +1,4 @@
-"""The figures of searches: their progress, the instances that they found, and each policy on each
-of those.
-"""
+"""The figures of searches: their progress, their worst cases, and each policy on each of those."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,15 +20,8 @@ from momab_dist.plots.objective_space import ArmsView, draw_arms, legend_entries
 from momab_dist.plots.panels import Panels
 from momab_dist.plots.scales import set_scale
 from momab_dist.plots.styles import INK, MUTED, VERMILION, PlotKeywords, PlotOptions
-from momab_dist.plots.text import (
-    SIZE,
-    SMALL,
-    count_range,
-    setting_title,
-    short_number,
-    wrap,
-)
-from momab_dist.store.findings import SETTING, Finding
+from momab_dist.plots.text import SIZE, SMALL, count_range, setting_title, short_number, wrap
+from momab_dist.store.findings import SEARCH_KEYS, Finding
 from momab_dist.store.trials import BASELINE
 
 
@@ -74,7 +65,7 @@ _NEAR = 2.5
 def _plot_progress(
     findings: list[Finding], scores: pd.DataFrame, trials: pd.DataFrame, options: PlotOptions
 ) -> Figure:
-    panels = Panels(options, scores, [*SETTING, "algorithm"], apart="search")
+    panels = Panels(options, scores, [*SEARCH_KEYS, "algorithm"], apart="search")
     legend: dict[str, Artist] = {
         "search": Line2D([], [], color=INK, linewidth=1.3),
         "random search": Line2D([], [], color=_RANDOM, linewidth=1.1, linestyle="--"),
@@ -90,13 +81,7 @@ def _plot_progress(
             else:
                 text = f"proven bound: {short_number(found.bound.value)}"
                 panel.axes.text(
-                    0.97,
-                    0.04,
-                    text,
-                    transform=panel.axes.transAxes,
-                    ha="right",
-                    size=SMALL,
-                    color=MUTED,
+                    0.97, 0.04, text, transform=panel.axes.transAxes, ha="right", size=SMALL, color=MUTED
                 )
         set_scale(panel.axes, "y", values, log=False)
         panel.axes.set(xlabel="trials", ylabel=wrap(found.objective, 1.6))
@@ -140,7 +125,7 @@ def _plot_worst(findings: list[Finding], scores: pd.DataFrame, options: PlotOpti
     shapes = np.array([np.shape(findings[position].means) for position in frame.index])
     table = max(2.4, 0.6 + _COLUMN * (shapes[:, 0] * shapes[:, 2]).max())
     options = replace(options, columns=options.columns or 1)
-    panels = Panels(options, frame, [*SETTING, "algorithm"], min(14, table + _SPACE), apart="search")
+    panels = Panels(options, frame, [*SEARCH_KEYS, "algorithm"], min(14, table + _SPACE), apart="search")
     height, table = max(2.1, 0.7 + 0.17 * shapes[:, 1].max()), panels.panel_width - _SPACE
 
     views = []
@@ -199,7 +184,7 @@ def _plot_cross(frame: pd.DataFrame, options: PlotOptions, log: bool | None) -> 
     least = matrix.least_column(frame["value"].to_numpy(), cases)
     tight = matrix.Headings.of(policies, cases, least, 2.2)
     across = max(1.8, max(least, tight.column) * len(cases) + 0.15)
-    panels = Panels(options, frame, SETTING, across, tight.left + 1.05, apart="study")
+    panels = Panels(options, frame, SEARCH_KEYS, across, tight.left + 1.05, apart="study")
     headings = matrix.Headings.of(policies, cases, (panels.panel_width - 0.15) / len(cases), 2.2)
     shading = matrix.Shading.of(frame["value"].to_numpy(dtype=float), log)
     for panel in panels:

@@ -15,17 +15,10 @@ from momab_dist.errors import InputError
 from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.pareto import Floats
 from momab_dist.plots.curves import undefined_in
-from momab_dist.plots.panels import SETTING, Panels
+from momab_dist.plots.panels import PANEL_KEYS, Panels
 from momab_dist.plots.scales import ZEROS, set_scale
 from momab_dist.plots.styles import INK, MUTED, PlotOptions, Style
-from momab_dist.plots.text import (
-    SMALL,
-    axis_title,
-    sample_note,
-    text_height,
-    text_width,
-    wrap,
-)
+from momab_dist.plots.text import SMALL, axis_title, sample_note, text_height, text_width, wrap
 from momab_dist.store.schema import AXES
 from momab_dist.text import percent
 
@@ -53,7 +46,7 @@ def plot_spread(
     room = min(2.2, (options.width or 7) / 3)
     labels = {label: wrap(label, room, SMALL) for label in options.styles.in_order(summary["algorithm"])}
     beside = max(text_width(text, SMALL) for text in labels.values()) + 0.1
-    panels = Panels(options, summary, SETTING, across=2.4, beside=beside)
+    panels = Panels(options, summary, PANEL_KEYS, across=2.4, beside=beside)
     step = max(0.26, *(text_height(text, SMALL) + 0.03 for text in labels.values()))
 
     has_zeros, heights = False, {}

@@ -61,9 +61,7 @@ class SweepPlots:
         confidence: float = 0.95,
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
-        """`curves` of the attack's cost and of the target's pulls, for the adversaries that spent
-        anything.
-        """
+        """`curves` of the attack's cost and the target's pulls, for the adversaries that spent anything."""
         selection, metrics = attacked(self.selection), ("attack_cost", "target_pulls")
         return plot_curves(selection, self._options(keywords), metrics, over, log, start, sharey, confidence)
 
@@ -126,8 +124,7 @@ class SweepPlots:
         """Final means as a coloured table.
 
         Args:
-            x, y: The axes or parameters of the columns and the rows. Without `y`, the rows are all else that
-                varies.
+            x, y: The axes or parameters of the columns and rows. By default, rows are all else that varies.
             log: Whether colours are logarithmic. By default they are if the means span two powers of ten.
         """
         return plot_heatmap(self.selection, self._options(keywords), x, y, metric, over, log)

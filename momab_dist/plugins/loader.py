@@ -27,9 +27,7 @@ _loaded: dict[str, "Plugin"] = {}
 
 @dataclass(eq=False)
 class Plugin:
-    """A bundle that has been run. It is also the import system's finder and loader for the bundle's
-    modules.
-    """
+    """A bundle that has been run. It is also the import system's finder and loader for its modules."""
 
     bundle: Bundle
     folder: Path | None

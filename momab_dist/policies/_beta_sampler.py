@@ -34,7 +34,7 @@ class BetaSampler(LanePolicy):
 
     def add_successes(self, run: Run, arm: Lanes, count: Lanes) -> None:
         self.successes[arm] = successes = self.successes[arm] + count
-        self._p_below[arm] = _p_below(successes, run.pulls[arm], self._threshold)
+        self._p_below[arm] = _chance_to_skip(successes, run.pulls[arm], self._threshold)
 
     def arm_of_greatest_sample(self, run: Run) -> Lanes:
         """Draw a sample from each arm's posterior, and return the arm with the greatest."""
@@ -48,38 +48,38 @@ class BetaSampler(LanePolicy):
         return arm
 
     def _best_above_threshold(self, run: Run) -> tuple[Lanes, Lanes]:
-        whole, tail = self._candidates(run)
+        full_head, tail_head = self._candidates(run)
         top, arm = broadcast(0.0), broadcast(0.0)
-        while np.any(whole >= 0):
-            k, rng = max(whole, 0.0), within(run.rng, whole >= 0)
+        while np.any(full_head >= 0):
+            k, rng = max(full_head, 0.0), within(run.rng, full_head >= 0)
             successes = self.successes[k]
             sample = np.where(rng.active, beta(rng, successes, run.pulls[k] - successes), 0.0)
             top, arm = max(sample, top), np.where(sample > top, k, arm)
-            whole = np.where(rng.active, self._next[k], whole)
-        while np.any(tail >= 0):
-            k, rng = max(tail, 0.0), within(run.rng, tail >= 0)
+            full_head = np.where(rng.active, self._next[k], full_head)
+        while np.any(tail_head >= 0):
+            k, rng = max(tail_head, 0.0), within(run.rng, tail_head >= 0)
             successes = self.successes[k]
             sample = np.where(
                 rng.active, try_tail(rng, successes, run.pulls[k] - successes, self._threshold), 0.0
             )
             top, arm = max(sample, top), np.where(sample > top, k, arm)
-            tail = np.where(rng.active, self._next[k], tail)
+            tail_head = np.where(rng.active, self._next[k], tail_head)
         return top, arm
 
     def _candidates(self, run: Run) -> tuple[Lanes, Lanes]:
         """The heads of two linked lists: the arms to draw in full, and those whose tail must be tried."""
-        whole, tail = broadcast(-1.0), broadcast(-1.0)
+        full_head, tail_head = broadcast(-1.0), broadcast(-1.0)
         u, p_all_below = uniform(run.rng), broadcast(1.0)  # one number decides which tail is the next
         for k in range(run.K):
             is_full = self._p_below[k] == 0
             p_all_below = np.where(is_full, p_all_below, p_all_below * self._p_below[k])
             may_exceed = p_all_below <= u
             if np.any(is_full | may_exceed):
-                self._next[k] = np.where(is_full, whole, tail)
-                whole, tail = np.where(is_full, k, whole), np.where(may_exceed, k, tail)
+                self._next[k] = np.where(is_full, full_head, tail_head)
+                full_head, tail_head = np.where(is_full, k, full_head), np.where(may_exceed, k, tail_head)
                 u = np.where(may_exceed, uniform(within(run.rng, may_exceed)), u)
                 p_all_below = np.where(may_exceed, 1.0, p_all_below)
-        return whole, tail
+        return full_head, tail_head
 
     def _best_below_threshold(self, run: Run, missed: Mask, top: Lanes, arm: Lanes) -> tuple[Lanes, Lanes]:
         """No sample exceeded the threshold, so draw the remaining ones, given that they are below it."""
@@ -96,10 +96,10 @@ class BetaSampler(LanePolicy):
         threshold = self._lowest - _MARGIN * (self._highest - self._lowest)
         self._threshold, self._lowest, self._highest = max(_EDGE, min(1 - _EDGE, threshold)), 1.0, 0.0
         for k in range(run.K):
-            self._p_below[k] = _p_below(self.successes[k], run.pulls[k], self._threshold)
+            self._p_below[k] = _chance_to_skip(self.successes[k], run.pulls[k], self._threshold)
 
 
 @kernel
-def _p_below(successes: Lanes, pulls: Lanes, threshold: Lanes) -> Lanes:
+def _chance_to_skip(successes: Lanes, pulls: Lanes, threshold: Lanes) -> Lanes:
     p_above = tail_bound(successes, pulls - successes, threshold)
     return np.where(p_above < 0.9, 1 - p_above, 0.0)

@@ -102,9 +102,7 @@ class ExponentialWeights(LanePolicy):
         self.add_score(arm, -loss)
 
     def add_to_all_scores(self, run: Run, amount: float, floor: float) -> None:
-        """score[k] += amount / p[k] for every arm, with p as in `draw_with_floor`. η must be the same in all
-        rounds.
-        """
+        """score[k] += amount / p[k] for every arm, with p as in `draw_with_floor`. η must be constant."""
         share, rate, total = (1 - run.K * floor) / self.total, first_lane(self._rate), broadcast(0.0)
         for k in range(run.K):
             exponent = rate * amount / fma(self.weight[k], share, floor)

@@ -13,7 +13,7 @@ from momab_dist.policies._weights import ExponentialWeights
 class MOUS(ExponentialWeights, name="mo_us"):
     """MO-US, Algorithm 2 of Xu & Klabjan 2023: EXP3++ on one objective. It knows neither T nor the regime.
 
-    With loss = 1 − reward, and both sums of losses starting from one pull of each arm:
+    With loss = 1 − reward, and both sums of losses starting from the opening pulls:
 
         radius = sqrt(alpha·ln(t·K^(1/alpha)) / (2N))
         upper  = min(1, plain_loss/N + radius)      lower = max(0, plain_loss/N − radius)
@@ -41,7 +41,7 @@ class MOUS(ExponentialWeights, name="mo_us"):
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.set_weighted_loss(k, run.pulls[k] - run.sums[k])
-        self.recompute_weights(run, 0.0)
+        self.recompute_weights(run, 0.0)  # `choose` sets η
 
     def choose(self, run: Run) -> Lanes:
         K, t = run.K, run.t
@@ -51,7 +51,7 @@ class MOUS(ExponentialWeights, name="mo_us"):
         if exploration >= epsilon_cap:  # no gap exceeds 1, so every arm's ε is the cap
             return self.draw_with_floor(run, epsilon_cap)
         self.estimate_gaps(run)
-        for k in range(K):
+        for k in range(K):  # dividing by a gap of 0 gives +∞, so that ε is the cap
             self.epsilon[k] = min(epsilon_cap, exploration / (self.gap[k] * self.gap[k]))
         return self.draw_with_floors(run, self.epsilon)  # from p = (1 − Σε)·softmax + ε
 
@@ -67,6 +67,6 @@ class MOUS(ExponentialWeights, name="mo_us"):
             inverse_pulls = 1 / run.pulls[k]
             mean_loss, radius = 1 - run.sums[k] * inverse_pulls, np.sqrt(level / 2 * inverse_pulls)
             upper, lower = min(1.0, mean_loss + radius), max(0.0, mean_loss - radius)
-            least_upper, self.gap[k] = min(upper, least_upper), lower
+            least_upper, self.gap[k] = min(upper, least_upper), lower  # `gap` holds `lower` for now
         for k in range(run.K):
             self.gap[k] = max(0.0, self.gap[k] - least_upper)

@@ -61,7 +61,7 @@ class Replay(FileRegime, name="replay", revision=2):
             )
         super().check(K, D, T)
 
-    def describe(self, K: int, D: int, T: int, rng: np.random.Generator) -> Table:
+    def checked_rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Table:
         return Table(self.table().values, **self.names())
 
     @model_validator(mode="after")

@@ -23,9 +23,7 @@ FILE = "report.html"
 def report(
     folder: Folder, conditions: Mapping[str, Any], metrics: Sequence[str], over: str | None, superseded: bool
 ) -> str:
-    """The page as HTML. In a folder with a sweep and searches, the arguments choose among the sweep's cells
-    alone.
-    """
+    """The page as HTML. If the folder has a sweep and searches, the arguments apply to the sweep."""
     page, failures = Page(str(folder)), read_failures(folder)
     swept, searched = folder.names(runs.DIRECTORY), folder.names(findings.DIRECTORY)
     if not (swept or searched or failures):

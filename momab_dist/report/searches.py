@@ -6,7 +6,7 @@ from momab_dist.report.page import Page, Picture, Section
 from momab_dist.results.searches import Searches
 from momab_dist.store import trials
 from momab_dist.store.files import scan
-from momab_dist.store.findings import SETTING, Finding
+from momab_dist.store.findings import SEARCH_KEYS, Finding
 from momab_dist.text import MISSING, counted, listing, number
 
 _MOST_SEARCHES, _MOST_STUDIES = 12, 4
@@ -16,7 +16,7 @@ def add_searches(page: Page, searches: Searches) -> None:
     """Add the facts, figures and tables of finished searches."""
     findings, frame = searches.findings, searches.summary()
     page.facts.append(("searches", f"{len(findings):,}, with {counted(int(frame['trials'].sum()), 'trial')}"))
-    page.facts += [(name, listing(frame[name].unique().tolist(), 20)) for name in ("algorithm", *SETTING)]
+    page.facts += [(name, listing(frame[name].unique().tolist(), 20)) for name in ("algorithm", *SEARCH_KEYS)]
     known = {found.search for found in Searches.read(searches.folders).findings}
     begun = {
         one for folder in searches.folders for file in scan(folder, trials.DIRECTORY) for one in file.note
@@ -26,7 +26,7 @@ def add_searches(page: Page, searches: Searches) -> None:
             f"Left out: trials of searches that are unfinished or older versions ({others:,})."
         )
 
-    keys = [name for name in SETTING if frame[name].nunique() > 1]
+    keys = [name for name in SEARCH_KEYS if frame[name].nunique() > 1]
     text = (
         "Each value is from new runs, which had no part in choosing the instance. A search shows that a "
         "policy can do this badly, never that it cannot do worse. Each file is a sweep."

@@ -1,6 +1,4 @@
-"""What users get back for a folder: `load`, which returns `Results` for sweeps and `Searches` for
-searches.
-"""
+"""`load`, which returns `Results` for the folder of a sweep and `Searches` for that of a search."""
 
 import logging
 import os

@@ -11,9 +11,9 @@ import pyarrow as pa
 from momab_dist.analysis.cell_index import require_one_meaning
 from momab_dist.analysis.parameters import matches
 from momab_dist.errors import InputError
-from momab_dist.store.findings import SETTING, Estimate, Finding, all_findings, newest_findings
+from momab_dist.store.findings import SEARCH_KEYS, Estimate, Finding, all_findings, newest_findings
 from momab_dist.store.folder import Folder
-from momab_dist.store.labels import BareLabels
+from momab_dist.store.labels import UnversionedLabels
 from momab_dist.store.trials import TRIALS, read_trials
 from momab_dist.text import listing, printable
 
@@ -26,7 +26,7 @@ def _columns(estimate: Estimate) -> dict[str, float]:
 def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
     """The rows of `Searches.summary`."""
     return pd.DataFrame(
-        {name: getattr(found, name) for name in ("algorithm", *SETTING, "trials")}
+        {name: getattr(found, name) for name in ("algorithm", *SEARCH_KEYS, "trials")}
         | _columns(found.score)
         | {
             "random": found.random.value if found.random else nan,
@@ -41,7 +41,7 @@ def score_table(findings: Iterable[Finding]) -> pd.DataFrame:
 def cross_table(findings: Iterable[Finding]) -> pd.DataFrame:
     """The rows of `Searches.cross`."""
     return pd.DataFrame(
-        {name: getattr(found, name) for name in SETTING}
+        {name: getattr(found, name) for name in SEARCH_KEYS}
         | {"worst_case_of": found.algorithm, "algorithm": label, "statistic": found.statistic}
         | _columns(estimate)
         | {"study": found.study}
@@ -53,7 +53,7 @@ def cross_table(findings: Iterable[Finding]) -> pd.DataFrame:
 if TYPE_CHECKING:
     from momab_dist.plots.searches import SearchPlots
 
-_NAMES = (*SETTING, "algorithm", "search", "study")
+_NAMES = (*SEARCH_KEYS, "algorithm", "search", "study")
 _LABELS = ("algorithm", "adversary", "space")
 
 
@@ -78,7 +78,7 @@ class Searches:
             raise InputError(f"no search has finished in {listing(folders)}: run `momab search` to its end")
         for study in {found.study for found in findings}:
             require_one_meaning("algorithm", [(f.algorithm, f.search) for f in findings if f.study == study])
-        bare = BareLabels(found for each in stored for found in each)
+        bare = UnversionedLabels(found for each in stored for found in each)
         findings = [bare.distinct_finding(found) for found in findings]
         newest_labels = {found.search: found.algorithm for found in findings}
         findings = [_relabelled(found, newest_labels) for found in findings]

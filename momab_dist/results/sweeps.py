@@ -142,9 +142,8 @@ class Results(Selection):
         Columns:
             exponent, scale: The final means are about scale · x^exponent. NaN if there are `zeros` among
                 them.
-            law: Which of log, log², square root and linear fits, if just one does. Otherwise "cannot tell"
-                (see `candidates`), "none fits" or "zero". Telling them apart takes five points over three
-                decades.
+            law: Which of log, log², square root and linear fits, if just one does. Otherwise "zero", "none
+                fits" or "cannot tell" (see `candidates`). It takes five points over three decades to tell.
         """
         return growth.growth(self, along, metric, over, confidence)
 

@@ -36,9 +36,7 @@ class CellsFailed(RunError):
 
 @dataclass(frozen=True)
 class Compile:
-    """A task that fills the cache with a cell's kernels. Its result is None, or why a plug-in is
-    bad input.
-    """
+    """A task that compiles a cell's kernels into the cache. It gives None, or a plug-in's error."""
 
     spec: str
 
@@ -47,9 +45,7 @@ class CellJob(Job[Any, Any]):
     """A job whose tasks play cells. A subclass writes `do` for every task but `Compile`."""
 
     def __init__(self, blobs: dict[str, bytes], folder: Path) -> None:
-        """`blobs` are the plug-ins and data that the cells refer to, and `folder` is that of the
-        user's file.
-        """
+        """`blobs` are the cells' plug-ins and data, and `folder` is that of the user's file."""
         self._blobs, self._folder = blobs, folder
 
     def start(self) -> None:
@@ -110,9 +106,7 @@ class Command:
             yield
 
     def announce(self, work: str | None, stored: str) -> None:
-        """Say what `work` there is, or else that the folder holds what is `stored`; then what data
-        is used.
-        """
+        """Print `work`, or if it is None, that the folder holds `stored`. Then list the data files."""
         if work is not None:
             self.display.say(work)
         elif self.shard.count > 1 and not stored:

@@ -20,6 +20,11 @@ from momab_dist.store.findings import Bound
 
 _DERIVED = "derived in docs/search.md"
 _STOCHASTIC = "stochastic_pareto_regret"
+_COVERED = {
+    *("pareto_regret", _STOCHASTIC, PSEUDO_REGRET, "dimension_regret", "min_dimension_regret"),
+    *("post_attack_regret_1", "post_attack_regret_2"),
+}
+"""The metrics that a bound in one objective can carry over to. It says nothing of any other."""
 
 
 def bound_on_space(search: Search) -> Bound | None:
@@ -40,6 +45,8 @@ def proven_bound(setup: Setup, instance: Instance, objective: Objective) -> Boun
     is_plain = policy.is_builtin() and setup.adversary.is_builtin() and setup.adversary.name == "none"
     if not (in_range and is_plain) or getattr(policy, "dimension", None) == "burn_in":
         return None
+    if objective.metric not in _COVERED:
+        objective = Objective(quantile=objective.quantile)
     name = ("ucb", "exp3p")[policy.s] if policy.name == "mo_ks" else policy.name
     if name == "pareto_ucb":
         if setup.regime.iid and policy.alpha == 2 and policy.offset is None:
@@ -61,7 +68,8 @@ def proven_bound(setup: Setup, instance: Instance, objective: Objective) -> Boun
 
 def _pays_in_unit_range(instance: Instance) -> bool:
     """Whether every reward lies in [0, 1], and policies see it as it is."""
-    if instance.law == "gaussian" or instance.low.any() or (instance.high != 1).any():
+    is_bounded = instance.is_binary or instance.law in ("none", "empirical")
+    if not is_bounded or instance.low.any() or (instance.high != 1).any():
         return False
     return all(values.min() >= 0 and values.max() <= 1 for values in (instance.means, *instance.observations))
 

@@ -34,9 +34,7 @@ _SIMPLIFICATIONS = (40, 400)
 
 
 def finding_digest(search: Search, compared: Sequence[Search]) -> str:
-    """A digest of all that a finding depends on. `compared` are the searches of its cross table, itself among
-    them.
-    """
+    """A digest of all that a finding depends on. `compared` are all the searches of its cross table."""
     return digest(canonical([search.id, search.goal, search.trials, [(p.id, str(p)) for p in compared]]))
 
 
@@ -116,7 +114,7 @@ class Conclusion:
             guests={other.cell.algorithm.label: other.id for other in scored if other is not search},
             digest=finding_digest(search, list(scored)),
             revisions=installed_revisions(),
-            builtins={role: c.kind.name for role, c in search.choices.items() if c.version is None},
+            builtins={role: c.kind.name for role, c in search.components.items() if c.version is None},
         )
 
 
@@ -126,7 +124,9 @@ def _spelled_out(regime: Any, cell: Cell) -> tuple[list[Any], list[float]]:
         return [], []
     instance = regime.build(cell.K, cell.D, cell.T, cell.seed)
     if regime.means is None:
-        if regime.stream() or getattr(regime, "file", None):  # an instance's number also picks its noise
+        if regime.instance_number() or getattr(
+            regime, "file", None
+        ):  # an instance's number also picks its noise
             return [], []
         ends = instance.ends[:-1]
         breaks = ends / cell.T
@@ -149,20 +149,18 @@ _SOURCES = "sources"
 
 def file_name(search: Search) -> str:
     """A search keeps its file when a plug-in is edited. It leaves the file of another revision alone."""
-    cell, key = search.cell, search.id if search.renews else search.family
+    cell, key = search.cell, search.id if search.versioned_roles else search.family
     name = re.sub(r"[^A-Za-z0-9_]+", "_", cell.algorithm.kind.name)[:40]
     return f"worst/{name}-K{cell.K}-D{cell.D}-T{cell.T}-{short(key)}.yaml"
 
 
 def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The worst case's sweep file and copies of its plug-ins and data, by their names in the folder. The
-    sweep file is last.
-    """
+    """Copies of the worst case's plug-ins and data, and last its sweep file, by name in the folder."""
     cell, copies, score = search.cell, {}, finding.score
 
-    def written(choice: ConfiguredComponent) -> dict[str, Any]:
-        values = {"name": choice.kind.name} | _label(choice)
-        for name, value in choice.settings.items():
+    def written(component: ConfiguredComponent) -> dict[str, Any]:
+        values = {"name": component.kind.name} | _label(component)
+        for name, value in component.settings.items():
             if is_file(value):
                 copy = f"{_SOURCES}/{short(value[FILE])}/{PurePath(value['name']).name}"
                 copies[copy], values[name] = blobs[value[FILE]], f"../{copy}"
@@ -171,9 +169,9 @@ def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes
                 values[name] = value.tolist() if isinstance(value, np.ndarray) else value
         return values
 
-    choices = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells)]
+    components = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells)]
     plugins = []
-    for entry, sources in _plugins(choices, blobs):
+    for entry, sources in _plugins(components, blobs):
         plugins.append(f"../{entry}")
         copies |= sources
     # JSON's escapes keep a label from ending the comment.
@@ -215,10 +213,12 @@ def _regime_lines(name: str, noise: dict[str, Any], finding: Finding) -> Iterato
 
 
 def _plugins(
-    choices: list[ConfiguredComponent], blobs: Mapping[str, bytes]
+    components: list[ConfiguredComponent], blobs: Mapping[str, bytes]
 ) -> Iterator[tuple[str, dict[str, bytes]]]:
     """Each plug-in's file, and its modules laid out so that they import one another as before."""
-    bundles = [Bundle.from_blob(blobs[key]) for key in dict.fromkeys(c.kind.plugin for c in choices) if key]
+    bundles = [
+        Bundle.from_blob(blobs[key]) for key in dict.fromkeys(c.kind.plugin for c in components) if key
+    ]
     modules = {name: module.source for bundle in bundles for name, module in bundle.modules.items()}
     # A plug-in that imports another must share its folder, and two modules of one name cannot.
     agree = all(
@@ -227,17 +227,17 @@ def _plugins(
     for bundle in bundles:
         root = f"{_SOURCES}/{short(digest(canonical(modules)) if agree else bundle.digest)}"
         paths = {
-            name: f"{root}/{name.replace('.', '/')}{'/__init__' * module.is_package}.py"
+            name: f"{root}/{name.replace('.', '/')}{'/__init__' if module.is_package else ''}.py"
             for name, module in bundle.modules.items()
         }
         yield paths[bundle.entry], {paths[n]: module.source.encode() for n, module in bundle.modules.items()}
 
 
-def _label(choice: ConfiguredComponent) -> dict[str, str]:
+def _label(component: ConfiguredComponent) -> dict[str, str]:
     """The user's own, if there is one."""
-    plain = ConfiguredComponent(choice.kind, choice.component, choice.settings)
+    plain = ConfiguredComponent(component.kind, component.component, component.settings)
     plain.set_label(None, frozenset())
-    return {} if plain.bare_label == choice.bare_label else {"label": choice.bare_label}
+    return {} if plain.bare_label == component.bare_label else {"label": component.bare_label}
 
 
 def _brief(component: dict[str, Any]) -> Any:

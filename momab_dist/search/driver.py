@@ -24,14 +24,12 @@ from momab_dist.store.failures import forget_failures
 from momab_dist.store.files import Writer
 from momab_dist.store.findings import Finding, all_findings, newest_findings, read_findings, record_finding
 from momab_dist.store.folder import Location
-from momab_dist.store.labels import BareLabels
+from momab_dist.store.labels import UnversionedLabels
 from momab_dist.store.plans import read_plans
 from momab_dist.text import counted, duration, printable
 
 FLUSH_SECONDS = 10.0
-_CONCLUSION_IN_TRIALS = (
-    0.25  # the cost of selecting and scoring a worst case, as a share of that of its trials
-)
+_CONCLUSION_IN_TRIALS = 0.25  # the cost of selecting and scoring a worst case, relative to its trials
 _SHARE_OF_TRIALS = 0.9  # of the progress bar; the conclusions have the rest
 
 
@@ -133,8 +131,8 @@ class _SearchCommand(Command):
             ):
                 self._run_trials(pool, [(search, restart) for search, restart, _ in lacking])
                 self._conclude(pool)
-        mended = {s.family for s in self.searches if s.id in self.findings.keys() - self.failures.keys()}
-        forget_failures(self.folder, lambda failure: failure.family in mended)
+        resolved = {s.family for s in self.searches if s.id in self.findings.keys() - self.failures.keys()}
+        forget_failures(self.folder, lambda failure: failure.family in resolved)
 
     def _assigned(self) -> list[tuple[Search, Restart]]:
         """This shard's restarts."""
@@ -166,8 +164,8 @@ class _SearchCommand(Command):
             self._writer.add(rows)
             record.add(rows)
             self.computed += rows.num_rows
-            if restart.sampler == search.sampler and record.leaders:
-                self._best[search] = record.values[list(record.leaders)].max()
+            if restart.sampler == search.sampler and record.incumbents:
+                self._best[search] = record.values[list(record.incumbents)].max()
             if record.missing(restart) and search.id not in self.failures:
                 pool.submit(task(search, restart))
         self._writer.flush()
@@ -238,15 +236,15 @@ class _SearchCommand(Command):
         """
         newest, installed = newest_findings(stored), installed_revisions()
         self._check_labels(newest)
-        bare = BareLabels(stored)
+        bare = UnversionedLabels(stored)
         bare.add_runs(self.folder, read_plans(self.folder, repair=False), installed)
         # Searches share components and spaces, so all are looked at before any label changes.
         components, spaces = set(), {}
         for search in self.in_file.values():
-            for role, component in search.choices.items():
+            for role, component in search.components.items():
                 label = search.space.label if role == "space" else component.label
                 if component.version is None and bare.has_other(role, label, component.kind.name, installed):
-                    search.renews.add(role)
+                    search.versioned_roles.add(role)
                     if role == "space":
                         spaces[search.space] = builtin_version("regime", component.kind.name, installed)
                     else:

@@ -21,8 +21,7 @@ from momab_dist.store.findings import Estimate
 
 
 class Stage(IntEnum):
-    """A step of a search. Each has its own replicates, so that no step is flattered by the choices of
-    another.
+    """A step of a search. Each has its own replicates, so that no choice biases a later step.
 
     SCORE has the first replicates, which are those that a sweep of the worst case plays.
     """
@@ -35,7 +34,7 @@ class Stage(IntEnum):
     @property
     def batches(self) -> int:
         """How many batches of runs the stage has. A batch is as many runs as every trial gets."""
-        return (32, 8, 16, 16)[self]
+        return {Stage.SCORE: 32, Stage.SEARCH: 8, Stage.SELECT: 16, Stage.SIMPLIFY: 16}[self]
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,7 @@ class Evaluator:
         self.setups = [restorer.cell(spec).setup() for spec in problem.cells]
 
     def observe(self, changes: Changes, stage: Stage, batch: int | None = None) -> Floats:
-        """Play one `batch` of a `stage`, or all of it, with these `changes`. Returns what the objective needs
-        of each run.
-        """
+        """Play one `batch` of a `stage`, or all of it. Returns what the objective needs of each run."""
         first = self.setups[0]
         regime = first.regime.replace(**changes.regime) if changes.regime else first.regime
         adversary = first.adversary.replace(**changes.adversary) if changes.adversary else first.adversary
@@ -117,9 +114,7 @@ class SuccessiveHalving:
         self._batch = lru_cache(_REMEMBERED)(self._play)
 
     def evaluate(self, point: Floats, trial: int) -> Result:
-        """Play the `point` of trial number `trial`. If it wins on all the batches, it becomes the
-        incumbent.
-        """
+        """Play a trial's point, and make it the incumbent if it wins on every batch."""
         candidate, first = point.tobytes(), trial if self._rotates else 0
         for rung in _RUNGS if self._incumbent else _RUNGS[-1:]:
             batches = sorted((first + step) % _RUNGS[-1] for step in range(rung))

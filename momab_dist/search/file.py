@@ -15,14 +15,9 @@ from momab_dist.config.document import Source, read_document
 from momab_dist.config.grid import Grid, read_grid, with_defaults
 from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.sweep import Sweep
-from momab_dist.config.values import (
-    RawValue,
-    fields,
-    is_list,
-    optional_list,
-    whole,
-)
+from momab_dist.config.values import RawValue, fields, is_list, optional_list, whole
 from momab_dist.search import space_file
+from momab_dist.search.evaluator import Stage
 from momab_dist.search.objective import Objective, read_objective
 from momab_dist.search.search import CORNERS, MOST_FOR_CMAES, SAMPLERS, Search, default_trials
 from momab_dist.search.space import Space
@@ -51,7 +46,7 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
     replicates = objective.replicates
     if "replicates" in given:
         replicates = whole(*given["replicates"], 1, limits.MAX_TRIAL_REPLICATES)
-        if objective.quantile and 8 * replicates * (1 - objective.quantile) < 1:
+        if objective.quantile and Stage.SEARCH.batches * replicates * (1 - objective.quantile) < 1:
             raise given["replicates"][1].error(
                 f"too few for this quantile. Give about {objective.replicates}"
             )

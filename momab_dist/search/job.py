@@ -17,7 +17,7 @@ from momab_dist.search.space import FINEST, Changes, Space
 from momab_dist.store.findings import Estimate
 
 TOLERANCE = (0.0025, 0.01)
-"""All the changes together may cost the winner's margin of error, held between these shares of its value."""
+"""Simplifying may lower the value by its margin of error, clamped to between these shares of the value."""
 _HOPELESS = 0.5  # the share lost on one batch, past which the others are not played
 _NEAR = 0.25
 
@@ -95,7 +95,7 @@ class _Simplification:
 
 TASK_SECONDS = 3.0
 """A slow restart hands its trials back this often. That changes only when they are stored."""
-_WORK_PER_RETELLING = 10  # a task runs at least this many times as long as it took to tell the stored trials
+_MIN_WORK_PER_RESUME = 10  # a task runs at least this many times as long as it took to tell the stored trials
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class RunTrials(Task):
             for trial in trials_of(evaluator, self.restart, self.known):
                 now = time.monotonic()
                 if trial is None and not trials:
-                    deadline = max(deadline, began + _WORK_PER_RETELLING * (now - began))
+                    deadline = max(deadline, began + _MIN_WORK_PER_RESUME * (now - began))
                 progress(trial is not None)
                 if trial is not None:
                     trials.append(trial)
@@ -144,9 +144,7 @@ class Selected:
 
 @dataclass(frozen=True)
 class SelectAndScore(Task):
-    """Select the best of the finalists, simplify it and score it, each on runs that no earlier step
-    has seen.
-    """
+    """Select the best finalist, simplify it and score it, each on runs that no earlier step has seen."""
 
     finalists: list[Floats]
     random_finalists: list[Floats]

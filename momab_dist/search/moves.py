@@ -2,6 +2,7 @@
 
 Worst cases have structure: means of exactly 0 or 1, arms or objectives that are copies of one another, phases
 of very different lengths. A step in a random direction all but never finds any of that, and these moves do.
+To add one, list it at the end of this file, and raise `REVISION` in `search.py`.
 """
 
 from collections.abc import Callable
@@ -38,7 +39,10 @@ class Shape:
 
 
 def draw(shape: Shape, rng: Generator) -> Floats:
-    """A fresh point, often on faces of the cube. Equal objectives make a regret in one a regret in all."""
+    """A new point, often on faces of the cube.
+
+    Sometimes all objectives are made equal, since Pareto regret needs regret in every objective.
+    """
     point = rng.uniform(-OVERSHOOT, 1 + OVERSHOOT, shape.size).clip(0, 1)
     grid, breaks = shape.parts(point)
     if rng.random() < 0.4:
@@ -53,7 +57,7 @@ def moved(point: Floats, shape: Shape, rng: Generator) -> Floats:
     """A neighbour of `point`, made by one random move or sometimes by several."""
     point = point.copy()
     grid, breaks = shape.parts(point)
-    moves = _ANY + _MEANS * shape.is_means + _BREAKS * bool(shape.breaks)
+    moves = _ANY + (_MEANS if shape.is_means else []) + (_BREAKS if shape.breaks else [])
     for _ in range(rng.geometric(0.65)):
         moves[rng.integers(len(moves))](grid, breaks, rng)
         point.clip(0, 1, out=point)

@@ -27,8 +27,7 @@ _HIGHEST_QUANTILE = 0.999
 class Objective:
     """A regret, and which statistic of it is maximised: the mean, or a `quantile`.
 
-    `value` and `estimate` take the results of `observe`, stacked as [the algorithm, then any
-    rival][...][run].
+    `value` and `estimate` take the results of `observe`, as [the algorithm, then any rival][...][run].
     """
 
     metric: str = "pareto_regret"

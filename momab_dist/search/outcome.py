@@ -20,9 +20,7 @@ from momab_dist.store.trials import BASELINE, read_trials
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchOutcome(Searches):
-    """What `load` gives for a search's folder, but for the file's searches alone. It also stands for the
-    folder.
-    """
+    """What `load` gives, cut to the file's searches. It can also be passed in place of their folder."""
 
     searches: Sequence[Search]
     """Those of the file. `findings` has one for each that has ended."""
@@ -93,8 +91,10 @@ class SearchOutcome(Searches):
 def _axes(search: Search, by_label: bool) -> dict[str, Any]:
     cell = search.cell
     players = {"algorithm": cell.algorithm, "adversary": cell.adversary}
-    names = {axis: choice.label if by_label else choice.kind.name for axis, choice in players.items()}
+    names = {
+        axis: component.label if by_label else component.kind.name for axis, component in players.items()
+    }
     space = search.space.label
-    if not by_label and "space" in search.renews:
+    if not by_label and "space" in search.versioned_roles:
         space = space.rpartition("@")[0]
     return {"K": cell.K, "D": cell.D, "T": cell.T, "space": space, **names}

@@ -22,40 +22,38 @@ class SamplerRecord:
     def __init__(self, trials: int) -> None:
         self.stored = np.zeros(trials, dtype=bool)
         self.values = np.full(trials, np.nan)
-        self.leaders: dict[int, Floats] = {}
+        self.incumbents: dict[int, Floats] = {}
 
     def add(self, rows: pa.Table) -> None:
         rows = rows.filter(pc.less(rows["trial"], len(self.stored)))
         numbers = rows["trial"].to_numpy()
         self.stored[numbers], self.values[numbers] = True, rows["value"].to_numpy()
         for row in rows.filter(rows["leads"]).select(["trial", "point"]).to_pylist():
-            self.leaders[row["trial"]] = np.array(row["point"])
+            self.incumbents[row["trial"]] = np.array(row["point"])
 
     def missing(self, restart: Restart) -> int:
         return len(restart.trials) - int(self.stored[restart.trials.start : restart.trials.stop].sum())
 
     def known(self, restart: Restart) -> Known:
         """What a restart has to be told of its stored trials to go on where it stopped."""
-        return {n: (float(self.values[n]), n in self.leaders) for n in restart.trials if self.stored[n]}
+        return {n: (float(self.values[n]), n in self.incumbents) for n in restart.trials if self.stored[n]}
 
     def finalists(self, restarts: Sequence[Restart]) -> list[Floats]:
-        """The points from which the worst case is selected: each restart's last incumbent first, then its
-        earlier ones.
-        """
+        """The candidates for the worst case: each restart's last incumbent, and then its earlier ones."""
         ranked = []
         length = len(restarts[0].trials)
         later: dict[int, int] = defaultdict(int)
-        for number in sorted(self.leaders, reverse=True):
+        for number in sorted(self.incumbents, reverse=True):
             ranked.append((later[number // length], -self.values[number], number))
             later[number // length] += 1
-        distinct = {self.leaders[number].tobytes(): self.leaders[number] for *_, number in sorted(ranked)}
+        distinct = {
+            self.incumbents[number].tobytes(): self.incumbents[number] for *_, number in sorted(ranked)
+        }
         return list(distinct.values())[:FINALISTS]
 
 
 class TrialRecords:
-    """A `SamplerRecord` for each search and sampler, looked up by the search's digest and the
-    sampler's name.
-    """
+    """A `SamplerRecord` for each pair of a search's digest and a sampler's name."""
 
     def __init__(self, folder: Folder, searches: Sequence[Search]) -> None:
         self._folder = folder

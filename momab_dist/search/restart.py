@@ -21,7 +21,7 @@ from momab_dist.search.moves import OVERSHOOT, Shape, draw, moved
 from momab_dist.search.search import CORNERS, SAMPLERS, Restart, restart_length
 from momab_dist.search.space import Space
 
-_ATTEMPTS = 20  # at a point that has not been tried: a small space runs out of them
+_ATTEMPTS = 20  # draws to find an untried point; a small space may have none left
 
 
 class CornerSampler(BaseSampler):
@@ -93,9 +93,7 @@ def quiet_optuna() -> Iterator[None]:
 
 
 def trials_of(evaluator: Evaluator, restart: Restart, known: Known) -> Iterator[Trial | None]:
-    """Run a restart. Yields each new trial, and None for each that is `known` and so is only told to the
-    sampler.
-    """
+    """Run a restart. Yields each new trial, and None for each `known` one, which is not played again."""
     space, halving = evaluator.problem.space, SuccessiveHalving(evaluator, rotates=restart.sampler == CORNERS)
     study, box = _study(evaluator.problem, restart)
     for number in restart.trials:

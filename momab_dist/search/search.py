@@ -52,7 +52,7 @@ def restarts(sampler: str, dimensions: int, trials: int) -> list[Restart]:
 
 
 REVISION = 1
-"""Raised whenever a change to the samplers or the halving changes any trial."""
+"""Raised whenever a change to the samplers, their moves or the halving alters any trial."""
 _BATCHES_PER_TRIAL = 1.5
 _SAMPLER_SECONDS = {"cmaes": 5e-3, "tpe": 3e-2}
 
@@ -71,8 +71,10 @@ class Search:
     trials: int
     replicates: int
     position: int
-    renews: set[str] = field(default_factory=set)
-    """The keys of `choices` whose labels got a version, since the folder holds another revision's results."""
+    versioned_roles: set[str] = field(default_factory=set)
+    """The keys of `components` whose labels got a version, since the folder holds another
+    revision's results.
+    """
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -104,7 +106,7 @@ class Search:
         return digest(f"{self.study} {algorithm}")
 
     @property
-    def choices(self) -> dict[str, ConfiguredComponent]:
+    def components(self) -> dict[str, ConfiguredComponent]:
         """The component behind each label of its finding."""
         cell = self.cell
         own = {"algorithm": cell.algorithm, "adversary": cell.adversary, "space": cell.regime}

@@ -18,7 +18,7 @@ from momab_dist.config.component import make_label
 from momab_dist.config.document import unquoted
 from momab_dist.config.encoding import encode
 from momab_dist.config.locations import SourceLocation, find, shown
-from momab_dist.config.values import RawValue, fields, is_list, listed, number_hint, whole
+from momab_dist.config.values import RawValue, fields, is_list, list_items, number_hint, whole
 from momab_dist.errors import InputError
 from momab_dist.limits import MAX_SEARCHED
 from momab_dist.pareto import Floats
@@ -48,7 +48,7 @@ def read_means_space(
         _phases(given, None if start is None else len(start[0])) if name != "stochastic" else (1, ())
     )
     fixed = _fixed(*given["fixed"], K, D) if "fixed" in given else ()
-    searched = phases * (K - len(fixed)) * D + (phases - 1) * (breaks is None)
+    searched = phases * (K - len(fixed)) * D + (phases - 1 if breaks is None else 0)
     if searched > MAX_SEARCHED:
         raise place.error(
             f"at K={K}, D={D} it has {searched:,} numbers to search, past the limit of {MAX_SEARCHED:,}"
@@ -61,7 +61,7 @@ def read_means_space(
     if start is not None:
         space.start = _starting_point(space, *start, given["start"][1])
     regime = _regime(space, given, place, catalogue)
-    space.label = _label(space, given, next(regime.choices()).settings)
+    space.label = _label(space, given, next(regime.configurations()).settings)
     return space, regime
 
 
@@ -175,7 +175,7 @@ def _regime(
     entry = read_entry("regime", {"name": "stochastic", "means": corners.clip(0, 1), **own}, place, catalogue)
     if entry.swept:
         raise entry.places[next(iter(entry.swept))].error("give one value: a space has one noise")
-    regime: Any = next(entry.choices()).component
+    regime: Any = next(entry.configurations()).component
     leaves_unit_interval = corners.min() < 0 or corners.max() > 1
     if leaves_unit_interval and regime.noise == "bernoulli":
         raise place.error("Bernoulli means lie in [0, 1]. Correct `bounds` or `fixed`, or set `noise`")
@@ -227,7 +227,7 @@ def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: Sourc
             raise where.error("the adversary has a budget too. Keep one")
         entry.places["budget"] = where
         if is_list(value):
-            entry.swept["budget"] = listed(value, where)
+            entry.swept["budget"] = list_items(value, where)
         else:
             entry.fixed["budget"] = entry.kind.parameters["budget"].coerce(value, where)
     elif not has_own:
@@ -270,7 +270,7 @@ def _dimension(name: str, value: Any, place: SourceLocation, cell: Cell) -> Dime
     kind = cell.adversary.kind
     parameter = kind.parameters[name]
     values = []
-    for item in listed(value, place):
+    for item in list_items(value, place):
         tried = kind.validate(
             dict(cell.adversary.component) | {name: parameter.coerce(item, place)},
             Path(),

@@ -7,7 +7,7 @@ from typing import Any
 
 from momab_dist.config.encoding import decode
 from momab_dist.errors import InputError
-from momab_dist.store.files import Blobs
+from momab_dist.store.files import BlobStore
 from momab_dist.store.folder import Folder
 from momab_dist.tables.source import Ambiguous, ReadOptions
 
@@ -45,7 +45,7 @@ def _read_again(row: Mapping[str, Any], folders: Iterable[Folder]) -> list[float
     options = ReadOptions(_LAYOUTS.get(regime["name"], "means"), missing=(), total_row=False, **settings)
     for folder in folders:
         with suppress(InputError):
-            file = decode(given["file"], Blobs(folder))
+            file = decode(given["file"], BlobStore(folder))
             try:
                 return list(arrange(file, options).cost_offsets)
             except Ambiguous as error:

@@ -174,7 +174,7 @@ def set_aside(folder: Folder, name: str, repair: bool = True) -> None:
 _BLOBS = "blobs"
 
 
-class Blobs(Mapping[str, bytes]):
+class BlobStore(Mapping[str, bytes]):
     """DIR/blobs/: the plug-in texts, data files and large arrays that cells refer to, by their hashes."""
 
     def __init__(self, folder: Folder) -> None:

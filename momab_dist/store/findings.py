@@ -10,7 +10,7 @@ import pyarrow as pa
 from momab_dist.store.files import encode, scan
 from momab_dist.store.folder import Folder
 
-SETTING = ("space", "adversary", "K", "D", "T", "objective", "sampler", "seed")
+SEARCH_KEYS = ("space", "adversary", "K", "D", "T", "objective", "sampler", "seed")
 """The fields of a finding that tell searches apart, beside their algorithm."""
 DIRECTORY = "findings"
 
@@ -44,9 +44,7 @@ class Finding:
     family: str
     """Like `search`, but the same for all versions of the code."""
     study: str
-    """A digest that searches share if they differ in their algorithm alone. Such searches make one cross
-    table.
-    """
+    """A digest shared by the searches that differ in their algorithm alone, and so make one cross table."""
     position: int
     """Its place among the searches of its file."""
     K: int

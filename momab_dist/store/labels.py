@@ -26,20 +26,22 @@ _AXIS = {"space": "regime", "rival": "algorithm"}
 """The axis of the component behind a search's label, where that is not the label's own name."""
 
 
-class BareLabels:
+class UnversionedLabels:
     """The labels without a version that stored results use, and the revisions that made those results.
 
     A label's `role` is an axis, or a search's "space" or "rival".
     """
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
-        self._makers: dict[tuple[str, str], list[Revisions]] = defaultdict(list)
+        self._revisions_by_label: dict[tuple[str, str], list[Revisions]] = defaultdict(list)
         for finding in findings:
             for role, label in _labels_of(finding).items():
                 self.add(role, label, finding.revisions)
 
     def add(self, role: str, label: str, revisions: Revisions) -> None:
-        if not _VERSION.search(label) and revisions not in (makers := self._makers[_key(role, label)]):
+        if not _VERSION.search(label) and revisions not in (
+            makers := self._revisions_by_label[_key(role, label)]
+        ):
             makers.append(revisions)
 
     def add_runs(self, folder: Folder, plans: Iterable[Plan], installed: Revisions) -> None:
@@ -85,7 +87,7 @@ class BareLabels:
         )
 
     def _revisions(self, role: str, label: str, name: str) -> list[tuple[int, int]]:
-        makers = self._makers.get(_key(role, label), ())
+        makers = self._revisions_by_label.get(_key(role, label), ())
         return [revisions_of(_AXIS.get(role, role), name, revisions) for revisions in makers]
 
 
@@ -95,7 +97,7 @@ def distinct_labels(axis: str, labels: list[str], specs: list[Mapping[str, Any]]
     `labels` and the decoded `specs` have an item for each cell. A label that stands for different settings
     is left as it is, to be refused.
     """
-    bare, settings, builtins = BareLabels(), defaultdict(set), {}
+    bare, settings, builtins = UnversionedLabels(), defaultdict(set), {}
     for position, (label, spec) in enumerate(zip(labels, specs, strict=True)):
         if "source" not in spec[axis]:
             name = spec[axis]["name"]

@@ -68,12 +68,7 @@ def planned_cells(plans: list[Plan]) -> pa.Table:
 
 
 def check_plan(
-    folder: Folder,
-    plan: Plan,
-    earlier: list[Plan],
-    *,
-    alone: bool = False,
-    revised: _Revised = (),
+    folder: Folder, plan: Plan, earlier: list[Plan], *, alone: bool = False, revised: _Revised = ()
 ) -> None:
     """Refuse a `plan` whose rows could be mistaken for those of an `earlier` one in the `folder`.
 

@@ -38,9 +38,7 @@ def spans_of(rows: pa.Table) -> list[Span]:
 
 
 class RunSet:
-    """A set of runs, kept as ranges of replicates for each cell, so that its size does not grow with their
-    number.
-    """
+    """A set of runs, kept as ranges of replicates for each cell, so that it stays small."""
 
     def __init__(self) -> None:
         self._ranges: dict[str, list[range]] = {}  # for each cell: sorted, with gaps between them
@@ -79,20 +77,20 @@ def encode_runs(rows: pa.Table) -> Encoded:
 
 def stored_runs(folder: Folder, cells: Container[str] | None = None, *, repair: bool = True) -> RunSet:
     """Which runs the intact files hold, of the given cells at least. No rows are decoded."""
-    return stored_and_whole_runs(folder, cells, repair=repair)[0]
+    return stored_and_complete_runs(folder, cells, repair=repair)[0]
 
 
-def stored_and_whole_runs(
+def stored_and_complete_runs(
     folder: Folder, cells: Container[str] | None = None, *, repair: bool = True
 ) -> tuple[RunSet, RunSet]:
     """Like `stored_runs`, and also the runs among them whose columns are all stored or can be derived."""
-    stored, whole = RunSet(), RunSet()
+    stored, complete = RunSet(), RunSet()
     for file in _files(folder, cells, repair):
-        holders = (stored,) if _unknown_columns(file) else (stored, whole)
+        holders = (stored,) if _unknown_columns(file) else (stored, complete)
         for span in file.note:
             for runs in holders:
                 runs.add(*span)
-    return stored, whole
+    return stored, complete
 
 
 def iter_runs(

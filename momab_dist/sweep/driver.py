@@ -14,14 +14,14 @@ from momab_dist.runner.regimes import data_taken, inferred_ranges
 from momab_dist.runner.shards import Shard
 from momab_dist.store import runs as dataset
 from momab_dist.store.failures import Failure, forget_failures
-from momab_dist.store.files import Blobs, Writer
+from momab_dist.store.files import BlobStore, Writer
 from momab_dist.store.findings import all_findings
 from momab_dist.store.folder import Location
-from momab_dist.store.labels import BareLabels
+from momab_dist.store.labels import UnversionedLabels
 from momab_dist.store.plans import Plan, check_plan, read_plans, record_plan
 from momab_dist.store.schema import LABELS, PLANNED
 from momab_dist.sweep.job import Feeder, SweepJob
-from momab_dist.sweep.workload import Batch, assign, missing, numbers_per_row
+from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row
 from momab_dist.text import abbreviated, counted, duration, size
 
 _DISK_BYTES_PER_NUMBER = 2.5
@@ -84,9 +84,7 @@ def run_sweep(
 
 
 class SweepCommand(Command):
-    """A sweep, the folder that it goes to, and the part of it that is wanted. The arguments are
-    `run_sweep`'s.
-    """
+    """A sweep, its folder, and the part of it that is wanted. The arguments are as for `run_sweep`."""
 
     def __init__(
         self, source: Source, out: Location | None, shard: str | tuple[int, int] | None, cell: str | None
@@ -107,8 +105,8 @@ class SweepCommand(Command):
         """Compute and store the missing runs, and return their number."""
         earlier = read_plans(self.folder)
         plan = self._fit_to_folder(earlier)
-        stored, whole = dataset.stored_and_whole_runs(self.folder, self.cells)
-        batches = missing(self.assigned, whole, stored)
+        stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells)
+        batches = missing(self.assigned, complete, stored)
         self._announce(batches)
         computed = 0
         if not batches:
@@ -117,7 +115,7 @@ class SweepCommand(Command):
             cells, seconds = [self.cells[batch.cell] for batch in batches], sum(b.seconds for b in batches)
             actors = choose_workers(self.workers, seconds)
             new, completed = (Writer(self.folder, name, dataset.encode_runs) for name in dataset.DIRECTORIES)
-            feeder = Feeder(batches, (new, completed), whole, self.display, self._fail)
+            feeder = Feeder(batches, (new, completed), complete, self.display, self._fail)
             with (
                 self.computing(
                     SweepJob,
@@ -133,16 +131,14 @@ class SweepCommand(Command):
                 self._record(plan, earlier)
                 feeder.feed(pool, compilations(cells) if actors > 1 else [], actors)
             computed = feeder.runs
-        self._forget_mended(whole)
+        self._forget_resolved(complete)
         return computed
 
     def dry_run(self, workers: int | None, address: str | None) -> list[tuple[str, str]]:
-        """Headings and figures on what the sweep would take. It writes nothing, and refuses what `compute`
-        would.
-        """
+        """What the sweep would take, as (heading, text) pairs. It checks the folder, but writes nothing."""
         self._fit_to_folder(read_plans(self.folder, repair=False))
-        stored, whole = dataset.stored_and_whole_runs(self.folder, self.cells, repair=False)
-        batches = missing(self.assigned, whole, stored)
+        stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells, repair=False)
+        batches = missing(self.assigned, complete, stored)
         runs_left, rounds_left = sum(len(b.replicates) for b in batches), sum(b.rounds for b in batches)
         lines = [("folder", str(self.folder))]
         if self.shard.count > 1:
@@ -166,7 +162,7 @@ class SweepCommand(Command):
         lines += [("data", text) for text in data_taken(self.sweep.cells)]
         return lines + [("range", text) for text in inferred_ranges(self.cells.values(), plugins=True)]
 
-    def _announce(self, batches: list[Batch]) -> None:
+    def _announce(self, batches: list[RunRange]) -> None:
         wanted = f"{counted(self.runs, 'run')} in {counted(len(self.cells), 'cell')}" if self.runs else ""
         runs, rounds = sum(len(batch.replicates) for batch in batches), sum(batch.rounds for batch in batches)
         self.announce(
@@ -189,7 +185,7 @@ class SweepCommand(Command):
         plan = self._plan(installed)
         check_plan(folder, plan, earlier, alone=has_whole_lock, revised=revised)
 
-        bare = BareLabels(all_findings(folder, repair=False))
+        bare = UnversionedLabels(all_findings(folder, repair=False))
         bare.add_runs(folder, earlier, installed)
         if taken := [c for c in builtins if bare.has_other(c.kind.cls.axis, c.label, c.kind.name, installed)]:
             for component in taken:
@@ -214,28 +210,28 @@ class SweepCommand(Command):
     def _record(self, plan: Plan, earlier: list[Plan]) -> None:
         """Store what the rows will refer to."""
         for content in self.sweep.blobs.values():
-            Blobs(self.folder).add(content)
+            BlobStore(self.folder).add(content)
         record_plan(self.folder, plan, earlier)
 
-    def _fail(self, attempted: list[Batch], fault: Fault) -> None:
+    def _fail(self, attempted: list[RunRange], fault: Fault) -> None:
         replicates = range(attempted[0].replicates.start, attempted[-1].replicates.stop)
         self.fail(self.cells[attempted[0].cell], replicates, fault)
 
-    def _forget_mended(self, stored: dataset.RunSet) -> None:
+    def _forget_resolved(self, complete: dataset.RunSet) -> None:
         """Drop the records of failures whose runs are now stored, or whose cell has a new version."""
         versions: dict[str, str] = {}
 
-        def is_mended(failure: Failure) -> bool:
+        def is_resolved(failure: Failure) -> bool:
             if not versions:  # most folders have no failures, and a large grid has many families
                 versions.update({cell.family: cell.id for cell in self.sweep.cells})
             if versions.get(failure.family, failure.cell) != failure.cell:
                 return True
-            return not stored.missing(failure.cell, failure.first_replicate, failure.last_replicate + 1)
+            return not complete.missing(failure.cell, failure.first_replicate, failure.last_replicate + 1)
 
-        forget_failures(self.folder, is_mended)
+        forget_failures(self.folder, is_resolved)
 
 
-def _time(batches: list[Batch], workers: int | None, address: str | None) -> str:
+def _time(batches: list[RunRange], workers: int | None, address: str | None) -> str:
     seconds = sum(batch.seconds for batch in batches)
     longest = max(batch.block_seconds for batch in batches)
     if address is not None and not workers:

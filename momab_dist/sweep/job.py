@@ -1,6 +1,4 @@
-"""A sweep's tasks: what a worker does with a unit of runs, and how the driver hands units out and stores
-their rows.
-"""
+"""A sweep's tasks: how a worker plays a unit of runs, and how the driver hands out and stores units."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +15,7 @@ from momab_dist.runner.progress import Display, Meter
 from momab_dist.store.files import Encoded, Writer
 from momab_dist.store.rows import to_table
 from momab_dist.store.runs import RunSet, encode_runs
-from momab_dist.sweep.workload import Batch, Packer
+from momab_dist.sweep.workload import Packer, RunRange
 
 OWN_FILE_BYTES = 4 * 2**20
 """Rows that take this much make a file by themselves. The actor encodes it, which spares the driver."""
@@ -27,11 +25,9 @@ OWN_FILE_BYTES = 4 * 2**20
 class Unit:
     """One task: some batches of runs."""
 
-    batches: list[Batch]
+    batches: list[RunRange]
     time_limit: float
-    """Seconds after which the batches that have not begun are handed back, since the estimate can
-    be far out.
-    """
+    """Seconds after which the parts that have not begun are handed back, since estimates can be far out."""
 
 
 @dataclass(frozen=True)
@@ -76,21 +72,21 @@ class Feeder:
     Args:
         batches: The runs to compute.
         writers: For new runs, and for runs that are computed again to add columns.
-        stored: Finished runs are added to it.
+        complete: Finished runs are added to it.
         display: Where progress is shown.
         failed: Is called once for each cell that fails, with the batches that were attempted.
     """
 
     def __init__(
         self,
-        batches: list[Batch],
+        batches: list[RunRange],
         writers: tuple[Writer, Writer],
-        stored: RunSet,
+        complete: RunSet,
         display: Display,
-        failed: Callable[[list[Batch], Fault], None],
+        failed: Callable[[list[RunRange], Fault], None],
     ) -> None:
         self._packer = Packer(batches)
-        self._writers, self._stored, self._display, self._failed = writers, stored, display, failed
+        self._writers, self._complete, self._display, self._failed = writers, complete, display, failed
         self._meter = Meter()
         self._seconds = self._packer.seconds
         self._seconds_in_pool, self._rounds_in_pool = 0.0, 0
@@ -127,17 +123,18 @@ class Feeder:
         yield from compiles
         yield from map(self._unit, self._packer)
 
-    def _unit(self, batches: list[Batch]) -> Unit:
+    def _unit(self, batches: list[RunRange]) -> Unit:
         self._count_in_pool(batches, 1)
         return Unit(batches, _OVERRUN * self._packer.unit_seconds)
 
-    def _count_in_pool(self, batches: list[Batch], sign: int) -> None:
+    def _count_in_pool(self, batches: list[RunRange], sign: int) -> None:
         self._seconds_in_pool += sign * sum(batch.seconds for batch in batches)
         self._rounds_in_pool += sign * sum(batch.rounds for batch in batches)
 
-    def _store(self, result: Rows, batches: list[Batch]) -> None:
-        self._writers[batches[0].is_rerun].add(result.rows)
+    def _store(self, result: Rows, batches: list[RunRange]) -> None:
+        of_new_runs, of_reruns = self._writers
+        (of_reruns if batches[0].is_rerun else of_new_runs).add(result.rows)
         for batch in batches[: result.batches]:
-            self._stored.add(batch.cell, batch.replicates.start, batch.replicates.stop)
+            self._complete.add(batch.cell, batch.replicates.start, batch.replicates.stop)
             self.runs += len(batch.replicates)
             self.rounds += batch.rounds

@@ -14,7 +14,7 @@ _SECONDS_PER_STORED_BYTE = 5e-9
 _TEXT_BYTES_PER_ROW = 600
 
 
-class Batch(NamedTuple):
+class RunRange(NamedTuple):
     """Consecutive runs of one cell, in the form that travels to an actor."""
 
     cell: str
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     def rounds(self) -> int:
         return len(self.replicates) * self.T
 
-    def cut(self, blocks: int) -> tuple["Batch", "Batch | None"]:
+    def cut(self, blocks: int) -> tuple["RunRange", "RunRange | None"]:
         """The first `blocks` blocks, and the rest if there is any."""
         start, stop = self.replicates.start, self.replicates.stop
         middle = (start // BLOCK + blocks) * BLOCK
@@ -60,9 +60,7 @@ def block_bytes(cell: Cell) -> int:
 
 
 def block_seconds(cell: Cell) -> float:
-    """The estimated time to simulate and store a block. It is a formula, since all shards must
-    agree on it.
-    """
+    """The estimated time to simulate and store a block. It is a formula, so that all shards agree."""
     return seconds_per_block(cell.setup()) + _SECONDS_PER_STORED_BYTE * block_bytes(cell)
 
 
@@ -78,20 +76,18 @@ def assign(cells: Sequence[Cell], shard: Shard) -> dict[Cell, range]:
     }
 
 
-def missing(assigned: dict[Cell, range], whole: RunSet, stored: RunSet | None = None) -> list[Batch]:
-    """The assigned runs that are not among the `whole` ones. Those that are `stored` all the same
-    are reruns.
-    """
+def missing(assigned: dict[Cell, range], complete: RunSet, stored: RunSet) -> list[RunRange]:
+    """The assigned runs that are not `complete`. Those that are `stored` but lack a column are reruns."""
     batches = []
     for cell, replicates in assigned.items():
-        for gap in whole.missing(cell.id, replicates.start, replicates.stop):
-            new = (stored or whole).missing(cell.id, gap.start, gap.stop)
+        for gap in complete.missing(cell.id, replicates.start, replicates.stop):
+            new = stored.missing(cell.id, gap.start, gap.stop)
             edges = [gap.start, *(end for part in new for end in (part.start, part.stop)), gap.stop]
             for position, (start, stop) in enumerate(pairwise(edges)):  # reruns and new runs take turns
                 if start < stop:
                     costs = block_seconds(cell), block_bytes(cell)
                     batches.append(
-                        Batch(cell.id, cell.spec, cell.T, range(start, stop), *costs, position % 2 == 0)
+                        RunRange(cell.id, cell.spec, cell.T, range(start, stop), *costs, position % 2 == 0)
                     )
     return batches
 
@@ -113,7 +109,7 @@ class Packer:
     Long blocks go first, and units shrink towards the end, so that all workers finish together.
     """
 
-    def __init__(self, batches: list[Batch]) -> None:
+    def __init__(self, batches: list[RunRange]) -> None:
         self._stack = sorted(batches, key=lambda batch: (batch.is_rerun, -batch.block_seconds))[::-1]
         self.seconds = sum(batch.seconds for batch in batches)
         """The modelled time of all that has not been handed out."""
@@ -122,7 +118,7 @@ class Packer:
         self.dropped: set[str] = set()
         """Cells of which no more is to be handed out."""
 
-    def __iter__(self) -> Iterator[list[Batch]]:
+    def __iter__(self) -> Iterator[list[RunRange]]:
         while unit := self._pack():
             yield unit
 
@@ -130,9 +126,9 @@ class Packer:
     def unit_seconds(self) -> float:
         return min(max(UNIT_SECONDS, self.workers / _UNITS_PER_SECOND), _LONGEST_UNIT_SECONDS)
 
-    def _pack(self) -> list[Batch]:
+    def _pack(self) -> list[RunRange]:
         target = min(self.unit_seconds, max(_SHORTEST_UNIT_SECONDS, self.seconds / (4 * self.workers)))
-        unit: list[Batch] = []
+        unit: list[RunRange] = []
         seconds, room = target, UNIT_BYTES
         while self._stack:
             batch = self._stack[-1]

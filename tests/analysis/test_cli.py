@@ -114,6 +114,13 @@ def test_the_overview_shows_each_policy_under_each_adversary(tmp_path, capsys):
     assert last == f"That is 36 of 144 cells. For all: momab summary {tmp_path}"
 
 
+def test_the_overview_shows_as_many_regimes_as_fit(tmp_path, capsys):
+    cells = [cell([1.0], regime=f"r{r}", algorithm=f"p{p}") for r in range(5) for p in range(4)]
+    table, last = overview(tmp_path, cells, capsys)
+    assert [line[-2:] for line in table if "regime=" in line] == ["r0", "r1", "r2"]
+    assert last.startswith("That is 12 of 20 cells")
+
+
 def test_the_overview_fits_a_screen_whatever_the_grid(tmp_path, capsys):
     cells = [
         cell(

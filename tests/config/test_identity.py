@@ -10,7 +10,7 @@ import pytest
 from momab_dist.components.base import builtins
 from momab_dist.config import cell as cell_module
 from momab_dist.config import component as choice_module
-from momab_dist.config.catalogue import AXES
+from momab_dist.config.catalogue import COMPONENT_AXES
 from momab_dist.config.cell import Restorer
 from momab_dist.config.sweep import read_sweep
 from momab_dist.digests import digest
@@ -109,9 +109,9 @@ def test_a_revision_also_renews_the_components_that_run_the_revised_code(monkeyp
     assert cell(algorithm="mo_ks").id != old.id
 
 
-@pytest.mark.parametrize("axis", AXES)
+@pytest.mark.parametrize("axis", COMPONENT_AXES)
 def test_a_built_in_names_the_others_whose_code_it_imports(axis):
-    homes = {cls.__module__: cls for each in AXES for cls in builtins(each).values()}
+    homes = {cls.__module__: cls for each in COMPONENT_AXES for cls in builtins(each).values()}
     for cls in builtins(axis).values():
         imported = {
             getattr(value, "__module__", None) for value in vars(sys.modules[cls.__module__]).values()

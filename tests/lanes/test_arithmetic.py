@@ -7,7 +7,7 @@ from momab_dist.components.version import value_digest
 from momab_dist.lanes import WIDTH, add_at
 from momab_dist.lanes.functions import NEAR_ZERO, exp_near_zero
 from momab_dist.lanes.jit.user_functions import UserFunctions, copies
-from momab_dist.lanes.powers import counted
+from momab_dist.lanes.powers import with_inverse_root
 from momab_dist.user_code import UserCode
 from tests.lanes.probe import empty, lanes, run
 
@@ -22,7 +22,7 @@ class Kernels:
             self.out[3, i], self.out[4, i] = exp_near_zero(x), x**self.power
 
     def formulas(self, run):
-        n = counted(self.n, 1 / np.sqrt(self.n))
+        n = with_inverse_root(self.n, 1 / np.sqrt(self.n))
         self.out[0], self.out[1] = self.x + np.sqrt(3.0 / (2 * n)), 3 / np.sqrt(n) - self.x
         self.out[2], self.out[3], self.out[4] = np.sqrt(n / 4), 100 / n, np.log(n) + self.x / n
 

@@ -111,7 +111,7 @@ def test_seeds_and_instances_all_differ_and_horizons_do_not(cls, front):
 
     assert len({means(seed, instance) for seed in range(4) for instance in range(4)}) == 16
     assert means(1, 2) == means(1, 2, T=10**12)
-    assert cls(instance=7).stream() == 7
+    assert cls(instance=7).instance_number() == 7
 
 
 def test_random_means_are_uniform():

@@ -127,6 +127,11 @@ def test_a_policy_keeps_its_bound_where_uniform_breaks_it(algorithm):
     assert own[metrics].mean().max() < bound(algorithm=algorithm, T=T).value < uniform[metrics].mean().min()
 
 
+@pytest.mark.parametrize("algorithm", ["exp3p", "exp3_ix", "ucb", "pareto_ucb"])
+def test_a_bound_in_one_objective_is_never_claimed_for_the_mean_of_all(algorithm):
+    assert bound(algorithm=algorithm, objective="scalarized_regret") == bound(algorithm=algorithm)
+
+
 def test_a_random_objective_has_no_bound_on_pseudo_regret():
     ucb, exp3p = ({"name": name, "dimension": "random"} for name in ("ucb", "exp3p"))
     regime = {"name": "stochastic", "means": [[1, 0], [0, 1], [0.8, 0.8], [0, 0]]}

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from momab_dist.errors import InputError
-from momab_dist.store.files import Blobs
+from momab_dist.store.files import BlobStore
 from momab_dist.store.plans import check_plan, planned_cells, read_plans, record_plan
 from tests.store.samples import plan
 
@@ -57,7 +57,7 @@ def test_a_label_keeps_its_meaning_after_later_plans(folder):
 
 
 def test_a_damaged_blob_is_refused_and_can_be_put_back(folder):
-    blobs = Blobs(folder)
+    blobs = BlobStore(folder)
     key = blobs.add(b"0.5,0.25")
     assert dict(blobs) == {key: b"0.5,0.25"}
     (folder.path / "blobs" / key).write_bytes(b"0.5,0.26")

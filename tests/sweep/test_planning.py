@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from momab_dist.runner.progress import Meter
 from momab_dist.runner.shards import Shard
-from momab_dist.sweep.workload import UNIT_BYTES, Batch, Packer
+from momab_dist.sweep.workload import UNIT_BYTES, Packer, RunRange
 
 
 def batch(cell, replicates, seconds, size=1000):
-    return Batch(cell, "", 10, replicates, seconds, size)
+    return RunRange(cell, "", 10, replicates, seconds, size)
 
 
 def runs(batches):

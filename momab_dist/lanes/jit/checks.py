@@ -36,9 +36,7 @@ _OVERFLOW = "a whole number has grown past 2⁶³, where compiled code would wra
 _NEGATIVE_POWER = "a whole number to a negative whole power would give 0: write 2.0 ** n for 2 ** n"
 
 _checks: dict[Any, list[tuple[Callable[..., bool], Any]]] = {}
-"""For a function or an operator: its checks, each after a test of the arguments' types. One applies
-at most.
-"""
+"""The checks of each function or operator, each with the types that it is for. At most one applies."""
 
 
 def checks(*functions: Any, when: Callable[..., bool] = lambda *_: True) -> Callable[[Function], Function]:
@@ -265,9 +263,7 @@ def _append_call(
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _FollowPython(FunctionPass):  # type: ignore[misc]
-    """Before types are known, redirects the calls that Numba lacks, and checks that variables are
-    assigned.
-    """
+    """Before typing, redirects the calls that Numba lacks, and checks that variables are assigned."""
 
     _name = "momab_follow_python"
 

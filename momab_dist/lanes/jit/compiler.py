@@ -92,21 +92,21 @@ def _place(owner: type, method: str, text: str) -> tuple[str, int]:
 _loaded: list[Any] = []  # machine code lives as long as these do
 
 
-def hook(owner: Frame, name: str, run: Frame, *arguments: Any, gives: bool = False) -> Hook:
+def hook(owner: Frame, name: str, run: Frame, *arguments: Any, returns: bool = False) -> Hook:
     """Compile `owner.name(run, *arguments)`, or load it from the cache.
 
-    `arguments` are Numba types. The method returns lanes if `gives`, and otherwise nothing.
+    `arguments` are Numba types. The method returns lanes if `returns`, and otherwise nothing.
     """
-    return Hook(arguments, address(owner.type, name, run.type, arguments, gives), owner, run)
+    return Hook(arguments, address(owner.type, name, run.type, arguments, returns), owner, run)
 
 
 @cache
-def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, ...], gives: bool) -> int:
+def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, ...], returns: bool) -> int:
     """Where the method's machine code starts, or 0 if the class has no such method."""
     function = getattr(owners[owner], name, None)
     if function is None:
         return 0
-    signature = (LANES if gives else types.none)(owner, run, *arguments)
+    signature = (LANES if returns else types.none)(owner, run, *arguments)
     classes = _classes(owner)
     users = [cls for cls in classes if cls in copies]
 

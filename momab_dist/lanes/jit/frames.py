@@ -27,9 +27,7 @@ FieldKind = tuple[Any, ...]
 
 
 class InLanes:
-    """Memory for floats that kernels see as lanes, or as a view of the given shape. `array` has the lanes
-    last.
-    """
+    """Memory that kernels see as lanes, or as a view of the given shape. `array` has the lanes last."""
 
     __slots__ = ("address", "array")
 

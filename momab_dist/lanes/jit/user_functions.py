@@ -96,9 +96,8 @@ class UserFunctions:
             scope = values
             for module in modules:
                 scope = vars(scope.setdefault(module, ModuleType(module)))
-            if isinstance(
-                value, ModuleType
-            ):  # it is passed around, so any name in the code may be read from it
+            # It is passed around, so any name in the code may be read from it.
+            if isinstance(value, ModuleType):
                 read = names_in([function]) & vars(value).keys()
                 vars(scope.setdefault(name, ModuleType(name))).update(
                     {n: self._value(vars(value)[n]) for n in read}

@@ -14,9 +14,7 @@ _WORKERS_ALWAYS_ALLOWED = 32
 
 
 class Node:
-    """A Ray node that a keeper process starts and cleans up after. It is the head, unless given the address
-    of one.
-    """
+    """A Ray node that a keeper process starts and removes. It is the head, unless given one's address."""
 
     def __init__(self, cores: int, environment: dict[str, str], *head: str) -> None:
         self.keeper = subprocess.Popen(

@@ -62,9 +62,7 @@ _FAILED_WAVES = 10  # of actors that die starting, with none that works in betwe
 class _PendingTask(Generic[T]):
     task: T
     alone: bool = False
-    """Whether it was on an actor that died. It then gets an actor to itself, so another death can only be its
-    own.
-    """
+    """Whether it was on an actor that died. It then runs alone, so that another death is its own fault."""
     deaths: list[str] = field(default_factory=list)
     """The node of each actor that died running it."""
 
@@ -121,9 +119,8 @@ class RayPool(Pool[T, R]):
             if not self._waiting and not self._held:
                 return
             for call in self._returned():
-                yield from list(
-                    self._receive(call)
-                )  # as a list, so that our counts are right if the caller stops
+                # As a list, so that our counts are right if the caller stops.
+                yield from list(self._receive(call))
             self._tick()
 
     def _returned(self) -> list[Any]:
