@@ -153,7 +153,7 @@ def _check_is_dominated(points: View, point: View) -> None:
 def _check_mark_front(points: View, on_front: View, likely_dominator: int) -> None:
     if len(on_front) != len(points) or not -1 <= likely_dominator < len(points):
         raise ValueError(
-            "mark_front needs points [K, D], on_front [K], and a likely_dominator from -1 to K - 1"
+            "mark_front needs points [K, D], on_front [K], and a likely dominator from -1 to K - 1"
         )
     for k in range(len(points)):
         _require_finite(points[k], points.shape[1], True)

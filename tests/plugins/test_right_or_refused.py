@@ -162,7 +162,7 @@ class Helped(LaneVectorPolicy):
     ("case", "problem"),
     [
         ("short marks", r"on_front \[K\]"),
-        ("favourite", "a favourite from"),
+        ("favourite", "a likely dominator from"),
         ("short alive", r"alive \[K\]"),
         ("long point", "number of objectives"),
         ("infinite", "must be finite"),
