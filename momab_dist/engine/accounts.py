@@ -5,6 +5,7 @@ and at the end of each phase. Between two such updates the means are constant, s
 are added as one sum for each arm and objective.
 """
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,9 @@ class Accounts(Part):
         wanted = {self._sources.get(name) for metric in self._curve_metrics for name in metric.inputs}
         rows, shapes = self.layout(setup.K, setup.D)
         self._recorded_shapes = {name: shape for name, shape in shapes.items() if name in wanted}
-        recorded_rows = np.r_[tuple(rows[name] for name in self._recorded_shapes)]
+        recorded_rows = np.array(
+            [row for name in self._recorded_shapes for row in range(rows[name].start, rows[name].stop)]
+        )
         capacity = min(len(setup.checkpoints), max(1, _MOST_RECORDED // len(recorded_rows)))
         constants = {
             "checkpoints": setup.checkpoints,
@@ -180,7 +183,7 @@ class Accounts(Part):
         new = slice(int(self["in_curves"]), int(self["checkpoint"]))
         recorded, totals, start = self.values["recorded"].by_run()[:, : new.stop - new.start], {}, 0
         for name, shape in self._recorded_shapes.items():
-            rows = slice(start, start := start + int(np.prod(shape)))
+            rows = slice(start, start := start + prod(shape))
             totals[name] = recorded[:, :, rows].reshape(*recorded.shape[:2], *shape)
         quantities = self._quantities(totals, self._setup.checkpoints[new])
         for metric in self._curve_metrics:

@@ -112,6 +112,7 @@ def _arguments(name: str) -> tuple[str, ...]:
     return tuple(inspect.signature(_formulas[name]).parameters)
 
 
+@cache
 def _inputs(name: str) -> frozenset[str]:
     return frozenset().union(*map(_inputs, _arguments(name))) if name in _formulas else frozenset([name])
 

@@ -50,11 +50,10 @@ def scalarized_regret(expected_collected: Floats, expected_arm_totals: Floats) -
     minus that of `expected_collected`. It can be negative if the means change.
     """
     D = expected_collected.shape[-1]
-    leads = sum(expected_arm_totals[..., d] - expected_collected[..., d, None] for d in range(D)) / D
-    regret = np.max(leads, axis=-1)
+    best = np.max(sum(expected_arm_totals[..., d] for d in range(D)), axis=-1)  # adds in a fixed order
+    regret = (best - sum(expected_collected[..., d] for d in range(D))) / D
     # Unlike `rounds_to_zero`, this needs only stored columns, so older results can derive the metric.
-    is_rounding = np.abs(regret) <= ROUNDING * np.abs(expected_collected).max(axis=-1)
-    return np.where(is_rounding, 0.0, regret)
+    return np.where(np.abs(regret) <= ROUNDING * np.abs(best), 0.0, regret)
 
 
 @quantity
