@@ -103,8 +103,8 @@ class Regime(Component):
 
     @model_validator(mode="after")
     def _refuse_unused(self, info: ValidationInfo) -> Self:
-        if not (info.context or {}).get("lenient") and (given_but_unused := self.given_but_unused()):
-            raise InputError(f"`{given_but_unused[0]}` has no effect {self.unused()[given_but_unused[0]]}")
+        if not (info.context or {}).get("lenient") and (names := self.given_but_unused()):
+            raise InputError(f"`{names[0]}` has no effect {self.unused()[names[0]]}")
         return self
 
 

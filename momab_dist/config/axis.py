@@ -67,17 +67,17 @@ class AxisEntry:
             for name, value in zip(self.swept, values, strict=True):
                 given[name] = self.kind.parameters[name].coerce(value, self.places[name])
             component: Any = self._validate(given, lenient)
-            given_but_unused = component.given_but_unused() if lenient else ()
-            never_used.intersection_update(given_but_unused)
-            if given_but_unused:
-                component = self._validate(given, without=given_but_unused)
-            yield self._choice(component, varied.difference(given_but_unused))
+            unused = component.given_but_unused() if lenient else ()
+            never_used.intersection_update(unused)
+            if unused:
+                component = self._validate(given, without=unused)
+            yield self._configured(component, varied.difference(unused))
         if never_used:
-            self._validate(given, without=set(given_but_unused) - never_used)  # raises, and says why
+            self._validate(given, without=set(unused) - never_used)  # raises, and says why
 
     def configure(self, component: Component) -> ConfiguredComponent:
         """The configured form of one of this entry's components, after that has adapted to a cell."""
-        return self._choice(component, self._varied())
+        return self._configured(component, self._varied())
 
     def _validate(
         self, given: dict[str, Any], lenient: bool = False, without: Collection[str] = ()
@@ -89,7 +89,7 @@ class AxisEntry:
         """The parameters that the user's label does not pin down."""
         return frozenset({*self.swept, *self.kind.cls.always_labelled} - set(self.fixed))
 
-    def _choice(self, component: Component, varied: frozenset[str]) -> ConfiguredComponent:
+    def _configured(self, component: Component, varied: frozenset[str]) -> ConfiguredComponent:
         try:
             settings = settings_of(self.kind, component, self.blobs, self._large)
         except InputError as error:

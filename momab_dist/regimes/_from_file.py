@@ -123,12 +123,14 @@ class FileRegime(Regime):
         return {"arm_names": table.arm_names, "objective_names": table.objective_names}
 
     def unused(self) -> dict[str, str]:
-        reading = () if self.file else [name for name in ReadOptions._fields if name in vars(self)]
-        return super().unused() | dict.fromkeys(reading, "without `file`: remove it")
+        return super().unused() | ({} if self.file else _NEED_A_FILE)
 
     def resolved(self, K: int, D: int) -> dict[str, Any]:
         costs = {"cost_offsets": list(self.table().cost_offsets)} if self.file and self.minimize else {}
         return super().resolved(K, D) | costs
+
+
+_NEED_A_FILE = dict.fromkeys(ReadOptions._fields, "without `file`: remove it")
 
 
 def _as_yaml(value: Any) -> str:
