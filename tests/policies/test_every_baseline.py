@@ -65,6 +65,7 @@ def test_it_bears_rewards_far_out_of_range(name):
 
 
 @pytest.mark.slow
+@every_learner
 def test_it_still_plays_well_after_a_hundred_million_rounds(name):
     T = 10**8
     columns = run(cell(name, stochastic([[0.4, 0.4], [0.6, 0.6]]), T=T))

@@ -30,22 +30,22 @@ def test_thompson(means):
     assert_alike(cell("thompson", stochastic(means), T=800), means)
 
 
-class FixedBar(Thompson):
-    """Its bar is often missed, and often cleared from a tail."""
+class FixedThreshold(Thompson):
+    """Its threshold is often missed, and often cleared from a tail."""
 
     height: float = 0.5
 
     def start(self, run):
-        self.bar = self.height
+        self._threshold = self.height
 
-    def set_bar(self, run):
+    def _move_threshold(self, run):
         pass
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("height", [0.3, 0.75, 0.9, 0.99])
-def test_the_height_of_the_bar_changes_nothing(height):
-    assert_alike(cell(FixedBar(height=height), stochastic(LADDER), T=300), LADDER, runs=20_000)
+def test_the_height_of_the_threshold_changes_nothing(height):
+    assert_alike(cell(FixedThreshold(height=height), stochastic(LADDER), T=300), LADDER, runs=20_000)
 
 
 @pytest.mark.slow
