@@ -9,7 +9,9 @@ canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circul
 
 
 def json_object(members: Mapping[str, object]) -> str:
-    """A JSON object from numbers and JSON texts, so that large settings are encoded only once."""
+    """Join values that are already JSON text into one object, so that large ones need not be
+    encoded again.
+    """
     return "{" + ",".join([f'"{name}":{text}' for name, text in members.items()]) + "}"
 
 

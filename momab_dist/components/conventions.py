@@ -25,7 +25,6 @@ from momab_dist.errors import InputError
 from momab_dist.lanes.jit.cache import folder
 from momab_dist.user_code import (
     ATTRIBUTE_LOADS,
-    PACKAGE,
     UserCode,
     instructions,
     is_installed,
@@ -168,7 +167,7 @@ def without_files(cls: type) -> AbstractContextManager[None]:
 
     An edit to that file would change the rows and not the cell, so two settings would be pooled.
     """
-    return nullcontext() if cls.__module__.startswith(f"{PACKAGE}.") else _refusing_files(cls)
+    return nullcontext() if is_ours(cls) else _refusing_files(cls)
 
 
 @contextmanager

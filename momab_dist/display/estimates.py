@@ -15,7 +15,10 @@ _MOST_DIGITS = 12
 
 
 def interval_text(low: float, high: float) -> tuple[int, str]:
-    """The fewest digits, from three, that tell an interval's ends apart, and its text with so many."""
+    """How many significant digits an interval needs, and its text, such as (4, "[0.9996, 0.9998]").
+
+    It gets three digits, or more if its ends would otherwise look equal. An interval of no width is "-".
+    """
     if low < high:
         for digits in range(3, _MOST_DIGITS + 1):
             left, right = number(low, digits), number(high, digits)
@@ -25,14 +28,17 @@ def interval_text(low: float, high: float) -> tuple[int, str]:
 
 
 def search_interval(estimate: Estimate, statistic: str) -> str:
-    """The interval of a search's score. That of a mean has no width only if all the runs are equal."""
+    """The interval of a search's score as text. A mean of equal runs has none: "0 in all 1,024 runs"."""
     if estimate.low == estimate.high and statistic.startswith("mean "):
         return f"{number(estimate.value)} in all {estimate.runs:,} runs"
     return interval_text(estimate.low, estimate.high)[1]
 
 
 def could_differ(summary: pd.DataFrame) -> str:
-    """Such as "up to 2.0% after 192 runs", for the rows whose runs are all equal. Empty if there are none."""
+    """For the rows of a summary whose runs are all equal, a bound on the share of new runs that would differ.
+
+    Returns a text such as "up to 2.0% after 192 runs", which is empty if there are no such rows.
+    """
     noun = next(noun for noun in ("instance", "seed", "run") if f"{noun}s" in summary)
     bounds = summary.dropna(subset="could_differ").groupby(f"{noun}s")["could_differ"].first()
     return listing(

@@ -23,7 +23,7 @@ OWN_FILE_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class Unit:
-    """One task: some batches of runs."""
+    """One task for a worker: some ranges of runs, which may belong to different cells."""
 
     batches: list[RunRange]
     time_limit: float
