@@ -10,9 +10,9 @@ import numpy as np
 from momab_dist import pareto
 from momab_dist.components.index import Arm
 from momab_dist.config.sweep import read_sweep
-from momab_dist.engine.accounts import Columns
 from momab_dist.engine.bindings import as_constants
 from momab_dist.engine.block import Block
+from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup

@@ -8,7 +8,7 @@ from momab_dist.components.base import Component
 from momab_dist.config.sweep import DEFAULT_CHECKPOINTS, read_sweep
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.errors import InputError
-from momab_dist.store.rows import to_table
+from momab_dist.store.rows import to_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,6 +52,4 @@ def simulate(
             f"simulate runs one cell, but the lists in its arguments make {len(others) + 1:,}: "
             f"({cell}), then ({others[0]}). Give one value each, or use run_sweep"
         )
-    return to_table([(cell, simulate_runs(cell.setup(), range(cell.replicates)))]).to_pandas(
-        use_threads=False
-    )
+    return to_frame(cell, simulate_runs(cell.setup(), range(cell.replicates)))

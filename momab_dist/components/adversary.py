@@ -96,7 +96,7 @@ def reveal(run: Run, arm: Lanes, mask: Mask) -> None:
 @kernel
 def true_mean(run: Run, arm: Lanes, d: int) -> Lanes:
     """The mean of `arm` in objective `d`, in this round."""
-    return run._environment.phase_means[arm, d]
+    return run._environment.mean_of(arm, d)
 
 
 @checks(true_mean)

@@ -12,7 +12,7 @@ from momab_dist.components.base import Method, State
 from momab_dist.components.player import Run
 from momab_dist.components.policy import BasePolicy, FrontSampler, LanePolicy
 from momab_dist.lanes import Lanes, View, best_arm, broadcast, fma, kernel
-from momab_dist.lanes.choice import argmax_exact, argmax_result, argmax_start, argmax_update, has_near_tie
+from momab_dist.lanes.choice import arm_at
 from momab_dist.lanes.powers import with_inverse_root
 
 _HUGE = 1e300  # stands in for infinity where indices are subtracted
@@ -55,44 +55,28 @@ class IndexPolicy(_Formula, LanePolicy):
     _value = State("K")
 
     def traits(self) -> dict[str, Any]:
-        """What the formula reads of `run` decides how much has to be computed in a round.
-
-        If it ignores the round, only the pulled arm's index changes. If it may draw random numbers, no index
-        may be computed twice.
-        """
-        reads = _attributes_read(self.index.__func__, 1)
-        return {"_ignores_round": reads <= {"K", "D", "T", "sigma"}, "_may_draw": bool(reads & {"rng", "*"})}
+        """If the formula reads only constants of `run`, a round changes only the pulled arm's index."""
+        return {"_ignores_round": _attributes_read(self.index.__func__, 1) <= {"K", "D", "T", "sigma"}}
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self._update_arm(run, broadcast(k))
+            self._update_arm(run, broadcast(k), run.pulls[k], run.sums[k])
 
     def choose(self, run: Run) -> Lanes:
-        # Each index is then computed exactly once, so that a run's draws do not depend on other runs.
-        if self._may_draw:
-            for k in range(run.K):
-                self._value[k] = self._index_of(run, k)
-        if self._ignores_round or self._may_draw:
+        if self._ignores_round:
             return best_arm(run.rng, self._value)
-        argmax = argmax_start()
+        top = broadcast(-np.inf)
         for k in range(run.K):
-            argmax = argmax_update(argmax, k, self._index_of(run, k))
-        if not has_near_tie(argmax):
-            return argmax_result(argmax)
-        for k in range(run.K):
-            self._value[k] = self._index_of(run, k)
-        return argmax_exact(run.rng, self._value)
-
-    def _index_of(self, run: Run, k: int) -> Lanes:
-        pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
-        return broadcast(self.index(run, Arm(self._mean[k], pulls, self._variance[k], run.sigma)))
+            pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
+            value = broadcast(self.index(run, Arm(self._mean[k], pulls, self._variance[k], run.sigma)))
+            self._value[k], top = value, max(value, top)
+        return arm_at(run.rng, self._value, top)
 
     def learn(self, run: Run, arm: Lanes, reward: Lanes) -> None:
-        self._update_arm(run, arm)
+        self._update_arm(run, arm, run._arm_pulls, run._arm_sum)
 
-    def _update_arm(self, run: Run, arm: Lanes) -> None:
-        pulls = run.pulls[arm]
-        mean, variance, inverse_root = run.sums[arm] / pulls, broadcast(0.0), np.sqrt(1 / pulls)
+    def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes, total: Lanes) -> None:
+        mean, variance, inverse_root = total / pulls, broadcast(0.0), np.sqrt(1 / pulls)
         if run.keeps_squares:
             self._variance[arm] = variance = _variance(run.squares[arm], mean, pulls)
         if self._ignores_round:  # the other arms' indices cannot have changed
@@ -115,7 +99,7 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
-            self._update_arm(run, broadcast(k))
+            self._update_arm(run, broadcast(k), run.pulls[k])
 
     def choose(self, run: Run) -> Lanes:
         squares = broadcast(0.0)
@@ -133,10 +117,9 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
         return self.draw_from_front(run, self._value)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
-        self._update_arm(run, arm)
+        self._update_arm(run, arm, run._arm_pulls)
 
-    def _update_arm(self, run: Run, arm: Lanes) -> None:
-        pulls = run.pulls[arm]
+    def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
         self._inverse_root[arm] = np.sqrt(1 / pulls)
         for d in range(run.D):
             self._mean[arm, d] = mean = run.sums[arm, d] / pulls

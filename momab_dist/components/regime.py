@@ -1,5 +1,6 @@
 """A regime: where true rewards come from."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 from weakref import WeakSet
@@ -13,6 +14,10 @@ from momab_dist.components.base import Axis, Component, Method
 from momab_dist.components.conventions import without_files
 from momab_dist.components.instance import Instance, Noise, Rewards, Schedule, make_instance
 from momab_dist.errors import InputError
+from momab_dist.pareto import Floats
+
+PER_RUN = "per_run"
+"""The value of the parameter `instance` under which replicate r meets instance r."""
 
 _INSTANCE_STREAMS = 0x696E7374  # keeps the draws that make an instance apart from those of its runs
 _MOST_NUMBERS_SHOWN = 200
@@ -67,6 +72,9 @@ class Regime(Component):
         """The instance number. Regimes that differ in it get independent random numbers."""
         return int(self.__dict__.get("instance", 0))
 
+    def is_per_run(self) -> bool:
+        return self.__dict__.get("instance") == PER_RUN
+
     def unused(self) -> dict[str, str]:
         """The parameters that the others leave without effect, each with the reason, for an error."""
         return {}
@@ -94,12 +102,29 @@ class Regime(Component):
             raise InputError(
                 f"range has {len(self.range)} pairs, but D = {D}: give one, or one per objective"
             )
-        _instance(self, K, D, T, seed=0)  # whether a range fits shows only beside the rewards
+        _instance(self._first(), K, D, T, seed=0)  # whether a range fits shows only beside the rewards
 
     def build(self, K: int, D: int, T: int, seed: int) -> Instance:
-        """The instance that every policy and adversary meets at this size and seed."""
+        """The instance that every policy and adversary meets at this size and seed, or the first run's."""
         # A plug-in may be unhashable, or be redefined in a notebook.
-        return (_build_once if self.is_builtin() else _build)(self, K, D, T, seed)
+        return (_build_once if self.is_builtin() else _build)(self._first(), K, D, T, seed)
+
+    def means_per_run(self, first: Instance, T: int, seed: int, replicates: Sequence[int]) -> Floats:
+        """The means [P, run, K, D] of the instances with these numbers. All else must be as in `first`."""
+        _, K, D = first.means.shape
+        means = []
+        for replicate in replicates:
+            instance = _instance(self.replace(instance=replicate), K, D, T, seed)
+            if difference := _beyond_means(first, instance):
+                raise InputError(
+                    f"with `instance: per_run`, the instances of {type(self).__name__} may differ only in "
+                    f"their means, but 0 and {replicate} differ in {difference}, or use `instances`"
+                )
+            means.append(instance.means)
+        return np.stack(means, axis=1)
+
+    def _first(self) -> Self:
+        return self.replace(instance=0) if self.is_per_run() else self
 
     @model_validator(mode="after")
     def _refuse_unused(self, info: ValidationInfo) -> Self:
@@ -160,14 +185,36 @@ def _build(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
     return instance
 
 
+def _beyond_means(first: Instance, other: Instance) -> str | None:
+    """What two instances differ in, other than their means, and what would make them agree."""
+    if first.law != other.law or not np.array_equal(first.sigmas, other.sigmas):
+        return "their noise: give them the same"
+    if not np.array_equal(first.ends, other.ends):
+        return "the ends of their phases: give them the same"
+    if not np.array_equal([first.low, first.high], [other.low, other.high]):
+        return "their range: set `range`"
+    if not all(map(np.array_equal, first.observations, other.observations)):
+        return "their observations: return a Schedule or a Table"
+    return None
+
+
 def _numbers(instance: Instance) -> tuple[np.ndarray, ...]:
     return instance.means, instance.ends, instance.sigmas, *instance.observations
 
 
 def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
-    seeds = np.random.SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, regime.instance_number()))
     with without_files(type(regime)):
-        rewards = regime.checked_rewards(K, D, T, np.random.default_rng(seeds))
+        rewards = regime.checked_rewards(K, D, T, instance_generator(K, D, seed, regime.instance_number()))
+    return as_instance(regime, rewards, K, D, T)
+
+
+def instance_generator(K: int, D: int, seed: int, number: int) -> np.random.Generator:
+    """The generator from which the instance with this number is drawn."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, number)))
+
+
+def as_instance(regime: Regime, rewards: Rewards, K: int, D: int, T: int) -> Instance:
+    """Check the `rewards` that `regime` gave, and apply its `range` and `normalize`."""
     try:
         instance = make_instance(rewards, K, D, T, regime.range)
         if regime.iid and len(instance.means) > 1:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -146,8 +146,6 @@ class Restorer:
                 (type_in_plugin(plugin, cls) for cls in plugin.named if (cls.axis, cls.name) == (axis, name)),
                 None,
             )
-            if kind and stored["source"] == plugin.bundle.digest:  # release 0.1 took the text for the version
-                kind = replace(kind, source=stored["source"])
         elif "home" in stored:
             kind = recall_type(stored["source"]) or type_without_file(_imported(stored["home"]))
         elif "source" in stored:

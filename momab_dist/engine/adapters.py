@@ -21,22 +21,24 @@ KERNELS = {
     ("run", "arm", "reward"): "call_with_pull",
 }
 """The adapter's kernel for a method with these arguments."""
-_RESULT, _ARM, _IS_SPARE = range(3)
+_RESULT, _ARM, _LANE = range(3)
 
 
-def adapter(method: Bound, entry: Method, inputs: Frame, count: int, lane: NDArray[np.int64]) -> Frame:
+def adapter(
+    method: Bound, entry: Method, inputs: Frame, count: NDArray[np.int64], lane: NDArray[np.int64]
+) -> Frame:
     """The frame whose kernels call `method` in the first `count` lanes.
 
     `entry` is the method's entry in its class's table, and `inputs` provides its arguments. While the method
     runs, `lane` holds the lane, so that an exception can be traced to a replicate.
     """
-    lanes = InLanes(3)
-    lanes.array[_IS_SPARE, count:] = 1
-    kind = (
+    lanes = InLanes(3, width=inputs.type.width)
+    lanes.array[_LANE] = range(inputs.type.width)
+    owner = (
         _ReturningAdapter if entry.returns else _EditingAdapter if "rewards" in entry.arguments else _Adapter
     )
     values = {"method": method, "inputs": inputs, "count": count, "lane": lane}
-    return Frame(kind, values | {"lanes": lanes, "by_lane": lanes.array})
+    return Frame(owner, values | {"lanes": lanes, "by_lane": lanes.array}, inputs.type.width)
 
 
 class _Kernels:
@@ -98,7 +100,8 @@ class _ReturningAdapter(_Adapter):
     def finish(self) -> Lanes:
         self.lane = -1
         results = self.lanes[_RESULT]
-        return np.where(self.lanes[_IS_SPARE] > 0, first_lane(results), results)  # they repeat the first run
+        is_spare = self.lanes[_LANE] >= self.count
+        return np.where(is_spare, first_lane(results), results)  # spare lanes repeat the first run
 
 
 class _PolicyInputs(_Kernels):
@@ -151,7 +154,7 @@ class AdversaryInputs(_Kernels):
                 self.means[index] = run.environment.means[self.phase, index]
 
     def reward(self, lane: int) -> Any:
-        return self.true[lane]
+        return self.true_rewards[lane]
 
 
 @intrinsic

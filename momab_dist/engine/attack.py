@@ -3,7 +3,7 @@
 import numpy as np
 
 from momab_dist.components.base import State
-from momab_dist.engine.memory import Part
+from momab_dist.engine.memory import Part, Size
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes import Lanes, View, add_at, broadcast
 
@@ -18,7 +18,7 @@ class AttackRules(Part):
     cost = State()
     """What was taken off in this round, in the objective that lost most."""
 
-    def __init__(self, setup: ResolvedSetup) -> None:
+    def __init__(self, setup: ResolvedSetup, size: Size) -> None:
         values = setup.adversary_values if setup.is_attacked else {"budget": None, "bounded": False}
         constants = {
             "is_active": setup.is_attacked,
@@ -27,19 +27,19 @@ class AttackRules(Part):
             "bounded": values["bounded"],
             "low": setup.instance.low,
         }
-        super().__init__(setup.K, setup.D, constants)
+        super().__init__(size, constants)
 
     def allowed(self, alpha: Lanes, arm: Lanes, pulls: View) -> Lanes:
         """α, but 0 on a pull of the target, and until the target has been pulled."""
         return np.where((arm == self.target) | (pulls[self.target] == 0), 0.0, alpha)
 
-    def apply(self, alpha: Lanes, arm: Lanes, true: View, spent: Lanes) -> None:
-        """Take α off the `true` reward, as far as the bound and what is left of the budget allow."""
+    def apply(self, alpha: Lanes, arm: Lanes, reward: View, spent: Lanes) -> None:
+        """Take α off the true `reward`, as far as the bound and what is left of the budget allow."""
         alpha = min(alpha, max(0.0, self.budget - spent))
         cost = broadcast(0.0)
         for d in range(self.D):
-            taken = min(alpha, max(0.0, true[d] - self.low[d])) if self.bounded else alpha
-            self.attacked_reward[d] = true[d] - taken
+            taken = min(alpha, max(0.0, reward[d] - self.low[d])) if self.bounded else alpha
+            self.attacked_reward[d] = reward[d] - taken
             add_at(self.shown, (arm, d), self.attacked_reward[d])
             cost = max(taken, cost)
         self.cost = cost

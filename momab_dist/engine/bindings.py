@@ -3,7 +3,7 @@
 A component's `engine_methods` lists what the engine calls, for all three ways. A binding goes through it,
 gives the component its `self` and its `run`, and connects each method to its hook in `loop.HOOKS`:
 
-    LaneBinding       kernels for 32 runs at once, which the loop calls directly
+    LaneBinding       kernels for all of a block's runs at once, which the loop calls directly
     CompiledBinding   methods for one run, which a compiled adapter calls for each run in turn
     PlainBinding      a policy with compile=False, which Python calls between rounds
 """
@@ -29,9 +29,9 @@ from momab_dist.components.player import Player, Run
 from momab_dist.engine import adapters
 from momab_dist.engine.loop import BlockState
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.seeds import Seeds, Use
+from momab_dist.engine.seeds import NumPyGenerators, Seeds, Use
 from momab_dist.errors import InputError
-from momab_dist.lanes import WIDTH, Lanes
+from momab_dist.lanes import Lanes
 from momab_dist.lanes.jit.checks import RANKED_NAN, RANKING
 from momab_dist.lanes.jit.compiler import call
 from momab_dist.lanes.jit.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
@@ -48,13 +48,13 @@ def bind(player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) 
 
 
 class Binding:
-    """A component's parameters, its `State` for 32 runs and its random numbers."""
+    """A component's parameters, its `State` for a block's runs and its random numbers."""
 
     variables: dict[str, NDArray[Any]]
     """Its `State` by name, with the runs on the first axis."""
 
     def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState) -> None:
-        self.player, self.setup, self.block = player, setup, block
+        self.player, self.setup, self.block, self.width = player, setup, block, block.type.width
         self.is_policy = player.axis == "algorithm"
         self.reads_one = self.is_policy and player.reads == "one"
         self.use = Use.POLICY if self.is_policy else Use.ADVERSARY
@@ -62,6 +62,7 @@ class Binding:
         self.shapes = player.shapes({"K": setup.K, "D": setup.D} | values)
         self.constants = as_constants(values)
         self.sizes = {"K": setup.K, "D": setup.D, "T": setup.T}
+        self._has_played = False
 
     def methods(self) -> Iterator[tuple[str, Method, str]]:
         """Each method of the table that the component has: its name, its entry and the hook that calls it."""
@@ -69,13 +70,20 @@ class Binding:
             if hasattr(self.player, name):
                 yield name, method, f"{name}_one" if self.reads_one and "reward" in method.arguments else name
 
+    def begin_runs(self, count: int) -> None:
+        """Get ready for the first round of `count` runs, whose seeds are in place."""
+        for name, (_, state) in self.shapes.items():
+            if state.fill or self._has_played:  # new memory is 0, and costs nothing until it is touched
+                self.variables[name][...] = state.fill
+        self._has_played = True
+
     def start(self, t: int) -> None:
         """Tell a policy that the opening pulls are over."""
         call(self.block.values["start"], t, self.block)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Every array of this component that changes during a run, by name."""
-        raise NotImplementedError
+        return self.variables
 
     def watching(self) -> AbstractContextManager[None]:
         """A context in which to play, for checks of plain-Python code."""
@@ -86,7 +94,7 @@ class Binding:
         return None
 
     def _single_run_variables(self) -> dict[str, NDArray[Any]]:
-        return {name: np.full((WIDTH, *shape), s.fill, s.dtype) for name, (shape, s) in self.shapes.items()}
+        return {name: np.zeros((self.width, *shape), s.dtype) for name, (shape, s) in self.shapes.items()}
 
 
 def as_constants(values: dict[str, Any]) -> dict[str, Any]:
@@ -128,14 +136,13 @@ class RunView:
 class LaneBinding(Binding):
     def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
         super().__init__(player, setup, block)
-        lanes = {name: InLanes(*shape, fill=state.fill) for name, (shape, state) in self.shapes.items()}
+        lanes = {name: InLanes(*shape, width=self.width) for name, (shape, _) in self.shapes.items()}
         self.variables = {name: memory.by_run() for name, memory in lanes.items()}
-        self._rng = seeds.in_lanes(self.use)
         own, run = Frame(type(player), self.constants | lanes), None
         for name, method, hook in self.methods():
             if run is None or not self.is_policy:
                 seen = self._policys_run() if self.is_policy else self._adversarys_run(name)
-                run = Frame(RunView, self.sizes | {"rng": self._rng} | seen)
+                run = Frame(RunView, self.sizes | {"rng": seeds.in_lanes(self.use)} | seen, self.width)
             block.connect(hook, own, name, run, method.returns)
 
     def _policys_run(self) -> dict[str, Any]:
@@ -144,6 +151,7 @@ class LaneBinding(Binding):
             ReadOnly(view.values["objective_sigma"]) if self.reads_one else _read_only(self.setup.unit_sigmas)
         )
         history = {name: ReadOnly(lanes) for name, lanes in view.history.items()}
+        history |= {f"_{name}": ReadOnly(view.values[name]) for name in ("arm_pulls", "arm_sum")}
         return history | {"sigma": sigma, "keeps_squares": view["keeps_squares"]}
 
     def _adversarys_run(self, method: str) -> dict[str, Any]:
@@ -159,28 +167,25 @@ class LaneBinding(Binding):
             "_accounts": block.accounts,
         }
 
-    def state(self) -> dict[str, NDArray[Any]]:
-        return self.variables | {"rng": self._rng.state.array}
-
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_SFC64_STATE = ctypes.c_uint64 * 5  # four words, and the half of a word that is kept between draws
 
 
 class CompiledBinding(Binding):
     def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
         super().__init__(player, setup, block)
         self.variables = self._single_run_variables()
-        self._generators = seeds.generators(self.use)
-        addresses = [_capsule_pointer(rng.bit_generator.capsule, b"BitGenerator") for rng in self._generators]
+        self._rngs = NumPyGenerators(seeds, self.use, self.width)
+        capsules = [rng.bit_generator.capsule for rng in self._rngs.generators]
+        addresses = [_capsule_pointer(capsule, b"BitGenerator") for capsule in capsules]
         self._seen = self.sizes | {"rng": GeneratorPerRun(np.array(addresses))}
-        self._lane, self._copies = np.array(-1), dict[str, NDArray[Any]]()
+        self._count, self._lane, self._copies = np.array(0), np.array(-1), dict[str, NDArray[Any]]()
         inputs = self._policys_inputs() if self.is_policy else self._adversarys_inputs()
         own = Frame(type(player), self.constants | {k: PerRun(v) for k, v in self.variables.items()})
         for name, method, hook in self.methods():
-            adapter = adapters.adapter(Bound(own, name), method, inputs, len(seeds.replicates), self._lane)
+            adapter = adapters.adapter(Bound(own, name), method, inputs, self._count, self._lane)
             block.connect(hook, adapter, adapters.KERNELS[method.arguments], returns=method.returns)
 
     def _policys_inputs(self) -> Frame:
@@ -201,24 +206,35 @@ class CompiledBinding(Binding):
             "learns": hasattr(policy, "learn"),
         }
         return Frame(
-            adapters.OneObjectiveInputs if self.reads_one else adapters.VectorInputs, self._copies | values
+            adapters.OneObjectiveInputs if self.reads_one else adapters.VectorInputs,
+            self._copies | values,
+            self.width,
         )
 
     def _adversarys_inputs(self) -> Frame:
         block, environment = self.block, self.block.environment.values
-        means, last_arm = np.zeros((self.setup.K, self.setup.D)), np.zeros(WIDTH, dtype=np.int64)
+        means = np.zeros(environment["means"].shape[1]).reshape(-1, self.setup.K, self.setup.D)
+        last_arm = np.zeros(self.width, dtype=np.int64)
         self._copies = {"means": means.reshape(-1), "phase": np.array(-1), "last_arm": last_arm}
         seen = self._seen | {
             name: PerRun(lanes.by_run(), False) for name, lanes in _adversarys_history(block).items()
         }
+        seen["means"] = PerRun(np.broadcast_to(means, (self.width, *means.shape[1:])), False)
         rewards = environment["rewards"].by_run()
         values = {
-            "seen": Frame(RunView, seen | {"means": _read_only(means), "arm": PerRun(last_arm, False)}),
+            "seen": Frame(RunView, seen | {"arm": PerRun(last_arm, False)}),
             "arm": block["arm"],
             "rewards": rewards if self.player.edits else _read_only(rewards),
-            "true": _read_only(environment["true"].by_run()),
+            "true_rewards": _read_only(environment["reward"].by_run()),
         }
-        return Frame(adapters.AdversaryInputs, self._copies | values)
+        return Frame(adapters.AdversaryInputs, self._copies | values, self.width)
+
+    def begin_runs(self, count: int) -> None:
+        super().begin_runs(count)
+        self._rngs.start()
+        self._count[()] = count
+        if not self.is_policy:
+            self._copies["phase"][()] = -1
 
     def start(self, t: int) -> None:
         for name, copy in self._copies.items():
@@ -226,13 +242,9 @@ class CompiledBinding(Binding):
         super().start(t)
 
     def state(self) -> dict[str, NDArray[Any]]:
-        generators = {
-            f"rng.{lane}": np.ctypeslib.as_array(
-                _SFC64_STATE.from_address(rng.bit_generator.ctypes.state_address)
-            )
-            for lane, rng in enumerate(self._generators)
-        }
-        return self.variables | generators | {f"run.{name}": copy for name, copy in self._copies.items()}
+        generators = {f"rng.{lane}": state for lane, state in enumerate(self._rngs.states)}
+        copies = {f"run.{name}": copy for name, copy in self._copies.items()}
+        return super().state() | generators | copies | {"count": self._count}
 
     def running_lane(self) -> int | None:
         return int(self._lane) if self._lane >= 0 else None
@@ -259,14 +271,20 @@ class PlainBinding(Binding):
         super().__init__(player, setup, block)
         self.variables = self._single_run_variables()
         self._lane: int | None = None
-        self._arms = InLanes()
+        self._arms = InLanes(width=self.width)
         block.connect("choose", Frame(_ChosenArms, {"arms": self._arms}), returns=True)
         self._methods = {name: method for name, method, _ in self.methods()}
         self._rewards = block.policy_view.last_reward.by_run()
+        self._seeds = seeds
+
+    def begin_runs(self, count: int) -> None:
+        super().begin_runs(count)
+        rngs, block = NumPyGenerators(self._seeds, self.use, count), self.block
+        rngs.start()
         self._runs = []
-        for lane, rng in enumerate(seeds.generators(self.use)):
-            policy = _mutable(type(player), tuple(self.variables)).model_construct()
-            vars(policy).update(as_constants(deepcopy(setup.policy_values)))
+        for lane, rng in enumerate(rngs.generators):
+            policy = _mutable(type(self.player), tuple(self.variables)).model_construct()
+            vars(policy).update(as_constants(deepcopy(self.setup.policy_values)))
             vars(policy).update({name: values[lane, ...] for name, values in self.variables.items()})
             history = {
                 name: _read_only(lanes.by_run()[lane]) for name, lanes in block.policy_view.history.items()

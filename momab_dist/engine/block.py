@@ -1,4 +1,4 @@
-"""A block: up to 32 runs of one cell, played together."""
+"""A block: the runs of one cell that are played together, one in each lane."""
 
 import traceback
 from collections.abc import Sequence
@@ -7,33 +7,47 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from momab_dist.engine.accounts import Columns
 from momab_dist.engine.bindings import PlainBinding, bind
 from momab_dist.engine.loop import BAD_ARM, BAD_ATTACK, BAD_REWARD, BlockState
+from momab_dist.engine.memory import Size
+from momab_dist.engine.record import Columns, Record
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.errors import RunError
+from momab_dist.lanes.jit.widths import WIDE
 from momab_dist.user_code import UserCode, quote
 
 
 class Block:
-    """The runs with these replicate numbers, before their first round. `play` takes them further."""
+    """Plays the runs with these replicate numbers. `play` takes them further, and `columns` scores them.
 
-    def __init__(self, setup: ResolvedSetup, replicates: Sequence[int]) -> None:
-        self.setup, self.replicates = setup, replicates
-        self.seeds = seeds = Seeds(setup.given.seed, setup.given.regime.instance_number(), replicates)
-        self.memory = memory = BlockState(setup, seeds)
+    If there are more runs than the block has lanes, they take turns: `next_turn` clears the memory for the
+    following ones, which costs much less than a new block.
+    """
+
+    def __init__(self, setup: ResolvedSetup, replicates: Sequence[int], width: int = WIDE) -> None:
+        self.setup, self.width, self._all_replicates = setup, width, replicates
+        self._means = setup.means_of(replicates)
+        self._gaps = setup.gaps_of(self._means)
+        size, self._turn = Size(setup.K, setup.D, width), np.array(0)
+        self.seeds = seeds = Seeds(setup.given.seed, setup.D, width)
+        self.record = Record(setup, size, turns=-(-len(replicates) // width))
+        self.memory = memory = BlockState(setup, size, seeds, self.record)
+        self._round = memory["round"]
         self.policy = bind(setup.policy, setup, memory, seeds)
         self.adversary = bind(setup.adversary, setup, memory, seeds)
-        if setup.dimension == "random":
-            self._set_objective((seeds.uniforms(Use.OBJECTIVE) * setup.D).astype(int))
-        else:
-            self._set_objective(0 if setup.burns_in else setup.dimension)
+        self._users = [bound for bound in (self.policy, self.adversary) if not bound.player.is_builtin()]
+        self._begin_runs()
+
+    @property
+    def replicates(self) -> Sequence[int]:
+        """The runs whose turn it is."""
+        return self._all_replicates[self._places()]
 
     @property
     def played(self) -> int:
         """The rounds played so far."""
-        return int(self.memory["round"])
+        return int(self._round)
 
     def play(self, stop: int) -> None:
         """Play up to round `stop`. How a run is cut into calls never changes it."""
@@ -48,23 +62,54 @@ class Block:
         if self._nan_in_state():
             raise self._first_nan(checked)
 
+    def next_turn(self) -> bool:
+        """Once these runs are over, give the lanes to the next ones. False if there are none."""
+        if self._places().stop >= len(self._all_replicates):
+            return False
+        self._turn[()] += 1
+        for part in (self.memory, *self.memory.parts.values()):
+            part.clear()
+        self._begin_runs()
+        return True
+
     def columns(self) -> Columns:
-        """The dataset's numeric columns for the finished runs."""
-        count, objective = len(self.replicates), self.memory.environment["objective"]
-        dimension = objective if self.setup.policy.reads == "one" else np.full_like(objective, -1)
-        columns = {name: values[:count] for name, values in self.memory.accounts.columns(dimension).items()}
-        checkpoints = np.tile(self.setup.checkpoints, (count, 1))
-        return columns | {"replicate": np.array(self.replicates, dtype=np.int64), "checkpoints": checkpoints}
+        """The dataset's numeric columns, once all the runs are over."""
+        count = len(self._all_replicates)
+        return self.record.columns(count) | {
+            "replicate": np.array(self._all_replicates, dtype=np.int64),
+            "checkpoints": np.tile(self.setup.checkpoints, (count, 1)),
+        }
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Every array that changes as the runs are played, by name. These are the arrays, not copies.
 
         Copying their values into those of a new block of the same runs makes it continue to the same bits.
         """
-        parts = {"loop": self.memory, **self.memory.parts, "policy": self.policy, "adversary": self.adversary}
-        return {
-            f"{owner}.{name}": array for owner, part in parts.items() for name, array in part.state().items()
-        }
+        parts = {"loop": self.memory, **self.memory.parts, "record": self.record}
+        parts |= {"policy": self.policy, "adversary": self.adversary}
+        arrays = {f"{owner}.{name}": a for owner, part in parts.items() for name, a in part.state().items()}
+        return arrays | {"turn": self._turn, "seeds": self.seeds.array}
+
+    def _places(self) -> slice:
+        first = int(self._turn) * self.width
+        return slice(first, first + self.width)
+
+    def _begin_runs(self) -> None:
+        """Set what does not start at 0. Spare lanes repeat the first run, so they never fail alone."""
+        setup, memory, count = self.setup, self.memory, len(self.replicates)
+        lanes = [*self.replicates, *[self.replicates[0]] * (self.width - count)]
+        self.seeds.start(lanes if setup.per_run else setup.given.regime.instance_number(), lanes)
+        if setup.per_run:
+            memory.environment.set_instances(self._means[:, self._places()])
+        memory.accounts["gaps"][:, :count] = self._gaps[self._places() if setup.per_run else slice(1)].T
+        memory.environment["draws_one_objective"][()] = setup.draws_one_objective and not setup.burns_in
+        memory.policy_view["reads_all"][()] = setup.policy.reads == "all" or setup.burns_in
+        if setup.dimension == "random":
+            self._set_objective((self.seeds.uniforms(Use.OBJECTIVE) * setup.D).astype(int))
+        else:
+            self._set_objective(0 if setup.burns_in else setup.dimension)
+        self.policy.begin_runs(count)
+        self.adversary.begin_runs(count)
 
     def _play(self, stop: int) -> None:
         memory, opening = self.memory, self.setup.opening_rounds
@@ -85,15 +130,12 @@ class Block:
         self._advance(stop)
 
     def _advance(self, stop: int) -> None:
-        """Run the compiled loop, pausing whenever the accounts have no room for another checkpoint."""
-        accounts = self.memory.accounts
+        """Run the compiled loop, which pauses whenever the record is full."""
         while self.played < stop:
-            pause = accounts.last_round_with_room()
-            self.memory.call("play", min(stop, pause))
+            self.memory.call("play", stop)
             if self.memory["fault"]:
                 raise self._explain_fault()
-            if pause <= stop:
-                accounts.extend_curves()
+            self.record.make_room()
 
     def _end_burn_in(self) -> None:
         """Take the objective whose best arm leads by most, and hand the policy what was seen in it."""
@@ -106,19 +148,16 @@ class Block:
         objective = (widest <= self.seeds.uniforms(Use.OBJECTIVE) * widest[-1]).sum(axis=0)
         for name in ("sums", "squares"):
             view[f"{name}_one"][...] = np.take_along_axis(view[name], objective[None, None], axis=1)[:, 0]
+        earned = np.take_along_axis(memory.accounts["earned"], objective[None, None], axis=1)
+        memory.accounts["earned_one"][...] = earned[:, 0]
         view["reads_all"][()] = False
         memory.environment["draws_one_objective"][()] = self.setup.draws_one_objective
         self._set_objective(objective)
 
     def _set_objective(self, objective: np.ndarray | int) -> None:
         """Choose the objective that each run's policy reads."""
-        setup, environment, view = self.setup, self.memory.environment, self.memory.policy_view
-        environment["objective"][:] = objective
-        environment["objective_sigma"][:] = setup.instance.sigmas[objective]
-        view["objective_low"][:] = setup.instance.low[objective]
-        view["objective_width"][:] = setup.width[objective]
-        view["objective_sigma"][:] = setup.unit_sigmas[objective]
-        self.memory.call("load_means", self.played)
+        self.memory.environment["objective"][:] = objective
+        self.memory.call("prepare", self.played)
 
     # Naming the round, the replicate and the component when something goes wrong
 
@@ -139,11 +178,7 @@ class Block:
         return self._error(what[int(self.memory["fault"])], lane)
 
     def _explain_exception(self, error: Exception) -> RunError:
-        users = {
-            type(bound.player): bound
-            for bound in (self.policy, self.adversary)
-            if not bound.player.is_builtin()
-        }
+        users = {type(bound.player): bound for bound in self._users}
         lanes = {cls: lane for cls, bound in users.items() if (lane := bound.running_lane()) is not None}
         suspects = list(lanes) or [cls for cls in users if not cls.single_run]
         who = " or ".join(cls.__name__ for cls in suspects) or "the engine"
@@ -158,16 +193,16 @@ class Block:
         while count > 1:
             half = count // 2
             try:
-                Block(self.setup, self.replicates[first : first + half])._play(self.played)
+                Block(self.setup, self.replicates[first : first + half], self.width)._play(self.played)
                 first, count = first + half, count - half
             except Exception:
                 count = half
         return first
 
     def _nan_in_state(self) -> RunError | None:
-        for bound in (self.policy, self.adversary):
+        for bound in self._users:
             cls = type(bound.player)
-            for name, values in () if cls.is_builtin() else bound.variables.items():
+            for name, values in bound.variables.items():
                 is_checked = not name.startswith("_") and not np.isnan(getattr(cls, name).fill)
                 if is_checked and (found := np.isnan(values[: len(self.replicates)])).any():
                     return self._error(
@@ -179,7 +214,10 @@ class Block:
         """Play again to find the round in which a `State` became NaN. It is after `last_good_round`."""
         error, broken = self._nan_in_state(), self.played
         while broken - last_good_round > 1:
-            again, step = Block(self.setup, self.replicates), max(1, (broken - last_good_round) // 1000)
+            again, step = (
+                Block(self.setup, self.replicates, self.width),
+                max(1, (broken - last_good_round) // 1000),
+            )
             again._play(last_good_round)
             while again.played < broken and not again._nan_in_state():
                 last_good_round = again.played

@@ -1,4 +1,6 @@
-"""The round loop. It plays 32 runs at once, and reaches the policy and the adversary through hooks."""
+"""The round loop. It plays a block's runs at once, and reaches the policy and the adversary through hooks."""
+
+from functools import cache
 
 import numpy as np
 
@@ -7,13 +9,14 @@ from momab_dist.components.player import Run
 from momab_dist.engine.accounts import Accounts
 from momab_dist.engine.attack import AttackRules
 from momab_dist.engine.environment import Environment
-from momab_dist.engine.memory import Part, SharedInt
+from momab_dist.engine.memory import Part, SharedInt, Size
 from momab_dist.engine.policy_view import PolicyView
+from momab_dist.engine.record import Record
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds
 from momab_dist.lanes import Lanes, Mask, add_at, broadcast
-from momab_dist.lanes.jit.compiler import call, hook
-from momab_dist.lanes.jit.frames import Frame, Hook, at
+from momab_dist.lanes.jit.compiler import address, call, hook
+from momab_dist.lanes.jit.frames import Frame, FrameType, Hook, at
 from momab_dist.lanes.types import LANES
 from momab_dist.lanes.views import ViewType
 
@@ -29,7 +32,7 @@ HOOKS = {
     "before": (),
     "after": (LANES, _VECTOR),
     # The engine's own steps, which are compiled apart and only if the cell needs them.
-    "start_round": (),
+    "start_round": (LANES,),
     "pull_all_objectives": (LANES,),
     "update_totals": (),
     "trace": (),
@@ -38,7 +41,7 @@ HOOKS = {
 
 
 class BlockState(Part):
-    """The memory of 32 runs: the loop's own, and the four parts. The loop's kernels call it `run`."""
+    """A block's memory: the loop's own, the four parts and the record. The loop's kernels call it `run`."""
 
     is_run = True
 
@@ -56,15 +59,12 @@ class BlockState(Part):
     bad_value = State()
     """If a component has misbehaved: which of the BAD_ constants says how, in which runs, and with what."""
 
-    def __init__(self, setup: ResolvedSetup, seeds: Seeds) -> None:
-        self.environment, self.attack, self.accounts = (
-            Environment(setup, seeds),
-            AttackRules(setup),
-            Accounts(setup),
-        )
+    def __init__(self, setup: ResolvedSetup, size: Size, seeds: Seeds, record: Record) -> None:
+        self.attack, self.accounts = AttackRules(setup, size), Accounts(setup, size)
         counts = self.accounts.values
+        self.environment = Environment(setup, size, seeds, counts["pulls"])
         self.shown = self.attack.values["shown"] if setup.is_attacked else counts["earned"]
-        self.policy_view = PolicyView(setup, counts["pulls"], self.shown, counts["earned_one"])
+        self.policy_view = PolicyView(setup, size, counts["pulls"], self.shown, counts["earned_one"])
         self.parts = {
             name: getattr(self, name) for name in ("environment", "policy_view", "attack", "accounts")
         }
@@ -73,11 +73,12 @@ class BlockState(Part):
             "opening_rounds": int(setup.opening_rounds),
             "draws_each_round": setup.dimension != -1,
             "adversary_active": setup.adversary_active,
+            "reads_one": setup.policy.reads == "one",
             "edits_rewards": setup.adversary.edits,
+            "record": record,
         }
         hooks = {name: Hook(arguments) for name, arguments in HOOKS.items()}
-        super().__init__(setup.K, setup.D, constants | self.parts | hooks)
-        self["next_update"][()] = min(setup.instance.ends[0], setup.checkpoints[0])
+        super().__init__(size, constants | self.parts | hooks)
         self.connect("update_totals", _STEPS)
         if not setup.draws_one_objective or setup.burns_in:
             self.connect("pull_all_objectives", _STEPS)
@@ -100,7 +101,7 @@ class BlockState(Part):
 
     def call(self, step: str, t: int) -> None:
         """Run one of the kernels of `Steps` that take no arguments, as in round t."""
-        call(hook(_STEPS, step, self), t)
+        call(_step(step, self.type), t, self)
 
     def stop(self, fault: int, where: Mask, value: Lanes) -> None:
         """A kernel: end the loop in this round, for a component has misbehaved."""
@@ -111,12 +112,10 @@ class Steps:
     """The loop's kernels. `run` is a `BlockState`, and `run.t` the round."""
 
     def play(self, run: Run) -> None:
-        """Play up to round `run.t`, or until a fault."""
+        """Play up to round `run.t`, or until there is a fault or the record is full."""
         accounts, view = run.accounts, run.policy_view
         for t in range(run.round + 1, run.t + 1):
             now, run.round = at(run, t, 0), t
-            if run.adversary_active:
-                now.start_round()
             is_opening = t <= run.opening_rounds
             arm = broadcast((t - 1) % run.K) if is_opening else now.choose()
             is_valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)
@@ -124,14 +123,14 @@ class Steps:
                 run.stop(BAD_ARM, ~is_valid, arm)
                 return
             if run.environment.draws_one_objective:
-                add_at(accounts.pulls, arm, 1.0)
+                view.arm_pulls = pulls = add_at(accounts.pulls, arm, 1.0)
                 if run.draws_each_round:
-                    self.pull_one_objective(run, arm)
+                    self.pull_one_objective(run, arm, pulls)
             else:
-                now.pull_all_objectives(arm)  # the adversary sees the counts from before this pull
+                now.start_round(arm)
+                now.pull_all_objectives(arm)
                 if run.fault:
                     return
-                add_at(accounts.pulls, arm, 1.0)
             run.arm = arm
             if not is_opening:
                 now.learn_one(arm, view.reward_one)
@@ -139,19 +138,25 @@ class Steps:
             now.trace()
             if t == run.next_update:
                 now.update_totals()
+                if run.record.is_full():
+                    return
 
-    def pull_one_objective(self, run: Run, arm: Lanes) -> None:
+    def pull_one_objective(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
         """The short way, for a policy of one objective with no adversary."""
-        run.environment.true_one = true = run.environment.draw_one(arm)
-        add_at(run.accounts.earned_one, arm, true)
-        is_clipped = run.policy_view.show_one(arm, true)
+        run.environment.reward_one = reward = run.environment.draw_one(arm, pulls)
+        run.policy_view.arm_sum = add_at(run.accounts.earned_one, arm, reward)
+        is_clipped = run.policy_view.show_one(arm, reward)
         if run.policy_view.clips:
             run.accounts.clipped += is_clipped
 
-    def start_round(self, run: Run) -> None:
-        """Let the adversary act before the pull."""
+    def start_round(self, run: Run, arm: Lanes) -> None:
+        """Let the adversary act before the pull.
+
+        The policy has chosen already, but neither can see the other's move, so the order does not show. It
+        lets the environment give a revealed arm the noise of its next pull in just the round of that pull.
+        """
         environment = run.environment
-        environment.start_round()
+        environment.start_round(run.t, arm)
         run.before()
         for slot in range(environment.reveals if run.edits_rewards else 0):
             for d in range(run.D):
@@ -163,35 +168,54 @@ class Steps:
     def pull_all_objectives(self, run: Run, arm: Lanes) -> None:
         """Draw the pull's rewards, let the adversary react, and show the policy what is left."""
         environment, attack, accounts = run.environment, run.attack, run.accounts
-        environment.pull(arm)
+        pulls = accounts.pulls[arm] + 1  # it is stored last: the adversary sees the counts before this pull
+        environment.draw_all(arm, pulls)
+        if run.edits_rewards:
+            environment.apply_edits(arm)
         accounts.add_revealed(environment, arm)
-        alpha = run.after(arm, environment.true)
-        shown = environment.true
+        alpha = run.after(arm, environment.reward)
+        shown = environment.reward
         if attack.is_active:
             alpha = attack.allowed(alpha, arm, accounts.pulls)
             is_valid = (alpha >= 0) & (alpha < np.inf)
             if not np.all(is_valid):
                 run.stop(BAD_ATTACK, ~is_valid, alpha)
-            attack.apply(alpha, arm, environment.true, accounts.attack_cost)
+            attack.apply(alpha, arm, environment.reward, accounts.attack_cost)
             accounts.add_cost(arm, attack.cost)
             shown = attack.attacked_reward
-        accounts.add_pull(arm, environment.true)
+        accounts.pulls[arm] = run.policy_view.arm_pulls = pulls
+        accounts.add_pull(arm, environment.reward)
         accounts.clipped += run.policy_view.show(arm, shown, environment.objective)
 
     def update_totals(self, run: Run) -> None:
         """Bring the accounts up to this round, and go on to the next phase if this one is over."""
         environment, accounts = run.environment, run.accounts
-        accounts.update_totals(environment, run.t)
-        if run.t < run.T:
-            if run.t == environment.ends[environment.phase]:
-                environment.phase += 1
-                environment.load_means()
-            run.next_update = min(
-                environment.ends[environment.phase], accounts.checkpoints[accounts.checkpoint]
-            )
+        accounts.draw_unread(environment, run.t)
+        if run.t == run.record.next_checkpoint():
+            accounts.add_up(environment, run.t)
+            run.record.add(accounts.lanes)
+        if run.t == environment.ends[environment.phase] and run.t < run.T:
+            accounts.end_phase(environment, run.t, run.arm)
+            environment.phase += 1
+            environment.load_means()
+        self.set_next_update(run)
 
-    def load_means(self, run: Run) -> None:
+    def prepare(self, run: Run) -> None:
+        """Get ready to play on, once Python has set `environment.objective`."""
+        objective = run.environment.objective
+        run.environment.set_objective(objective)
+        run.policy_view.set_objective(objective)
+        run.accounts.dimension = objective if run.reads_one else broadcast(-1.0)
         run.environment.load_means()
+        self.set_next_update(run)
+
+    def set_next_update(self, run: Run) -> None:
+        run.next_update = min(run.environment.ends[run.environment.phase], run.record.next_checkpoint())
 
 
 _STEPS = Frame(Steps, {})
+
+
+@cache
+def _step(name: str, block: FrameType) -> Hook:
+    return Hook((), address(_STEPS.type, name, block, (), False), _STEPS)

@@ -3,13 +3,21 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from momab_dist.components.base import State
-from momab_dist.lanes.jit.frames import Frame, Generators, InLanes
+from momab_dist.lanes.jit.frames import Frame, InLanes
+
+
+class Size(NamedTuple):
+    """The numbers of arms, of objectives and of lanes."""
+
+    K: int
+    D: int
+    width: int
 
 
 class SharedInt(State):
@@ -17,7 +25,7 @@ class SharedInt(State):
 
 
 class Part(Frame):
-    """Memory for 32 runs, with the kernels that work on it.
+    """Memory for a block's runs, with the kernels that work on it.
 
     A subclass declares what changes during a run as `State` and `SharedInt`, and passes its constants to
     `__init__`. Its kernels find both on `self`, and Python finds them as `part["name"]`. Every cell has the
@@ -26,17 +34,18 @@ class Part(Frame):
     """
 
     def __init__(
-        self, K: int, D: int, constants: Mapping[str, Any], borrowed: Mapping[str, InLanes] | None = None
+        self, size: Size, constants: Mapping[str, Any], borrowed: Mapping[str, InLanes] | None = None
     ) -> None:
         """`borrowed` maps some of the declared names to another part's memory, which this part only reads."""
+        K, D, width = size
         self.rows, shapes = self.layout(K, D)
-        self._lanes = lanes = InLanes(max(rows.stop for rows in self.rows.values()))
+        self._lanes = lanes = InLanes(max(rows.stop for rows in self.rows.values()), width=width)
         states = {name: lanes.part(self.rows[name].start, shape) for name, shape in shapes.items()}
-        self._counters = {
-            name: np.array(0) for name, kind in vars(type(self)).items() if type(kind) is SharedInt
-        }
+        names = [name for name, declared in vars(type(self)).items() if type(declared) is SharedInt]
+        self._integers = np.zeros(len(names), dtype=np.int64)
+        self._counters = {name: self._integers[index, ...] for index, name in enumerate(names)}
         values = {"K": K, "D": D, "lanes": lanes, **constants, **self._counters, **states, **(borrowed or {})}
-        super().__init__(type(self), values)
+        super().__init__(type(self), values, width)
 
     @classmethod
     @lru_cache(maxsize=256)
@@ -54,13 +63,15 @@ class Part(Frame):
         value = self.values[name]
         return value.array if isinstance(value, InLanes) else value
 
+    def clear(self) -> None:
+        """Set all that is declared to 0, as it was at first."""
+        self._lanes.array.fill(0)
+        self._integers.fill(0)
+
     def state(self) -> dict[str, NDArray[Any]]:
         """Every array of this part that changes during a run, by name."""
         declared = {name: self._lanes.array[rows] for name, rows in self.rows.items()}
-        generators = {
-            name: rng.state.array for name, rng in self.values.items() if isinstance(rng, Generators)
-        }
-        return declared | self._counters | generators
+        return declared | self._counters
 
     if TYPE_CHECKING:  # in kernels, the constants are attributes
 

@@ -2,11 +2,14 @@
 
 A law has these kernels, in which `env` is the `Environment`:
 
-    draw_one(env, arm)          returns the arm's reward in each run's `env.objective`
-    draw_all(env, rng, arm)     sets `env.true[d]` to the arm's rewards
-    draw_sum(env, k, n, objective, known)
-                                sets `env.drawn_sum[d]` to the sum of n rewards of arm k, given that the sum
-                                in `objective` is `known`. With an objective of −1, nothing is known
+    draw_one(env, arm, n)       returns the reward of the arm's n-th pull, in each run's `env.objective`
+    draw_all(env, arm, n)       sets `env.reward[d]` to its rewards in every objective
+    draw_sum(env, use, k, count, known)
+                                sets `env.drawn_sum[d]` to the sum of `count` rewards of arm k, from the
+                                stream `use`. It may skip the objective `known`, which is −1 if there is none
+
+Each turns uniform numbers into rewards by a quantile function. The numbers for a sum depend on the arm and on
+`env.round` but not on the count, so two policies whose counts are close get sums that are close.
 """
 
 from typing import Any
@@ -14,66 +17,85 @@ from typing import Any
 import numpy as np
 
 from momab_dist.components.instance import Instance
-from momab_dist.lanes import Lanes, Stream, broadcast, integers, normal, uniform, within
-from momab_dist.lanes.distributions import binomial
+from momab_dist.engine.seeds import Use
+from momab_dist.lanes import Lanes, broadcast, kernel
 from momab_dist.lanes.jit.frames import Frame
+from momab_dist.lanes.operators import reinterpret
+from momab_dist.lanes.quantiles import binomial_quantile, normal_quantile
+from momab_dist.lanes.random import as_integer, hashed, place, uniform_at
+from momab_dist.lanes.types import Bits
+
+_REWARDS = int(Use.REWARDS)
+
+
+@kernel
+def _key(env: Any, use: int, d: int) -> Bits:
+    return reinterpret(env.keys[use, d])
 
 
 class _Independent:
-    """Objectives that are independent, each drawn by `single` and summed by `summed`."""
+    """Objectives that are independent. `single` is the quantile of one reward, and `summed` of a sum."""
 
     single: Any
     summed: Any
 
-    def draw_one(self, env: Any, arm: Lanes) -> Lanes:
-        return self.single(env.reward_rng, env.objective_means[arm], env.objective_sigma)
+    def draw_one(self, env: Any, arm: Lanes, n: Lanes) -> Lanes:
+        u = uniform_at(reinterpret(env.objective_key), place(arm, n))
+        return self.single(u, env.objective_mean_of(arm), env.objective_sigma)
 
-    def draw_all(self, env: Any, rng: Stream, arm: Lanes) -> None:
+    def draw_all(self, env: Any, arm: Lanes, n: Lanes) -> None:
+        index = place(arm, n)
         for d in range(env.D):
-            env.true[d] = self.single(rng, env.phase_means[arm, d], broadcast(env.sigmas[d]))
+            u = uniform_at(_key(env, _REWARDS, d), index)
+            env.reward[d] = self.single(u, env.mean_of(arm, d), broadcast(env.sigmas[d]))
 
-    def draw_sum(self, env: Any, k: int, n: Lanes, objective: Lanes, known: Lanes) -> None:
+    def draw_sum(self, env: Any, use: int, k: int, count: Lanes, known: Lanes) -> None:
+        index = place(k, env.round)
         for d in range(env.D):
-            rng, mean = within(env.unread_rng, objective != d), env.mean(k, d)
-            env.drawn_sum[d] = np.where(objective == d, known, self.summed(rng, n, mean, env.sigmas[d]))
+            if np.any(known != d):
+                u = uniform_at(_key(env, use, d), index)
+                env.drawn_sum[d] = self.summed(u, count, env.mean(k, d), env.sigmas[d])
 
 
 class Bernoulli(_Independent):
-    def single(self, rng: Stream, mean: Lanes, sigma: Lanes) -> Lanes:
-        return broadcast(uniform(rng) < mean)
+    def single(self, u: Lanes, mean: Lanes, sigma: Lanes) -> Lanes:
+        return broadcast(1 - u < mean)
 
-    def summed(self, rng: Stream, n: Lanes, mean: float, sigma: float) -> Lanes:
-        return binomial(rng, n, mean)
+    def summed(self, u: Lanes, count: Lanes, mean: Lanes, sigma: float) -> Lanes:
+        return binomial_quantile(u, count, mean)
 
 
 class Gaussian(_Independent):
-    def single(self, rng: Stream, mean: Lanes, sigma: Lanes) -> Lanes:
-        return mean + sigma * normal(rng)
+    def single(self, u: Lanes, mean: Lanes, sigma: Lanes) -> Lanes:
+        return mean + sigma * normal_quantile(u)
 
-    def summed(self, rng: Stream, n: Lanes, mean: float, sigma: float) -> Lanes:
-        return n * mean + sigma * np.sqrt(n) * normal(rng)
+    def summed(self, u: Lanes, count: Lanes, mean: Lanes, sigma: float) -> Lanes:
+        return count * mean + sigma * np.sqrt(count) * normal_quantile(u)
 
 
 class Exact(_Independent):
-    def single(self, rng: Stream, mean: Lanes, sigma: Lanes) -> Lanes:
+    def single(self, u: Lanes, mean: Lanes, sigma: Lanes) -> Lanes:
         return mean
 
-    def summed(self, rng: Stream, n: Lanes, mean: float, sigma: float) -> Lanes:
-        return n * mean
+    def summed(self, u: Lanes, count: Lanes, mean: Lanes, sigma: float) -> Lanes:
+        return count * mean
 
 
 class Shared(Bernoulli):
     """One Bernoulli draw, copied to every objective."""
 
-    def draw_all(self, env: Any, rng: Stream, arm: Lanes) -> None:
-        reward = uniform(rng) < env.phase_means[arm, 0]
+    def draw_all(self, env: Any, arm: Lanes, n: Lanes) -> None:
+        reward = self.single(uniform_at(_key(env, _REWARDS, 0), place(arm, n)), env.mean_of(arm, 0), 0.0)
         for d in range(env.D):
-            env.true[d] = reward
+            env.reward[d] = reward
 
-    def draw_sum(self, env: Any, k: int, n: Lanes, objective: Lanes, known: Lanes) -> None:
-        drawn = binomial(within(env.unread_rng, objective < 0), n, env.mean(k, 0))
-        for d in range(env.D):
-            env.drawn_sum[d] = np.where(objective < 0, drawn, known)
+    def draw_sum(self, env: Any, use: int, k: int, count: Lanes, known: Lanes) -> None:
+        if np.any(known < 0):
+            drawn = self.summed(
+                uniform_at(_key(env, use, 0), place(k, env.round)), count, env.mean(k, 0), 0.0
+            )
+            for d in range(env.D):
+                env.drawn_sum[d] = drawn
 
 
 class Empirical:
@@ -83,35 +105,45 @@ class Empirical:
     count: Any
     rows: Any
 
-    def draw_all(self, env: Any, rng: Stream, arm: Lanes) -> None:
-        row = self.first[arm] + integers(rng, self.count[arm])
+    def draw_all(self, env: Any, arm: Lanes, n: Lanes) -> None:
+        row = self.row_at(uniform_at(_key(env, _REWARDS, 0), place(arm, n)), arm)
         for d in range(env.D):
-            env.true[d] = self.rows[row * env.D + d]
+            env.reward[d] = self.rows[row * env.D + d]
 
-    def draw_sum(self, env: Any, k: int, n: Lanes, objective: Lanes, known: Lanes) -> None:
+    def row_at(self, u: Lanes, arm: Lanes) -> Lanes:
+        return self.first[arm] + np.floor(u * self.count[arm])
+
+    def draw_sum(self, env: Any, use: int, k: int, count: Lanes, known: Lanes) -> None:
         for d in range(env.D):
             env.drawn_sum[d] = 0.0
-        count, few = int(self.count[k]), n < 10 * self.count[k]
-        left = np.where(few, n, 0.0)
-        while np.any(left > 0):
-            self.draw_all(env, within(env.unread_rng, left > 0), broadcast(k))
+        key, rows = hashed(_key(env, use, 0), place(k, env.round)), int(self.count[k])
+        is_few = count < 4 * rows
+        left, drawn = np.where(is_few, count, 0.0), 0
+        while np.any(left > drawn):
+            row = self.row_at(uniform_at(key, as_integer(drawn)), k)
             for d in range(env.D):
-                env.drawn_sum[d] += np.where(left > 0, env.true[d], 0.0)
-            left -= 1
-        left = np.where(few, 0.0, n)
-        for row in range(count if np.any(~few) else 0):  # a multinomial draw of how often each row came up
-            times = binomial(env.unread_rng, left, 1 / (count - row))
+                env.drawn_sum[d] += np.where(left > drawn, self.rows[row * env.D + d], 0.0)
+            drawn += 1
+        left = np.where(is_few, 0.0, count)
+        for index in range(
+            rows if np.any(~is_few) else 0
+        ):  # a multinomial draw of how often each row came up
+            times = binomial_quantile(uniform_at(key, as_integer(index)), left, broadcast(1 / (rows - index)))
             left -= times
             for d in range(env.D):
-                env.drawn_sum[d] += times * self.rows[(int(self.first[k]) + row) * env.D + d]
+                env.drawn_sum[d] += times * self.rows[(int(self.first[k]) + index) * env.D + d]
 
 
 def noise_of(instance: Instance) -> Frame:
     """The frame whose kernels draw this instance's rewards."""
     if instance.law != "empirical":
-        return Frame(
-            {"bernoulli": Bernoulli, "gaussian": Gaussian, "none": Exact, "shared": Shared}[instance.law], {}
-        )
+        return _LAWS[instance.law]
     count = np.array([len(rows) for rows in instance.observations], dtype=float)
     rows = np.concatenate(instance.observations).ravel()
     return Frame(Empirical, {"first": np.cumsum(count) - count, "count": count, "rows": rows})
+
+
+_LAWS = {
+    name: Frame(law, {})
+    for name, law in {"bernoulli": Bernoulli, "gaussian": Gaussian, "none": Exact, "shared": Shared}.items()
+}

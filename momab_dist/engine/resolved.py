@@ -1,6 +1,7 @@
 """What all the runs of a cell share: the instance, the resolved parameters, and how rewards are drawn."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from types import NoneType
@@ -15,7 +16,6 @@ from momab_dist.components.conventions import check_conventions, without_files
 from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
 from momab_dist.components.policy import BasePolicy, OneObjective
 from momab_dist.components.version import code_version, value_digest
-from momab_dist.engine.noise import noise_of
 from momab_dist.engine.setup import Setup, checkpoint_rounds
 from momab_dist.errors import InputError
 from momab_dist.user_code import UserCode, is_ours
@@ -33,7 +33,9 @@ class ResolvedSetup:
         given: The setup that it was made from.
         policy: The policy that plays, which may be one that the given policy hands over to.
         policy_values, adversary_values: The parameters and constants that their methods find on `self`.
-        width: The length of each objective's range, which policies see as 1.
+        instance: The true rewards. Under `per_run` it is one of the runs' instances, which differ only in
+            their means.
+        spans: The length of each objective's range, which policies see as 1.
         dimension: The objective that the policy reads: a number, "random", "burn_in", or −1 for none or all.
             Under the shared law all objectives are equal, so it is then 0 in place of −1.
         opening_rounds: The rounds in which the engine pulls the arms in turn, before the policy chooses.
@@ -47,12 +49,12 @@ class ResolvedSetup:
         self.given, self.adversary = setup, _as_played(setup.adversary)
         self.K, self.D, self.T = K, D, T = setup.K, setup.D, setup.T
         self.instance = instance = setup.regime.build(K, D, T, setup.seed)
-        self.noise = noise_of(instance)
+        self.per_run = setup.regime.is_per_run()
         self.checkpoints = np.array(checkpoint_rounds(setup.checkpoints, T))
-        self.width = instance.high - instance.low
-        self.unit_sigmas = instance.sigmas / self.width
+        self.spans = instance.high - instance.low
+        self.unit_sigmas = instance.sigmas / self.spans
 
-        problem = Problem(K, D, T, instance.law == "gaussian", instance.sigmas, self.width)
+        problem = Problem(K, D, T, instance.law == "gaussian", instance.sigmas, self.spans)
         named = _as_played(setup.policy).against(setup.regime, setup.adversary)
         self.policy = _as_played(_delegate(named, problem))
         named.check(K, D, T)
@@ -86,7 +88,7 @@ class ResolvedSetup:
         self.draws_one_objective = (
             self.policy.reads != "all" and not self.adversary_active and instance.law != "empirical"
         )
-        self.scales = bool(instance.low.any() or (self.width != 1).any())
+        self.scales = bool(instance.low.any() or (self.spans != 1).any())
         in_range = instance.is_binary and not (self.adversary_active or self.scales)
         self.clips = self.policy.clips and not in_range
         self.is_noiseless = instance.law == "none" and not self.adversary.edits
@@ -94,11 +96,21 @@ class ResolvedSetup:
         is_whole = instance.is_binary and not self.adversary.edits
         self.totals_may_tie_inexactly = not (is_whole or instance.sigmas.all())
 
+    def means_of(self, replicates: Sequence[int]) -> pareto.Floats:
+        """The means [P, run, K, D] of these runs. Unless `per_run`, one run stands for them all."""
+        if not self.per_run:
+            return self.instance.means[:, None]
+        return self.given.regime.means_per_run(self.instance, self.T, self.given.seed, replicates)
+
+    def gaps_of(self, means: pareto.Floats) -> pareto.Floats:
+        """[run, K]: each arm's distance from the front of those means, or NaN unless rewards are i.i.d."""
+        if not self.given.regime.iid or self.adversary.edits:
+            return np.full(means.shape[1:3], np.nan)
+        return pareto.gaps(means[0]) if self.per_run else self._gaps[None]
+
     @cached_property
-    def gaps(self) -> pareto.Floats:
-        """Each arm's distance from the front, or NaN unless the true rewards are i.i.d."""
-        is_iid = self.given.regime.iid and not self.adversary.edits
-        return pareto.gaps(self.instance.means[0]) if is_iid else np.full(self.K, np.nan)
+    def _gaps(self) -> pareto.Floats:
+        return pareto.gaps(self.instance.means[0])
 
     def parameters(self) -> dict[str, dict[str, Any]]:
         """The policy's and the adversary's values that are stored: numbers, words and resolved defaults."""

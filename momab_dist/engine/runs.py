@@ -1,20 +1,23 @@
 """Simulating the runs of a cell, a block at a time."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from momab_dist.components.instance import Instance
-from momab_dist.engine.accounts import Columns
 from momab_dist.engine.block import Block
+from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.setup import Setup
-from momab_dist.lanes import WIDTH
+from momab_dist.lanes.jit.widths import NARROW, WIDE
 
-BLOCK = WIDTH
+BLOCK = 32
+"""The runs that are shared out and planned together. Any width of a block divides it."""
+_NUMBERS_PER_BLOCK = 2**19  # of all the runs that take turns in it
+_LONG = 200_000  # T·K; below this a narrow block would not repay its compilation
 _SECONDS_PER_CALL = 0.1  # the engine returns this often, for progress and for Ctrl-C
 
 
@@ -45,9 +48,8 @@ def simulate_runs(
     resolved = ResolvedSetup(setup, lazy)
     step = max(1, int(0.2 * _SECONDS_PER_CALL / _seconds_per_round(setup)))
     parts = []
-    for first in range(0, len(replicates), BLOCK):
-        block = Block(resolved, replicates[first : first + BLOCK])
-        while block.played < setup.T:
+    for block in blocks(resolved, replicates):
+        while block.played < setup.T or block.next_turn():
             rounds, began = min(step, setup.T - block.played), time.perf_counter()
             block.play(block.played + rounds)
             if rounds == step:
@@ -59,6 +61,18 @@ def simulate_runs(
         parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
     )
     return Runs(joined, resolved.parameters(), resolved.instance)
+
+
+def blocks(setup: ResolvedSetup, replicates: Sequence[int]) -> Iterator[Block]:
+    """Blocks for these runs, in order. Runs that would leave half a wide block empty go into narrow ones."""
+    spare = len(replicates) % WIDE
+    in_wide = len(replicates) - (spare if spare <= WIDE // 2 and setup.T * setup.K >= _LONG else 0)
+    numbers = (4 + (setup.per_run and len(setup.instance.ends))) * setup.K * setup.D
+    numbers += len(setup.checkpoints) * (5 + setup.D)
+    for some, width in (replicates[:in_wide], WIDE), (replicates[in_wide:], NARROW):
+        step = width * max(1, _NUMBERS_PER_BLOCK // (numbers * width))
+        for first in range(0, len(some), step):
+            yield Block(setup, some[first : first + step], width)
 
 
 def prepare(setup: Setup) -> None:

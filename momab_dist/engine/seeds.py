@@ -1,59 +1,90 @@
-"""Seeding. A run's random numbers depend on the seed, the instance number and the replicate alone."""
+"""Seeding. A run's random numbers depend on the seed, the instance number and the replicate alone.
 
+Those three are hashed to the run's key, that key and a `Use` to the key of a stream, and that to the stream's
+words. So another stream, or more words in one, changes no run.
+"""
+
+import ctypes
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from momab_dist.lanes import WIDTH
-from momab_dist.lanes.jit.frames import Generators, InLanes
-from momab_dist.lanes.random import ROWS, WORDS
-
-_RUN_STREAMS = 0x72756E73  # keeps the draws of runs apart from those that make an instance
-_USES = 7  # the seeds are laid out for this many uses, so another number would change every run
+from momab_dist.components.player import Run
+from momab_dist.lanes.jit.compiler import call, hook
+from momab_dist.lanes.jit.frames import Frame, Generators, InLanes
+from momab_dist.lanes.operators import reinterpret
+from momab_dist.lanes.random import WORDS, as_integer, hashed
 
 
 class Use(IntEnum):
-    """What random numbers are for. Each use has its own generator, so that none shifts another."""
+    """What a stream of random numbers is for. A new use takes the next number."""
 
     REWARDS = 0
-    REVEALED = 1
-    UNREAD = 2
+    PULLED_SUMS = 1
+    UNPULLED_SUMS = 2
     POLICY = 3
     ADVERSARY = 4
     OBJECTIVE = 5
     REPLAY = 6
 
 
-class Seeds:
-    """The generators of up to 32 runs. Spare lanes repeat the first run, so they never fail alone."""
+class Seeds(Frame):
+    """The `words` [use, word] of a block's runs.
 
-    def __init__(self, seed: int, instance: int, replicates: Sequence[int]) -> None:
-        self.replicates = replicates
-        groups, places = np.divmod([*replicates, *[replicates[0]] * (WIDTH - len(replicates))], WIDTH)
-        self._lanes = InLanes(_USES, ROWS)
-        self._words = np.empty((WIDTH, _USES, WORDS), dtype=np.uint64)
-        for group in set(groups.tolist()):
-            self._words[groups == group] = _words(seed, instance, group)[places[groups == group]]
-        self._lanes.by_run().view(np.uint64)[:, :, :WORDS] = self._words
+    The environment takes a stream's words as keys for a hash, one for each of the D objectives. Any other
+    stream's first words are the state of a generator.
+    """
+
+    seed: Any
+    runs: Any
+    words: Any
+
+    def __init__(self, seed: int, D: int, width: int) -> None:
+        self._runs, self._words = InLanes(2, width=width), InLanes(len(Use), max(D, WORDS), width=width)
+        super().__init__(Seeds, {"seed": int(seed), "runs": self._runs, "words": self._words}, width)
+        self.array = self._words.array.view(np.uint64)
+
+    def hash_words(self, run: Run) -> None:
+        """A kernel."""
+        instance, replicate = as_integer(self.runs[0]), as_integer(self.runs[1])
+        key = hashed(hashed(hashed(self.seed, as_integer(0.0)), instance), replicate)
+        for use in range(len(self.words)):
+            stream = hashed(key, as_integer(use))
+            for word in range(self.words.shape[1]):
+                self.words[use, word] = reinterpret(hashed(stream, as_integer(word)))
+
+    def start(self, instances: int | Sequence[int], replicates: Sequence[int]) -> None:
+        """Give the lanes the words of these runs. `replicates` has a number for every lane."""
+        self._runs.array[0], self._runs.array[1] = instances, replicates
+        call(hook(self, "hash_words", self), 0)
 
     def in_lanes(self, use: Use) -> Generators:
         """The generators that kernels in lanes draw from."""
-        return Generators(self._lanes.part(use * ROWS, (ROWS,)))
-
-    def generators(self, use: Use) -> list[np.random.Generator]:
-        """NumPy's generators, one for each run, for code that is written for a single run."""
-        seeds = self._words[: len(self.replicates), use]
-        return [np.random.Generator(np.random.SFC64(seed.view(np.uint32))) for seed in seeds]
+        return Generators(self._words.part(use * self.array.shape[1], (WORDS,)))
 
     def uniforms(self, use: Use) -> NDArray[np.float64]:
         """One number in [0, 1) for each lane, for a use that needs no more."""
-        return (self._words[:, use, 0] >> np.uint64(11)) * 2.0**-53
+        return np.asarray((self.array[use, 0] >> np.uint64(11)) * 2.0**-53)
 
 
-@lru_cache(maxsize=256)
-def _words(seed: int, instance: int, group: int) -> NDArray[np.uint64]:
-    seeds = np.random.SeedSequence(seed, spawn_key=(_RUN_STREAMS, instance, group))
-    return np.random.PCG64DXSM(seeds).random_raw((WIDTH, _USES, WORDS))
+_SFC64_STATE = ctypes.c_uint64 * 5  # four words, and the half of a word that is kept between draws
+
+
+class NumPyGenerators:
+    """NumPy's generators for one use, one for each of `count` lanes, for code that is written for one run."""
+
+    def __init__(self, seeds: Seeds, use: Use, count: int) -> None:
+        self._words, unused = seeds.array[use, :WORDS].T, np.random.SeedSequence(0)
+        self.generators = [np.random.Generator(np.random.SFC64(unused)) for _ in range(count)]
+        self.states = [
+            np.ctypeslib.as_array(_SFC64_STATE.from_address(rng.bit_generator.ctypes.state_address))
+            for rng in self.generators
+        ]
+
+    def start(self) -> None:
+        """Seed the generators for the runs that the lanes now hold."""
+        for state, words in zip(self.states, self._words, strict=False):
+            state[:WORDS], state[WORDS] = words, 0

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from momab_dist.components.policy import BasePolicy
     from momab_dist.components.regime import Regime
 
-REVISION = 1
+REVISION = 2
 """Raised whenever a change to the engine changes any run."""
 
 Checkpoints = int | tuple[int, ...]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from momab_dist.components.player import Run
-from momab_dist.engine.accounts import Columns
-from momab_dist.engine.block import Block
+from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.runs import blocks
 from momab_dist.engine.seeds import Use
 from momab_dist.engine.setup import Setup
 from momab_dist.lanes.jit.frames import Frame
@@ -34,7 +34,7 @@ class _Recorder:
         row[0], row[1] = first_lane(run.arm), first_lane(run.attack.cost)
         for d in range(D):
             row[2 + d] = first_lane(
-                environment.true_one if environment.draws_one_objective else environment.true[d]
+                environment.reward_one if environment.draws_one_objective else environment.reward[d]
             )
             row[2 + D + d] = first_lane(run.attack.attacked_reward[d])
 
@@ -45,11 +45,14 @@ def trace(given: Setup, replicate: int) -> Iterator[Columns]:
     Rewards and attacks are in the user's units.
     """
     setup, D = ResolvedSetup(given), given.D
-    instance = setup.instance
-    block, ahead = Block(setup, [replicate]), Block(setup, [replicate])  # `ahead` finds the sums to be split
+    instance, means = setup.instance, setup.means_of([replicate])[:, 0]
+    [block], [ahead] = (
+        blocks(setup, [replicate]),
+        blocks(setup, [replicate]),
+    )  # `ahead` finds the sums to split
     rows, first = np.empty((max(1, _NUMBERS_PER_CHUNK // (2 + 2 * D)), 2 + 2 * D)), np.array(1)
     block.memory.connect("trace", Frame(_Recorder, {"rows": rows, "first": first}))
-    rng = block.seeds.generators(Use.REPLAY)[0]
+    rng = np.random.default_rng(block.seeds.array[Use.REPLAY, 0, 0])
     has_unread = setup.draws_one_objective and (D > 1 or setup.dimension == -1)
     splits_sums = has_unread and instance.law in ("bernoulli", "gaussian")
     if has_unread and not splits_sums and instance.law not in ("none", "shared"):
@@ -61,9 +64,9 @@ def trace(given: Setup, replicate: int) -> Iterator[Columns]:
         draws_one = setup.draws_one_objective and not (setup.burns_in and stop <= setup.opening_rounds)
         if splits_sums:
             accounts = ahead.memory.accounts
-            before = accounts["pulls"][:, 0].copy()
+            pulls, sums = -accounts["pulls"][..., 0], -accounts["earned"][..., 0]
             ahead.play(stop)
-            pulls, sums = accounts["pulls"][:, 0] - before, accounts["last_earned"][:, :, 0].copy()
+            pulls, sums = pulls + accounts["pulls"][..., 0], sums + accounts["earned"][..., 0]
         while block.played < stop:
             first[()] = block.played + 1
             block.play(min(stop, block.played + len(rows)))
@@ -75,7 +78,7 @@ def trace(given: Setup, replicate: int) -> Iterator[Columns]:
                     setup, int(block.memory.environment["objective"][0]), arms, true, pulls, sums, rng
                 )
             elif draws_one and instance.law == "none":
-                true = instance.means[np.searchsorted(instance.ends, rounds), arms]
+                true = means[np.searchsorted(instance.ends, rounds), arms]
             shown = chunk[:, 2 + D :] if setup.is_attacked else true
             yield {"round": rounds, "arm": arms, "true": true, "shown": shown, "attack": chunk[:, 1]}
 

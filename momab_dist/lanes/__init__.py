@@ -1,4 +1,4 @@
-"""Lanes: numbers that hold one value for each of 32 runs, and compile to SIMD instructions.
+"""Lanes: numbers that hold one value for each of a block's runs, and compile to SIMD instructions.
 
 A kernel is a function that is compiled for lanes. In one, lanes take Python's operators and NumPy's common
 functions, and mix freely with plain numbers. A comparison gives a mask, and `np.where`, `np.any` and `np.all`
@@ -10,11 +10,10 @@ from momab_dist.lanes.choice import best_arm, draw_arm
 from momab_dist.lanes.fronts import front_arm, is_dominated, mark_front
 from momab_dist.lanes.operators import broadcast, fma
 from momab_dist.lanes.random import integers, normal, uniform, within
-from momab_dist.lanes.types import WIDTH, Lanes, Mask, Stream, View, kernel
+from momab_dist.lanes.types import Lanes, Mask, Stream, View, kernel
 from momab_dist.lanes.views import add_at
 
 __all__ = [
-    "WIDTH",
     "Lanes",
     "Mask",
     "Stream",

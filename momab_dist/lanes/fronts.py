@@ -12,7 +12,7 @@ from momab_dist.lanes.operators import broadcast, reinterpret
 from momab_dist.lanes.random import integers, within
 from momab_dist.lanes.types import Bits, Lanes, Mask, Stream, View, kernel
 
-_ALL_PAIRS_UP_TO = 16  # arms; past this, testing a few candidates is faster than finding the whole front
+_ALL_PAIRS_UP_TO = 48  # K·max(3, D); past this, testing a few candidates beats finding the whole front
 
 
 @kernel
@@ -88,7 +88,7 @@ def front_arm(rng: Stream, points: View, alive: View, scratch: View) -> Lanes:
     uniform on the front.
     """
     K, candidate, rival = len(points), scratch[0], scratch[1]
-    if K <= _ALL_PAIRS_UP_TO:
+    if K * max(3, len(rival)) <= _ALL_PAIRS_UP_TO:
         return draw_arm(rng, alive, mark_front(points, alive, -1))
     arm = integers(rng, K)
     _copy(points, arm, candidate)

@@ -13,7 +13,7 @@ from numba import extending, types
 from numba.core import cgutils
 
 from momab_dist.lanes.operators import accepts, broadcast, fma, polynomial, reinterpret
-from momab_dist.lanes.types import FLOATS, I64, KERNEL_OPTIONS, LANES, WIDTH, Lanes, declare, kernel
+from momab_dist.lanes.types import I64, KERNEL_OPTIONS, LANES, Lanes, View, declare, floats, kernel, width
 
 _LN2 = math.log(2)
 _LN2_REST = 2.3190468138462996e-17  # ln 2 less the nearest float
@@ -138,6 +138,27 @@ def normal_loss(z: Lanes) -> Lanes:
     return np.where(z < _FARTHEST, smooth * exp_in_range(-0.5 * near * near), 0.0)
 
 
+_STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
+_STIRLING_START: View = np.array(
+    [math.lgamma(k + 1) - (k + 0.5) * math.log(k + 1) + k + 1 - math.log(2 * math.pi) / 2 for k in range(16)]
+)
+
+
+@kernel
+def stirling_remainders(successes: Lanes, failures: Lanes) -> Lanes:
+    """What Stirling's formula leaves out of ln(successes!·failures!)."""
+    both = 1 / ((successes + 1) * (failures + 1))
+    return _remainder(successes, both * (failures + 1)) + _remainder(failures, both * (successes + 1))
+
+
+@kernel
+def _remainder(k: Lanes, inverse: Lanes) -> Lanes:
+    series = inverse * polynomial(inverse * inverse, _STIRLING)
+    if np.any(k < 16):
+        return np.where(k < 16, _STIRLING_START[min(k, 15.0)], series)
+    return series
+
+
 _ALIKE = "sin cos tan sinh cosh tanh expm1 log10"
 _ONE_ARGUMENT = [
     *(getattr(math, name) for name in f"{_ALIKE} asin acos atan atanh erf erfc gamma lgamma fabs".split()),
@@ -155,10 +176,10 @@ def _lane_by_lane(function: Any, arguments: int) -> None:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.typing_context.resolve_value_type(function)
         plain = kind.get_call_type(context.typing_context, tuple(on_floats), {})
-        result = cgutils.alloca_once_value(builder, FLOATS(None))
-        with cgutils.for_range(builder, I64(WIDTH)) as loop:
-            floats = [builder.extract_element(arg, loop.index) for arg in args]
-            value = context.get_function(kind, plain)(builder, floats)
+        result = cgutils.alloca_once_value(builder, floats()(None))
+        with cgutils.for_range(builder, I64(width())) as loop:
+            numbers = [builder.extract_element(arg, loop.index) for arg in args]
+            value = context.get_function(kind, plain)(builder, numbers)
             builder.store(builder.insert_element(builder.load(result), value, loop.index), result)
         return builder.load(result)
 

@@ -6,20 +6,22 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import extending, types
 
 from momab_dist.lanes.types import (
     BITS,
-    FLOATS,
+    I1,
     I32,
     LANES,
     MASK,
-    WIDTH,
     VectorType,
-    call_llvm,
+    as_mask,
+    as_truths,
+    call_on_floats,
     declare,
+    full_mask,
     intrinsic,
+    reduce_mask,
     splat,
 )
 
@@ -57,8 +59,16 @@ def _instruction(name: str, *options: str) -> Callable[..., Any]:
     return lambda builder, *args: getattr(builder, name)(*options, *args)
 
 
+def _comparison(name: str, symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: as_mask(builder, getattr(builder, name)(symbol, a, b))
+
+
+def _select(builder: Any, mask: Any, a: Any, b: Any) -> Any:
+    return builder.select(as_truths(builder, mask), a, b)
+
+
 def _llvm(name: str) -> Callable[..., Any]:
-    return lambda builder, *args: call_llvm(builder, f"llvm.{name}.v{WIDTH}f64", FLOATS, *args)
+    return lambda builder, *args: call_on_floats(builder, name, *args)
 
 
 def _define_extreme(functions: Sequence[Any], comparison: str) -> None:
@@ -74,9 +84,7 @@ def _define_extreme(functions: Sequence[Any], comparison: str) -> None:
 
 
 def _reduction(name: str) -> Callable[..., Any]:
-    return lambda builder, mask: call_llvm(
-        builder, f"llvm.vector.reduce.{name}.v{WIDTH}i1", ir.IntType(1), mask
-    )
+    return lambda builder, mask: reduce_mask(builder, name, mask)
 
 
 _BINARY, _UNARY, _COMPARISON = LANES(LANES, LANES), LANES(LANES), MASK(LANES, LANES)
@@ -91,23 +99,28 @@ _define([abs, np.abs], _UNARY, _llvm("fabs"))
 _define([np.sqrt, math.sqrt], _UNARY, _llvm("sqrt"))
 _define([np.floor, math.floor], _UNARY, _llvm("floor"))
 _define([np.ceil, math.ceil], _UNARY, _llvm("ceil"))
-_define([np.where], LANES(MASK, LANES, LANES), _instruction("select"))
+_define([np.where], LANES(MASK, LANES, LANES), _select)
 for _function, _symbol in {op.lt: "<", op.le: "<=", op.gt: ">", op.ge: ">=", op.eq: "=="}.items():
-    _define([_function], _COMPARISON, _instruction("fcmp_ordered", _symbol))
-_define([op.ne], _COMPARISON, _instruction("fcmp_unordered", "!="))
-_define([np.isnan, math.isnan], MASK(LANES), lambda builder, x: builder.fcmp_unordered("uno", x, x))
+    _define([_function], _COMPARISON, _comparison("fcmp_ordered", _symbol))
+_define([op.ne], _COMPARISON, _comparison("fcmp_unordered", "!="))
+_define(
+    [np.isnan, math.isnan],
+    MASK(LANES),
+    lambda builder, x: as_mask(builder, builder.fcmp_unordered("uno", x, x)),
+)
 
 for _kind in (MASK, BITS):
     _define([op.and_, op.iand], _kind(_kind, _kind), _instruction("and_"))
     _define([op.or_, op.ior], _kind(_kind, _kind), _instruction("or_"))
     _define([op.xor, op.ixor], _kind(_kind, _kind), _instruction("xor"))
-_define([op.invert], MASK(MASK), lambda builder, mask: builder.xor(mask, splat(builder, ir.IntType(1)(1))))
+_define([op.invert], MASK(MASK), lambda builder, mask: builder.xor(mask, full_mask(builder, I1(1))))
 _define([np.any], types.boolean(MASK), _reduction("or"))
 _define([np.all], types.boolean(MASK), _reduction("and"))
 
-_define([op.gt], MASK(BITS, BITS), _instruction("icmp_signed", ">"))
-_define([np.where], BITS(MASK, BITS, BITS), _instruction("select"))
+_define([op.gt], MASK(BITS, BITS), _comparison("icmp_signed", ">"))
+_define([np.where], BITS(MASK, BITS, BITS), _select)
 _define([op.add], BITS(BITS, BITS), _instruction("add"))
+_define([op.mul], BITS(BITS, BITS), _instruction("mul"))
 _define([op.lshift], BITS(BITS, BITS), _instruction("shl"))
 _define([op.rshift], BITS(BITS, BITS), _instruction("lshr"))
 

@@ -14,7 +14,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 
-from momab_dist.lanes.types import F64, FLOATS, LANES, WIDTH, call_llvm, declare, intrinsic, splat
+from momab_dist.lanes.types import F64, LANES, call_llvm, call_on_floats, declare, intrinsic, splat
 
 
 class PowerType(types.Type):  # type: ignore[misc]
@@ -85,7 +85,7 @@ for _root in (np.sqrt, math.sqrt):
 def _add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     power, other = args if signature.args[1] is LANES else args[::-1]
     factor, _, inverse_root = cgutils.unpack_tuple(builder, power, 3)
-    return call_llvm(builder, f"llvm.fma.v{WIDTH}f64", FLOATS, splat(builder, factor), inverse_root, other)
+    return call_on_floats(builder, "fma", splat(builder, factor), inverse_root, other)
 
 
 declare(operator.add, lambda context, *given: _signature(operator.add, given))

@@ -1,29 +1,33 @@
-"""Random numbers in lanes: each lane has its own xoshiro256++ (Blackman & Vigna).
+"""Random numbers in lanes, from generators or from a hash.
 
-A lane's draws must not depend on its neighbours. Wherever only some lanes need a number, as in a
-rejection loop, draw from `within(rng, mask)`: the other lanes' generators then stay where they are.
+Each lane has its own generator, a xoshiro256++ (Blackman & Vigna). A lane's draws must not depend on its
+neighbours. Wherever only some lanes need a number, as in a rejection loop, draw from `within(rng, mask)`: the
+other lanes' generators then stay where they are.
+
+A hash has no state: `uniform_at` gives the same number whenever it is asked for the same place.
 """
 
-import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from momab_dist.lanes.functions import log_in_range
-from momab_dist.lanes.operators import broadcast, polynomial, reinterpret
-from momab_dist.lanes.types import MASK, Lanes, Mask, Stream, intrinsic, kernel, splat
+from momab_dist.lanes.operators import broadcast, reinterpret
+from momab_dist.lanes.quantiles import normal_quantile
+from momab_dist.lanes.types import I1, MASK, Bits, Lanes, Stream, full_mask, intrinsic, kernel
 from momab_dist.lanes.views import ViewType
 
 WORDS = 4
-ROWS = WORDS + 2
-_SPARE, _HAS_SPARE = WORDS, WORDS + 1  # normal numbers come in pairs
+"""The 64-bit words of a generator's state."""
 
 _ONE = int(np.float64(1).view(np.int64))
-_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))
-_COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in range(11))
+_HALF_STEP = 2.0**-53  # added to a uniform number, it keeps that as far from 0 as from 1
+_ROUNDER = 1.5 * 2.0**52  # adding it to a whole number leaves that number in the low bits
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+_GOLDEN, _MIX_1, _MIX_2 = (
+    np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64).view(np.int64).tolist()
+)
 
 
 class StreamType(types.Type):  # type: ignore[misc]
@@ -44,7 +48,7 @@ extending.make_attribute_wrapper(StreamType, "active", "active")
 
 
 def make_stream(builder: Any, state: Any) -> Any:
-    return cgutils.make_anonymous_struct(builder, [state, splat(builder, ir.IntType(1)(1))])
+    return cgutils.make_anonymous_struct(builder, [state, full_mask(builder, I1(1))])
 
 
 @intrinsic
@@ -80,20 +84,39 @@ def integers(rng: Stream, count: Lanes) -> Lanes:
 
 @kernel
 def normal(rng: Stream) -> Lanes:
-    """Standard normal, by Box and Muller's transform."""
-    state = rng.state
-    value = state[_SPARE]
-    out: Mask = rng.active & (state[_HAS_SPARE] == 0)
-    if np.any(out):
-        fresh = within(rng, out)
-        radius = np.sqrt(-2 * log_in_range(1 - uniform(fresh)))
-        half_angle = (uniform(fresh) - 0.5) * np.pi
-        square = half_angle * half_angle
-        sine, cosine = half_angle * polynomial(square, _SINE), polynomial(square, _COSINE)
-        state[_SPARE] = np.where(out, 2 * radius * sine * cosine, value)
-        value = np.where(out, radius * (cosine - sine) * (cosine + sine), value)
-    state[_HAS_SPARE] = np.where(rng.active, 1 - state[_HAS_SPARE], state[_HAS_SPARE])
-    return value
+    """Standard normal, by inversion."""
+    return normal_quantile(uniform(rng) + _HALF_STEP)
+
+
+@kernel
+def hashed(key: Bits, index: Bits) -> Bits:
+    """Output number `index` of SplitMix64 (Steele, Lea & Flood 2014), with `key` as its seed."""
+    bits = key + index * _GOLDEN
+    bits = (bits ^ (bits >> 30)) * _MIX_1
+    bits = (bits ^ (bits >> 27)) * _MIX_2
+    return bits ^ (bits >> 31)
+
+
+@kernel
+def as_integer(number: Lanes) -> Bits:
+    """A whole number below 2⁵¹ in size, as a 64-bit integer."""
+    return reinterpret(broadcast(number) + _ROUNDER) + -_ROUNDER_BITS
+
+
+@kernel
+def place(row: Lanes, column: Lanes) -> Bits:
+    """The index for `hashed` of an entry in a table, whose rows are consecutive outputs.
+
+    Multiples of the golden ratio spread the rows evenly, so 100,000 of them have 10¹³ entries each to
+    themselves, on both sides of column 0.
+    """
+    return as_integer(column) + (as_integer(row) & 0xFFFFFFFF) * _GOLDEN
+
+
+@kernel
+def uniform_at(key: Bits, index: Bits) -> Lanes:
+    """`hashed(key, index)` as a number that is uniform on (0, 1), in steps of 2⁻⁵²."""
+    return reinterpret((hashed(key, index) >> 12) | _ONE) - (1 - _HALF_STEP)
 
 
 @extending.overload_method(StreamType, "random", strict=False)  # type: ignore[untyped-decorator]

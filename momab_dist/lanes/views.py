@@ -5,7 +5,6 @@ arm: each lane then meets its own entry. A plain one-dimensional array can be re
 """
 
 import operator
-from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -15,16 +14,22 @@ from numba.core.typeconv import Conversion
 
 from momab_dist.lanes.types import (
     F64,
-    FLOATS,
+    HAS_AVX512,
+    I1,
     I32,
     I64,
     LANES,
-    WIDTH,
+    as_mask,
     call_llvm,
+    call_on_floats,
     declare,
+    floats,
+    full_mask,
     intrinsic,
+    reduce_mask,
     splat,
     vector,
+    width,
 )
 
 ALIGNMENT = 64
@@ -58,12 +63,22 @@ def make_view(builder: Any, data: Any, shape: list[Any]) -> Any:
     return cgutils.make_anonymous_struct(builder, [data, cgutils.pack_array(builder, shape)])
 
 
-def load(builder: Any, data: Any, kind: Any = FLOATS) -> Any:
-    return builder.load(builder.bitcast(data, kind.as_pointer()), align=ALIGNMENT)
+def load(builder: Any, data: Any) -> Any:
+    return builder.load(builder.bitcast(data, floats().as_pointer()), align=min(ALIGNMENT, 8 * width()))
 
 
 def store(builder: Any, value: Any, data: Any) -> None:
-    builder.store(value, builder.bitcast(data, value.type.as_pointer()), align=ALIGNMENT)
+    """LLVM would make a masked store of `x = np.where(mask, y, x)`, which is very slow with AMD's AVX2."""
+    pointer = builder.bitcast(data, value.type.as_pointer())
+    builder.store(value, pointer, align=min(ALIGNMENT, 8 * width())).__class__ = _VolatileStore
+
+
+class _VolatileStore(ir.StoreInstr):  # type: ignore[misc]
+    """A store that LLVM leaves as it is. llvmlite has no option for that."""
+
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("store", "store volatile", 1)
 
 
 def _index_type(view: Any, index: Any) -> Any:
@@ -86,9 +101,9 @@ class _Place:
         shape = cgutils.unpack_tuple(builder, builder.extract_value(args[0], 1))
         many = isinstance(signature.args[1], types.BaseTuple)
         parts = cgutils.unpack_tuple(builder, args[1]) if many else [args[1]]
-        self.arm = parts[0] if parts[0].type == FLOATS else None
+        self.arm = parts[0] if parts[0].type == floats() else None
         self.count, self.rest = shape[0], shape[len(parts) :]
-        self.data, self.stride = builder.extract_value(args[0], 0), I64(WIDTH)
+        self.data, self.stride = builder.extract_value(args[0], 0), I64(width())
         for axis in reversed(range(len(shape))):
             if axis < len(parts):
                 _check_bounds(context, builder, parts[axis], shape[axis])
@@ -101,7 +116,7 @@ class _Place:
         builder = self.builder
         if self.arm is None:
             return make_view(builder, self.data, self.rest) if self.rest else load(builder, self.data)
-        result = cgutils.alloca_once_value(builder, FLOATS(None))
+        result = cgutils.alloca_once_value(builder, floats()(None))
 
         def blend(entry: Any, chosen: Any) -> None:
             value = load(builder, entry)
@@ -110,23 +125,27 @@ class _Place:
         self._visit(blend, lambda offsets: builder.store(_gather(builder, self.data, offsets), result))
         return builder.load(result)
 
-    def write(self, value: Any, add: bool = False) -> None:
+    def write(self, value: Any, add: bool = False) -> Any:
+        """Returns what the entry holds afterwards."""
         builder = self.builder
+        result = cgutils.alloca_once_value(builder, floats()(None))
 
         def blend(entry: Any, chosen: Any) -> None:
             old = load(builder, entry)
             new = builder.fadd(old, value) if add else value
             store(builder, builder.select(chosen, new, old) if chosen else new, entry)
+            builder.store(builder.select(chosen, new, builder.load(result)) if chosen else new, result)
 
         def scatter(offsets: Any) -> None:
             new = builder.fadd(_gather(builder, self.data, offsets), value) if add else value
-            args = new, _pointers(builder, self.data, offsets), I32(8), _every_lane(builder)
-            call_llvm(builder, f"llvm.masked.scatter.v{WIDTH}f64.v{WIDTH}p0", ir.VoidType(), *args)
+            builder.store(new, result)
+            _scatter(builder, new, self.data, offsets)
 
         if self.arm is None:
             blend(self.data, None)
         else:
             self._visit(blend, scatter)
+        return builder.load(result)
 
     def _visit(self, blend: Any, indexed: Any) -> None:
         """Reach each lane's entry in the cheapest of three ways, which all give the same result."""
@@ -147,38 +166,58 @@ class _Place:
                     with apart:
                         stride = splat(builder, builder.trunc(self.stride, I32))
                         rows = builder.mul(builder.fptosi(self.arm, vector(I32)), stride)
-                        indexed(builder.add(rows, vector(I32)(list(range(WIDTH)))))
+                        indexed(builder.add(rows, vector(I32)(list(range(width())))))
 
 
-def _all(builder: Any, mask: Any) -> Any:
-    return call_llvm(builder, f"llvm.vector.reduce.and.v{WIDTH}i1", ir.IntType(1), mask)
-
-
-def _every_lane(builder: Any) -> Any:
-    return splat(builder, ir.IntType(1)(1))
-
-
-def _pointers(builder: Any, data: Any, offsets: Any) -> Any:
-    pointers = builder.gep(data, [I32(0)])
-    # LLVM allows it, but llvmlite's check does not.
-    pointers.indices, pointers.type = [offsets], vector(data.type)
-    return pointers
+def _all(builder: Any, truths: Any) -> Any:
+    return reduce_mask(builder, "and", as_mask(builder, truths))
 
 
 def _gather(builder: Any, data: Any, offsets: Any) -> Any:
-    args = _pointers(builder, data, offsets), I32(8), _every_lane(builder), FLOATS(None)
-    return call_llvm(builder, f"llvm.masked.gather.v{WIDTH}f64.v{WIDTH}p0", FLOATS, *args)
+    if HAS_AVX512:
+        return call_llvm(
+            builder,
+            f"llvm.masked.gather.v{width()}f64.v{width()}p0",
+            floats(),
+            *_vector_of_pointers(builder, data, offsets),
+            floats()(None),
+        )
+    values = floats()(None)
+    for lane, pointer in enumerate(_pointers(builder, data, offsets)):
+        values = builder.insert_element(values, builder.load(pointer), I32(lane))
+    return values
+
+
+def _scatter(builder: Any, values: Any, data: Any, offsets: Any) -> None:
+    if HAS_AVX512:
+        name = f"llvm.masked.scatter.v{width()}f64.v{width()}p0"
+        call_llvm(builder, name, ir.VoidType(), values, *_vector_of_pointers(builder, data, offsets))
+    else:
+        for lane, pointer in enumerate(_pointers(builder, data, offsets)):
+            builder.store(builder.extract_element(values, I32(lane)), pointer)
+
+
+def _vector_of_pointers(builder: Any, data: Any, offsets: Any) -> tuple[Any, Any, Any]:
+    """The pointers, their alignment and a mask of every lane, as LLVM's gather and scatter take them."""
+    pointers = builder.gep(data, [I32(0)])
+    # LLVM allows it, but llvmlite's check does not.
+    pointers.indices, pointers.type = [offsets], vector(data.type)
+    return pointers, I32(8), full_mask(builder, I1(1))
+
+
+def _pointers(builder: Any, data: Any, offsets: Any) -> list[Any]:
+    """A pointer for each lane. LLVM's own gather would widen the offsets first, which is slower with AVX2."""
+    each = (builder.extract_element(offsets, I32(lane)) for lane in range(width()))
+    return [builder.gep(data, [builder.zext(offset, I64)]) for offset in each]
 
 
 def _check_bounds(context: Any, builder: Any, index: Any, size: Any) -> None:
     if not context.enable_boundscheck:
         return
-    if index.type == FLOATS:
-        above = builder.fcmp_ordered(">=", index, FLOATS(None))
+    if index.type == floats():
+        above = builder.fcmp_ordered(">=", index, floats()(None))
         below = builder.fcmp_ordered("<", index, splat(builder, builder.sitofp(size, F64)))
-        whole = builder.fcmp_ordered(
-            "==", index, call_llvm(builder, f"llvm.floor.v{WIDTH}f64", FLOATS, index)
-        )
+        whole = builder.fcmp_ordered("==", index, call_on_floats(builder, "floor", index))
         inside = _all(builder, builder.and_(builder.and_(above, below), whole))
     else:
         inside = builder.icmp_unsigned("<", index, size)
@@ -202,8 +241,8 @@ def _type_write(context: Any, view: Any, index: Any, value: Any) -> Any:
     return types.none(*read.args, LANES)
 
 
-def _write(context: Any, builder: Any, signature: Any, args: Any, add: bool = False) -> Any:
-    _Place(context, builder, signature, args).write(args[2], add)
+def _write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    _Place(context, builder, signature, args).write(args[2])
     return context.get_dummy_value()
 
 
@@ -215,9 +254,13 @@ def _look_up(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def add_at(typing: Any, view: Any, index: Any, value: Any) -> Any:
-    """`view[index] += value`, with one visit to memory in place of two."""
+    """`view[index] += value`, with one visit to memory in place of two. Returns the sum."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _Place(context, builder, signature, args).write(args[2], add=True)
+
     signature = _type_write(typing, view, index, value)
-    return (signature, partial(_write, add=True)) if signature else None
+    return (LANES(*signature.args), emit) if signature else None
 
 
 declare(operator.getitem, _type_read)

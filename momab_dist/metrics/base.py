@@ -89,8 +89,8 @@ def quantity(formula: Formula) -> Formula:
 class Quantities(dict[str, Any]):
     """The totals of some runs by name. Looking up a metric or a shared step computes it from them.
 
-    Arrays have the runs on their first axis, and for a curve the checkpoints on the second. Arms and
-    objectives are the last axes, so a formula counts its axes from the end. Beside the metrics defined with
+    An array's first axis has an entry for each run, or for a curve each checkpoint of each run. Arms and
+    objectives are the last axes. Beside the metrics defined with
     `total`, the engine gives:
 
         T                       the rounds played, which on a curve is the checkpoint's round

@@ -35,7 +35,7 @@ def stochastic_pareto_regret(pulls: Floats, gaps: Floats) -> Floats:
     """The sum over arms of pulls × the distance of the arm's mean from the front. Null unless true rewards
     are i.i.d.
     """
-    return np.cumsum(pulls * gaps, axis=-1)[..., -1]  # adds in the arms' order, whatever the memory's layout
+    return np.asarray(np.asfortranarray(pulls * gaps).sum(axis=-1))  # adds in the arms' order
 
 
 @metric("least regret in one objective", bounds=_ANY, is_regret=True, rounds_to_zero=True)

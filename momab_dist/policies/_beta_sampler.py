@@ -11,7 +11,7 @@ from momab_dist.components.base import State
 from momab_dist.components.player import Run
 from momab_dist.components.policy import LanePolicy
 from momab_dist.lanes import Lanes, Mask, broadcast, kernel, uniform, within
-from momab_dist.lanes.distributions import beta, tail_bound, try_tail
+from momab_dist.lanes.beta import beta, tail_bound, try_tail
 
 _EPOCH = 128  # rounds between moves of the threshold
 _MARGIN = 0.15  # how far the threshold is below the last epoch's winning samples, as a share of their range

@@ -74,8 +74,8 @@ class AnnealingPareto(LaneVectorPolicy, name="annealing_pareto"):
             self.mean[arm, d] = self.new[d] = run.sums[arm, d] / pulls
         above = broadcast(0.0)
         for k in range(run.K):
-            leads, trails = leads_around(self.new, self.mean[k], self.new)
-            led = lead_over(self.old, self.mean[k])
-            self.dominators[k] += broadcast(leads > 0) - (led > 0)
-            above += trails > 0
+            new_lead, lead_of_k = leads_around(self.new, self.mean[k], self.new)
+            old_lead = lead_over(self.old, self.mean[k])
+            self.dominators[k] += broadcast(new_lead > 0) - (old_lead > 0)
+            above += lead_of_k > 0
         self.dominators[arm] = above

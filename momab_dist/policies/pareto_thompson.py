@@ -4,7 +4,7 @@ from momab_dist.components.base import State
 from momab_dist.components.player import Problem, Run
 from momab_dist.components.policy import BasePolicy, FrontSampler
 from momab_dist.lanes import Lanes, View, add_at, normal
-from momab_dist.lanes.distributions import beta
+from momab_dist.lanes.beta import beta
 from momab_dist.policies.thompson import Thompson, succeeds
 
 

@@ -1,27 +1,59 @@
 """Means made up for any K and D, with a front of known shape and a known gap."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from momab_dist.components.regime import NoisyRegime
+from momab_dist.components.instance import Instance, Schedule
+from momab_dist.components.regime import NoisyRegime, Regime, as_instance, instance_generator
 from momab_dist.errors import InputError
-from momab_dist.pareto import Floats, distance
+from momab_dist.pareto import Floats, distances
 
 InstanceNumber = Annotated[
-    int,
+    Annotated[int, Field(ge=0, lt=2**32)] | Literal["per_run"],
     Field(
-        ge=0, lt=2**32, description="Which generated instance. In a sweep file, `instances: 50` means 0..49."
+        description="Which generated instance. In a sweep file, `instances: 50` means 0..49. With `per_run`, "
+        "replicate r meets instance r."
     ),
 ]
+Generators = Sequence[np.random.Generator]
 
 _LEAST_ON_FRONT = 0.55  # above the largest gap, which leaves room for the last arm below all others
 _POWERS = {"linear": 1.0, "convex": 0.5, "concave": 2.0}  # of points on the simplex
 _SHAPING = ("front", "front_size", "gap", "instance")
 
 
-class GeneratedRegime(NoisyRegime):
+class NumberedRegime(Regime):
+    """A regime that can generate many instances at once, which is much faster than one after another."""
+
+    def generate(self, K: int, D: int, T: int, rngs: Generators) -> Schedule:
+        """An instance from each generator, as one schedule whose means are [P, instance, K, D]."""
+        raise NotImplementedError
+
+    def rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Schedule:
+        return _side_by_side(self.generate(K, D, T, [rng]))
+
+    def means_per_run(self, first: Instance, T: int, seed: int, replicates: Sequence[int]) -> Floats:
+        if not self.is_builtin():  # a subclass may have `rewards` of its own
+            return super().means_per_run(first, T, seed, replicates)
+        P, K, D = first.means.shape
+        schedule = self.generate(K, D, T, [instance_generator(K, D, seed, number) for number in replicates])
+        return as_instance(self, _side_by_side(schedule), len(replicates) * K, D, T).means.reshape(
+            P, -1, K, D
+        )
+
+
+def _side_by_side(schedule: Schedule) -> Schedule:
+    """The arms of all the instances, as those of one."""
+    means = np.asarray(schedule.means)
+    return replace(schedule, means=means.reshape(len(means), -1, means.shape[-1]))
+
+
+class GeneratedRegime(NumberedRegime, NoisyRegime):
     """A regime that generates its means, unless the user brings some."""
 
     front: Literal["linear", "convex", "concave", "random"] = Field(
@@ -65,22 +97,23 @@ class GeneratedRegime(NoisyRegime):
             )
         super().check(K, D, T)
 
-    def ranked_means(self, K: int, D: int, rng: np.random.Generator, best: float = 0.9) -> Floats:
-        """[K][D]: the front, then arms at distance `gap` from it, then one that all others strictly dominate.
+    def ranked_means(self, K: int, D: int, rngs: Generators, best: float = 0.9) -> Floats:
+        """[instance, K, D]: the front, then arms at distance `gap` from it, then one that all others strictly
+        dominate.
 
         The front's means lie in [0.55, `best`]. No draw depends on `gap`.
         """
         size = self.arms_on_front(K, D)
-        weights = rng.standard_exponential((K, D))
-        surface = (weights / weights.sum(axis=1, keepdims=True)) ** _POWERS[self.front]
-        means: Floats = _LEAST_ON_FRONT + surface * ((best - _LEAST_ON_FRONT) / surface[:size].max())
-        front = np.asfortranarray(means[:size])  # NumPy is slow to reduce along short rows
-        for arm in means[size:-1]:
-            # Slide along the diagonal onto the edge of the region that the front dominates. Raising a mean to
-            # the least on the front stays on that edge, and `gap` below the edge is `gap` from the front.
-            arm -= arm.max()
-            arm[:] = np.maximum(arm + distance(arm, front), _LEAST_ON_FRONT) - self.gap
-        means[-1] = self.below(means[:-1])
+        weights = np.array([rng.standard_exponential((K, D)) for rng in rngs])
+        surface = (weights / weights.sum(axis=-1, keepdims=True)) ** _POWERS[self.front]
+        highest = surface[:, :size].max(axis=(1, 2), keepdims=True)
+        means: Floats = _LEAST_ON_FRONT + surface * ((best - _LEAST_ON_FRONT) / highest)
+        # Slide along the diagonal onto the edge of the region that the front dominates. Raising a mean to the
+        # least on the front stays on that edge, and `gap` below the edge is `gap` from the front.
+        below = means[:, size:-1] - means[:, size:-1].max(axis=-1, keepdims=True)
+        on_edge = below + distances(below, means[:, :size])[..., None]
+        means[:, size:-1] = np.maximum(on_edge, _LEAST_ON_FRONT) - self.gap
+        means[:, -1] = self.below(means[:, :-1])
         return means
 
     def below(self, means: Floats) -> Floats:
@@ -88,13 +121,21 @@ class GeneratedRegime(NoisyRegime):
         return np.asarray(np.maximum(means.min(axis=-2) - self.gap, 0.0))
 
 
-def shuffled(means: Floats, rng: np.random.Generator) -> Floats:
-    """Reorder all arms but the last, so that a policy gains nothing from favouring low numbers."""
-    order = np.arange(means.shape[-2])
-    rng.shuffle(order[:-1])
-    return means.take(order, axis=-2)
+def uniform_means(P: int, K: int, D: int, rngs: Generators) -> Floats:
+    """[P, instance, K, D], each uniform on [0, 1]."""
+    return np.array([rng.random((P, K, D)) for rng in rngs]).swapaxes(0, 1)
 
 
-def best_arm(K: int, rng: np.random.Generator) -> int:
-    """Any arm but the last, which attacks take for their target."""
-    return int(rng.integers(K - 1))
+def shuffled(means: Floats, rngs: Generators) -> Floats:
+    """Reorder all arms of `means` [P, instance, K, D] but the last, so that a policy gains nothing from
+    favouring low numbers.
+    """
+    orders = np.tile(np.arange(means.shape[-2]), (len(rngs), 1))
+    for rng, order in zip(rngs, orders[:, :-1], strict=True):
+        rng.shuffle(order)
+    return means[:, np.arange(len(rngs))[:, None], orders]
+
+
+def is_best_arm(K: int, rngs: Generators) -> NDArray[np.bool_]:
+    """[instance, K, 1]: marks any arm but the last, which attacks take for their target."""
+    return np.equal.outer([rng.integers(K - 1) for rng in rngs], np.arange(K))[..., None]

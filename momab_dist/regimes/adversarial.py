@@ -3,17 +3,18 @@
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from momab_dist.components.arrays import PhaseMeans, Vector
 from momab_dist.components.instance import Schedule, check_bernoulli, phase_ends
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
-from momab_dist.regimes._generated import GeneratedRegime, shuffled
+from momab_dist.regimes._generated import GeneratedRegime, Generators, shuffled, uniform_means
 
 _TRAP_BREAKS = (0.2, 0.25)
 _TRAP_LENGTHS = np.diff((0, *_TRAP_BREAKS, 1))
-_EARLY_DECOY = np.array([0.04, 0.7])[:, None, None]  # in the first two phases
+_EARLY_DECOY = np.array([0.04, 0.7])[:, None, None, None]  # in the first two phases
 _EARLY_OTHER = 0.02
 _BEST_AVERAGE = 0.75  # the last phase then needs no mean above 1
 
@@ -66,21 +67,25 @@ class Adversarial(GeneratedRegime, name="adversarial", revision=2):
         return super().unused() | {"breaks": "on the generated trap: give `means` too, or `front: random`"}
 
     def rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Schedule:
-        ends = None if self.breaks is None else phase_ends(self.breaks, T)
-        if self.means:
-            return self.schedule(self.means, ends)
-        if self.front == "random":
-            return self.schedule(rng.random((3 if ends is None else len(ends), K, D)), ends)
-        return self.schedule(shuffled(self._trap(K, D, rng), rng), phase_ends(_TRAP_BREAKS, T))
+        return self.schedule(self.means, self._ends(T)) if self.means else super().rewards(K, D, T, rng)
 
-    def _trap(self, K: int, D: int, rng: np.random.Generator) -> Floats:
-        averages = self.ranked_means(K, D, rng, best=_BEST_AVERAGE)
+    def generate(self, K: int, D: int, T: int, rngs: Generators) -> Schedule:
+        if self.front == "random":
+            phases = 3 if self.breaks is None else len(self.breaks) + 1
+            return self.schedule(uniform_means(phases, K, D, rngs), self._ends(T))
+        return self.schedule(shuffled(self._trap(K, D, rngs), rngs), phase_ends(_TRAP_BREAKS, T))
+
+    def _ends(self, T: int) -> ArrayLike | None:
+        return None if self.breaks is None else phase_ends(self.breaks, T)
+
+    def _trap(self, K: int, D: int, rngs: Generators) -> Floats:
+        averages = self.ranked_means(K, D, rngs, best=_BEST_AVERAGE)
         size = self.arms_on_front(K, D)
-        means = np.full((3, K, D), _EARLY_OTHER)
-        means[:2, size:] = _EARLY_DECOY
+        means = np.full((3, *averages.shape), _EARLY_OTHER)
+        means[:2, :, size:] = _EARLY_DECOY
         means[2] = (averages - _TRAP_LENGTHS[0] * means[0] - _TRAP_LENGTHS[1] * means[1]) / _TRAP_LENGTHS[2]
         if size < K - 1:
-            means[:, -1] = self.below(means[:, :-1])
+            means[:, :, -1] = self.below(means[:, :, :-1])
         return means
 
     @model_validator(mode="after")

@@ -5,13 +5,13 @@ from pydantic import Field
 
 from momab_dist.components.instance import Schedule
 from momab_dist.components.regime import NoisyRegime
-from momab_dist.regimes._generated import InstanceNumber, best_arm
+from momab_dist.regimes._generated import Generators, InstanceNumber, NumberedRegime, is_best_arm
 
 _GROWTH = 1.6
 _ENDS = np.cumsum(_GROWTH ** np.arange(100)).round()  # they pass every 64-bit horizon
 
 
-class Constrained(NoisyRegime, name="constrained"):
+class Constrained(NumberedRegime, NoisyRegime, name="constrained"):
     """The stochastically constrained adversary of Zimmert & Seldin (2021).
 
     The mean rewards of (the best arm, the others) alternate between (1, 1 − gap) and (gap, 0), in every
@@ -23,11 +23,8 @@ class Constrained(NoisyRegime, name="constrained"):
     gap: float = Field(0.1, gt=0, le=1, description="The best arm's lead, in every round and objective.")
     instance: InstanceNumber = 0
 
-    def rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Schedule:
-        ends = _ENDS[: np.searchsorted(_ENDS, T) + 1]
-        best = best_arm(K, rng)
-        means = np.zeros((len(ends), K, D))
-        means[0::2] = 1 - self.gap
-        means[0::2, best] = 1
-        means[1::2, best] = self.gap
+    def generate(self, K: int, D: int, T: int, rngs: Generators) -> Schedule:
+        ends, is_best = _ENDS[: np.searchsorted(_ENDS, T) + 1], is_best_arm(K, rngs)
+        means = np.empty((len(ends), len(rngs), K, D))
+        means[0::2], means[1::2] = np.where(is_best, 1, 1 - self.gap), np.where(is_best, self.gap, 0)
         return self.schedule(means, ends)

@@ -9,7 +9,7 @@ from momab_dist.components.arrays import PhaseMeans
 from momab_dist.components.instance import Schedule, check_bernoulli
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
-from momab_dist.regimes._generated import GeneratedRegime, shuffled
+from momab_dist.regimes._generated import GeneratedRegime, Generators, shuffled, uniform_means
 
 _MOST_MEANS = 20_000_000
 
@@ -39,16 +39,21 @@ class Drifting(GeneratedRegime, name="drifting", revision=2):
         super().check(K, D, T)
 
     def rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Schedule:
-        start, end = np.array(self.means) if self.means else self._start_and_end(K, D, rng)
-        return self.schedule(np.linspace(start, end, self.phases))
+        return self._between(*np.array(self.means)) if self.means else super().rewards(K, D, T, rng)
 
-    def _start_and_end(self, K: int, D: int, rng: np.random.Generator) -> Floats:
+    def generate(self, K: int, D: int, T: int, rngs: Generators) -> Schedule:
         if self.front == "random":
-            return rng.random((2, K, D))
-        start, end = self.ranked_means(K, D, rng), self.ranked_means(K, D, rng)
+            return self._between(*uniform_means(2, K, D, rngs))
+        start, end = self.ranked_means(K, D, rngs), self.ranked_means(K, D, rngs)
         moving = max(2, K - 1)
-        end[:moving] = end[:moving][::-1]
-        return shuffled(np.array([start, end]), rng)
+        end[:, :moving] = end[:, :moving][:, ::-1]
+        return self._between(*shuffled(np.array([start, end]), rngs))
+
+    def _between(self, start: Floats, end: Floats) -> Schedule:
+        # Not linspace, which rounds differently if any mean of any instance stays the same.
+        means = start + np.multiply.outer(np.arange(self.phases) / (self.phases - 1), end - start)
+        means[-1] = end
+        return self.schedule(means)
 
     @model_validator(mode="after")
     def _check_means(self) -> Self:

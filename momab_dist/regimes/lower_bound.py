@@ -6,11 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.instance import Schedule
-from momab_dist.components.regime import Regime
-from momab_dist.regimes._generated import InstanceNumber, best_arm
+from momab_dist.regimes._generated import Generators, InstanceNumber, NumberedRegime, is_best_arm
 
 
-class LowerBound(Regime, name="lower_bound"):
+class LowerBound(NumberedRegime, name="lower_bound"):
     """The hard instance for Theorems 5.3 and 5.4 of Xu & Klabjan (2023).
 
     Each arm makes one Bernoulli draw a round, which is copied to every objective, so the Pareto regret is
@@ -21,7 +20,6 @@ class LowerBound(Regime, name="lower_bound"):
     c: float = Field(0.25, ge=0, description="The best arm's lead, in units of sqrt(K/T).")
     instance: InstanceNumber = 0
 
-    def rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Schedule:
-        means = np.full((K, D), 0.5)
-        means[best_arm(K, rng)] = min(1.0, 0.5 + self.c * sqrt(K / T))
-        return Schedule(means, shared=True)
+    def generate(self, K: int, D: int, T: int, rngs: Generators) -> Schedule:
+        means = np.where(is_best_arm(K, rngs), min(1.0, 0.5 + self.c * sqrt(K / T)), 0.5)
+        return Schedule(means.repeat(D, axis=-1)[None], shared=True)

@@ -9,7 +9,7 @@ from momab_dist.components.arrays import Means
 from momab_dist.components.instance import Schedule, check_bernoulli
 from momab_dist.errors import InputError
 from momab_dist.regimes._from_file import FileRegime
-from momab_dist.regimes._generated import GeneratedRegime, shuffled
+from momab_dist.regimes._generated import GeneratedRegime, Generators, shuffled, uniform_means
 
 _DRUGAN6 = ((0.55, 0.5), (0.53, 0.51), (0.52, 0.54), (0.5, 0.57), (0.51, 0.51), (0.5, 0.5))
 _BENCHMARKS = {"drugan6": _DRUGAN6, "drugan20": _DRUGAN6 + ((0.48, 0.48),) * 14}
@@ -53,9 +53,12 @@ class Stochastic(FileRegime, GeneratedRegime, name="stochastic", revision=2):
             return self.schedule(self.means)
         if self.benchmark:
             return self.schedule(_BENCHMARKS[self.benchmark])
+        return super().rewards(K, D, T, rng)
+
+    def generate(self, K: int, D: int, T: int, rngs: Generators) -> Schedule:
         if self.front == "random":
-            return self.schedule(rng.random((K, D)))
-        return self.schedule(shuffled(self.ranked_means(K, D, rng), rng))
+            return self.schedule(uniform_means(1, K, D, rngs))
+        return self.schedule(shuffled(self.ranked_means(K, D, rngs)[None], rngs))
 
     @model_validator(mode="after")
     def _check_means(self) -> Self:

@@ -12,7 +12,7 @@ from momab_dist.config.cell import Cell
 from momab_dist.config.document import unquoted
 from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.values import RawValue, fields
-from momab_dist.engine.accounts import Columns
+from momab_dist.engine.record import Columns
 from momab_dist.engine.runs import BLOCK
 from momab_dist.intervals import mean_interval
 from momab_dist.metrics import METRICS, PSEUDO_REGRET, pseudo_regret, split_entry

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from momab_dist.config.encoding import encode
 from momab_dist.store.runs import as_column
 from momab_dist.store.schema import RUNS
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from momab_dist.config.cell import Cell
     from momab_dist.engine.runs import Runs
 
@@ -33,6 +36,39 @@ def to_table(results: Sequence[tuple["Cell", "Runs"]]) -> pa.Table:
         for field in RUNS
     ]
     return pa.Table.from_arrays(columns, schema=RUNS)
+
+
+def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
+    """What `to_table(...).to_pandas()` gives, without Arrow's lists, which take longer than a short run."""
+    import pandas as pd
+
+    count, described = len(runs.columns["replicate"]), _describe(cell, runs)
+    columns: dict[str, Any] = {}
+    for name in RUNS.names:
+        if (values := runs.columns.get(name)) is not None:
+            has_nulls = values.dtype.kind == "i" and values.min() < 0
+            columns[name] = _array_for_each_row(np.where(values < 0, np.nan, values) if has_nulls else values)
+        elif isinstance(value := described[name], str):
+            columns[name] = pd.array(pa.repeat(pa.scalar(value, pa.large_string()), count), dtype="str")
+        elif isinstance(value, int):
+            columns[name] = np.full(count, value)
+        else:
+            names = np.full(count, None) if value is None else np.array([value] * count, dtype=object)
+            columns[name] = _array_for_each_row(names)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _array_for_each_row(values: NDArray[Any]) -> NDArray[Any]:
+    """`values` [run, ...] with one axis, whose entries are read-only arrays. Equal rows share one."""
+    if values.ndim == 1:
+        return values
+    if len(values) > 1 and (values[-1] == values[0]).all() and (values == values[0]).all():
+        return _array_for_each_row(values[:1]).repeat(len(values))
+    while values.ndim > 1:
+        rows = values.reshape(-1, values.shape[-1])
+        rows.flags.writeable = False
+        values = np.fromiter(rows, object, len(rows)).reshape(values.shape[:-1])
+    return values
 
 
 def _describe(cell: "Cell", runs: "Runs") -> dict[str, Any]:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from tests.reference.harness import cell, run, stochastic
 from tests.reference.order import distance
-from tests.reference.statistics import FALSE_ALARM, assert_mean
+from tests.reference.statistics import FALSE_ALARM, assert_mean, critical_z
 
 PAPERS_PARETO_UCB = {"name": "pareto_ucb", "alpha": 9 * 0.1**2, "offset": 0}
 TWO_ARMS = stochastic([[0.8, 0.7], [0.3, 0.3]], 0.1)
@@ -59,12 +59,15 @@ def test_mo_us_withstands_algorithm_4_because_it_clips_the_attack_away():
     ("bounded", "regrets"), [(False, [32_161, 33_499, 1_154, 448]), (True, [4_873, 4_375, 14_370, 29_918])]
 )
 def test_a_bounded_attack_reverses_the_order(bounded, regrets):
-    """On the instance of the README's figure."""
+    """On the instance of the README's figure. The values are means of 64 runs, and have that error too.
+
+    MO-US escapes the bounded attack in about 3% of runs, so it takes more runs to see its spread.
+    """
     attack = {"name": "pareto_ucb_attack", "bounded": bounded}
     for policy, regret in zip(["ucb", "pareto_ucb", "mo_ks", "mo_us"], regrets, strict=True):
-        assert_mean(
-            run(cell(policy, "stochastic", attack, K=10, D=2, T=T), 64)["stochastic_pareto_regret"], regret
-        )
+        runs = 256 if bounded and policy == "mo_us" else 64
+        found = run(cell(policy, "stochastic", attack, K=10, D=2, T=T), runs)["stochastic_pareto_regret"]
+        assert abs(found.mean() - regret) <= critical_z() * found.std() * np.sqrt(1 / 64 + 1 / runs)
 
 
 def test_at_a_tie_the_regret_of_mo_ks_outgrows_log_t():

@@ -10,6 +10,7 @@ from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import checkpoint_rounds
 from momab_dist.engine.trace import _split_sums
+from momab_dist.lanes.jit.widths import NARROW
 from tests.engine.test_distributions import REGIMES
 from tests.reference.harness import cell, replayed, run, stochastic, traced
 from tests.reference.statistics import assert_mean
@@ -44,6 +45,14 @@ def test_a_run_ignores_its_neighbours_and_how_play_is_cut(setup):
     np.testing.assert_equal(block.columns(), {name: values[some] for name, values in together.items()})
 
 
+def test_a_narrow_block_plays_the_same_runs_in_turns(setup):
+    block = Block(ResolvedSetup(setup), range(3, 4 + 2 * NARROW), NARROW)
+    block.play(setup.T)
+    while block.next_turn():
+        block.play(setup.T)
+    np.testing.assert_equal(block.columns(), run(setup, range(3, 4 + 2 * NARROW)))
+
+
 def test_a_trace_ends_on_the_stored_totals(setup):
     row = {name: values[2] for name, values in run(setup).items()}
     history = traced(setup, 2)
@@ -66,11 +75,6 @@ def test_seeds_replicates_and_instances_have_noise_of_their_own():
     noise = [(c["arm_totals"] - c["expected_arm_totals"]).ravel() for c in map(run, [setup, *others])]
     assert len(set(np.concatenate(noise).round(10))) == 3 * 32 * 5 * 2
     assert_mean(np.c_[noise[0] * noise[1], noise[0] * noise[2]], 0)
-
-
-def test_checkpoints_do_not_change_what_is_pulled():
-    few, many = (run(cell("exp3p", checkpoints=count)) for count in (1, 200))
-    np.testing.assert_equal(few["pulls"], many["pulls"])
 
 
 @pytest.mark.parametrize("count", [1, 2, 20, 100])

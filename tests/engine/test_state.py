@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from momab_dist.engine import accounts
+from momab_dist.engine import record
 from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
 from tests.plugins.test_single_run import Grudge, MyExp3P, Oracle
@@ -36,5 +36,5 @@ def test_a_copy_of_the_state_continues_to_the_same_bits(components, pause):
 def test_curves_are_the_same_with_room_for_only_one_checkpoint(monkeypatch):
     setup = cell("ucb", "stochastic", "ucb_attack", checkpoints=9)
     whole = run(setup)
-    monkeypatch.setattr(accounts, "_MOST_RECORDED", 1)
+    monkeypatch.setattr(record, "_MOST_WAITING", 1)
     np.testing.assert_equal(run(setup), whole)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from momab_dist.components.version import value_digest
-from momab_dist.lanes import WIDTH, add_at
+from momab_dist.lanes import add_at
 from momab_dist.lanes.functions import NEAR_ZERO, exp_near_zero
 from momab_dist.lanes.jit.user_functions import UserFunctions, copies
+from momab_dist.lanes.jit.widths import WIDE
 from momab_dist.lanes.powers import with_inverse_root
 from momab_dist.user_code import UserCode
 from tests.lanes.probe import empty, lanes, run
@@ -33,8 +34,8 @@ class Kernels:
 
 
 def apply(x, power=2.5):
-    out = empty(5, len(x) // WIDTH)
-    run(Kernels, "functions", x=lanes(x.reshape(-1, WIDTH)), out=out, power=power)
+    out = empty(5, len(x) // WIDE)
+    run(Kernels, "functions", x=lanes(x.reshape(-1, WIDE)), out=out, power=power)
     return dict(zip(["exp", "log", "log1p", "near", "power"], out.array.reshape(5, -1), strict=True))
 
 
@@ -51,7 +52,7 @@ def test_exp_and_log_are_right_to_the_last_digits():
 
 @pytest.mark.parametrize("power", [0.0, 0.5, 2.0, 3.0, -1.5])
 def test_special_values_follow_numpy(power):
-    x = np.resize([0.0, 1.0, -1.0, -2.0, 0.3, 800.0, -800.0, np.inf, np.nan], WIDTH)
+    x = np.resize([0.0, 1.0, -1.0, -2.0, 0.3, 800.0, -800.0, np.inf, np.nan], WIDE)
     got = apply(x, power)
     with np.errstate(all="ignore"):
         wanted = {"exp": np.exp(x), "log": np.log(x), "log1p": np.log1p(x), "power": x**power}
@@ -60,7 +61,7 @@ def test_special_values_follow_numpy(power):
 
 
 def test_formulas_in_pull_counts_keep_their_value():
-    n, x, out = np.arange(1.0, WIDTH + 1) ** 3, np.linspace(0, 1, WIDTH), empty(5)
+    n, x, out = np.arange(1.0, WIDE + 1) ** 3, np.arange(WIDE) / 31, empty(5)
     run(Kernels, "formulas", n=lanes(n), x=lanes(x), out=out)
     wanted = [x + np.sqrt(3 / (2 * n)), 3 / np.sqrt(n) - x, np.sqrt(n / 4), 100 / n, np.log(n) + x / n]
     np.testing.assert_allclose(out.array, wanted, rtol=1e-14)
@@ -69,9 +70,9 @@ def test_formulas_in_pull_counts_keep_their_value():
 @pytest.mark.parametrize("K", [2, 6, 7, 300])
 @pytest.mark.parametrize("alike", [False, True])
 def test_each_lane_meets_its_own_entry(K, alike):
-    rng, lane = np.random.default_rng(K), np.arange(WIDTH)
-    wanted, value = rng.random((K, 3, WIDTH)), rng.random(WIDTH)
-    arm = np.full(WIDTH, K - 1) if alike else rng.integers(K, size=WIDTH)
+    rng, lane = np.random.default_rng(K), np.arange(WIDE)
+    wanted, value = rng.random((K, 3, WIDE)), rng.random(WIDE)
+    arm = np.full(WIDE, K - 1) if alike else rng.integers(K, size=WIDE)
     table, read = lanes(wanted), empty()
     run(Kernels, "indexing", table=table, arm=lanes(arm), value=lanes(value), read=read)
     wanted[arm, 0, lane] = value
@@ -84,4 +85,11 @@ def test_an_index_out_of_range_raises_in_users_code():
     users = type("Users", (Kernels,), {})
     copies[users] = UserFunctions(users, ["indexing"], value_digest(users, UserCode(users)))
     with pytest.raises(IndexError):
-        run(users, "indexing", table=empty(4, 3), arm=lanes([0] * 31 + [4]), value=empty(), read=empty())
+        run(
+            users,
+            "indexing",
+            table=empty(4, 3),
+            arm=lanes([0] * (WIDE - 1) + [4]),
+            value=empty(),
+            read=empty(),
+        )

@@ -27,7 +27,7 @@ if len(sys.argv) > 1:
     with open("momab_dist/callee.py", "w") as file:
         file.write(sys.argv[1])
 with numba.core.event.install_recorder("numba:compile") as compiled:
-    frame = Frame(Sample, {"out": InLanes()})
+    frame = Frame(Sample, {"out": InLanes(width=4)}, 4)
     call(hook(frame, "fill", frame), 1)
 print(frame.values["out"].array[0], bool(compiled.buffer))
 """

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from momab_dist.lanes import WIDTH, best_arm, draw_arm, front_arm, is_dominated, mark_front
+from momab_dist.lanes import best_arm, draw_arm, front_arm, is_dominated, mark_front
+from momab_dist.lanes.jit.widths import WIDE
 from tests.lanes.probe import empty, generators, lanes, run
 
 UNLIKELY = 1e-4
@@ -28,7 +29,7 @@ class Kernels:
 
 def choose(method, values, count=2000):
     out = empty(count)
-    run(Kernels, method, values=lanes(np.tile(np.array(values)[:, None], WIDTH)), out=out, rng=generators())
+    run(Kernels, method, values=lanes(np.tile(np.array(values)[:, None], WIDE)), out=out, rng=generators())
     return out.array.ravel()
 
 
@@ -58,7 +59,7 @@ def test_a_nan_anywhere_gives_no_arm(method, place):
 @pytest.mark.parametrize("levels", [3, 1000])
 @pytest.mark.parametrize("favourite", [-1, 1])
 def test_the_front_is_found_and_drawn_from_evenly(K, D, levels, favourite):
-    points = np.random.default_rng(K + D).integers(-1, levels - 1, (K, D, WIDTH)) / 7
+    points = np.random.default_rng(K + D).integers(-1, levels - 1, (K, D, WIDE)) / 7
     a, b = points[:, None], points[None]
     on_front = ~((a >= b).all(axis=2) & (a > b).any(axis=2)).any(axis=0)
     out, marks, size, beaten = empty(1000), empty(K), empty(), empty()
@@ -71,5 +72,5 @@ def test_the_front_is_found_and_drawn_from_evenly(K, D, levels, favourite):
     seen = np.array([np.bincount(arms.astype(int), minlength=K) for arms in out.array.T]).T
     assert (seen[~on_front] == 0).all()
     expected = np.broadcast_to(1000 / size.array, seen.shape)
-    if on_front.sum() > WIDTH:
-        assert stats.chisquare(seen[on_front], expected[on_front], ddof=WIDTH - 1).pvalue > UNLIKELY
+    if on_front.sum() > WIDE:
+        assert stats.chisquare(seen[on_front], expected[on_front], ddof=WIDE - 1).pvalue > UNLIKELY

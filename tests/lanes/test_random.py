@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from momab_dist.lanes import WIDTH, normal, uniform, within
-from momab_dist.lanes.distributions import binomial
-from tests.lanes.probe import empty, generators, lanes, run
+from momab_dist.lanes import normal, uniform, within
+from momab_dist.lanes.jit.widths import WIDE
+from momab_dist.lanes.operators import reinterpret
+from momab_dist.lanes.random import as_integer, hashed
+from tests.lanes.probe import apply, empty, generators, lanes, run
 
 UNLIKELY = 1e-4
 
@@ -17,15 +19,17 @@ class Kernels:
         for i in range(len(self.out)):
             if self.law == "uniform":
                 self.out[i] = uniform(rng)
-            elif self.law == "normal":
-                self.out[i] = normal(rng)
             else:
-                self.out[i] = binomial(rng, self.n, self.p)
+                self.out[i] = normal(rng)
+
+    def hashes(self, run):
+        for i in range(len(self.out)):
+            self.out[i] = reinterpret(hashed(as_integer(self.a[i]), as_integer(self.b[i])))
 
 
-def draw(law, count, rng=None, n=0, p=0.0, active=1):
-    out, n, active = empty(count), lanes(np.resize(n, WIDTH)), lanes(np.resize(active, WIDTH))
-    run(Kernels, "draw", law=law, out=out, rng=rng or generators(), n=n, p=p, active=active)
+def draw(law, count, rng=None, active=1):
+    out = empty(count)
+    run(Kernels, "draw", law=law, out=out, rng=rng or generators(), active=lanes(np.resize(active, WIDE)))
     return out.array
 
 
@@ -59,38 +63,14 @@ def test_normal_numbers_are_normal_and_their_pairs_independent():
     assert stats.kstest(np.arctan2(first, second), "uniform", args=(-np.pi, 2 * np.pi)).pvalue > UNLIKELY
 
 
-@pytest.mark.parametrize(
-    ("n", "p"),
-    [
-        (1, 0.3),
-        (7, 0.5),
-        (19, 0.5),
-        (20, 0.5),
-        (40, 0.26),
-        (500, 0.97),
-        (10**4, 0.3),
-        (10**9, 3e-9),
-        (10**11, 0.6),
-    ],
-)
-def test_binomials_fit_their_distribution(n, p):
-    values, law = draw("binomial", 20_000, n=n, p=p).ravel(), stats.binom(n, p)
-    edges = np.unique(law.ppf(np.r_[1e-4, 1e-3, np.linspace(0.01, 0.99, 99), 0.999, 0.9999]))
-    edges = edges[edges < n]
-    seen = np.bincount(np.searchsorted(edges, values), minlength=len(edges) + 1)
-    assert stats.chisquare(seen, np.diff(np.r_[0, law.cdf(edges), 1]) * len(values)).pvalue > UNLIKELY
-    assert values.min() >= 0
-    assert values.max() <= n
+def test_the_hash_is_splitmix64():
+    """The first outputs for the seed 1234567, as Rosetta Code lists them."""
+    published = [6457827717110365317, 3203168211198807973, 9817491932198370423, 4593380528125082431]
+    assert apply(Kernels, "hashes", 1234567, [1, 2, 3, 4]).view(np.uint64).tolist() == published
 
 
-@pytest.mark.parametrize(("n", "p", "wanted"), [(0, 0.4, 0), (50, 0.0, 0), (50, 1.0, 50)])
-def test_certain_binomials(n, p, wanted):
-    assert (draw("binomial", 10, n=n, p=p) == wanted).all()
-
-
-@pytest.mark.parametrize("law", ["uniform", "normal", "binomial"])
+@pytest.mark.parametrize("law", ["uniform", "normal"])
 def test_a_lane_draws_the_same_whatever_its_neighbours_do(law):
     rng = generators()
-    draw(law, 3, rng, n=[5, 1000], p=0.3, active=[0, 1, 1, 1])
-    among_others = draw(law, 50, rng, n=[100, 3, 0, 10**6], p=0.3)
-    np.testing.assert_array_equal(among_others[:, 4], draw(law, 50, generators([4]), n=100, p=0.3)[:, 0])
+    draw(law, 3, rng, active=[0, 1, 1, 1])
+    np.testing.assert_array_equal(draw(law, 50, rng)[:, 4], draw(law, 50, generators([4]))[:, 0])

@@ -1,16 +1,15 @@
 """The samplers and special functions behind the baselines, against SciPy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from momab_dist.lanes import WIDTH
-from momab_dist.lanes.distributions import beta, tail_bound, try_tail
+from momab_dist.lanes.beta import beta, tail_bound, try_tail
 from momab_dist.lanes.functions import normal_loss
-from momab_dist.lanes.jit.compiler import call, hook
-from momab_dist.lanes.jit.frames import Frame, Generators, InLanes
-from momab_dist.lanes.random import ROWS, WORDS
 from momab_dist.policies.kl_ucb import kl_bound
+from tests.lanes import probe
 from tests.policies import plain
 from tests.reference.statistics import FALSE_ALARM, assert_mean
 
@@ -39,17 +38,7 @@ class Probe:
             self.out[i] = kl_bound(self.a[i], self.b[i])
 
 
-def apply(name, a, b=0.0, c=0.0):
-    """One of the probe's kernels on each entry of the broadcast arguments."""
-    given = np.broadcast_arrays(a, b, c)
-    arrays = {key: InLanes(-(-given[0].size // WIDTH)) for key in ("a", "b", "c", "out")}
-    for lanes, values in zip(arrays.values(), given, strict=False):
-        lanes.array[:] = np.resize(values, lanes.array.shape)
-    state = InLanes(ROWS)
-    state.array[:WORDS].view(np.uint64)[:] = np.random.default_rng(0).integers(2**63, size=(WORDS, WIDTH))
-    frame = Frame(Probe, arrays | {"rng": Generators(state)})
-    call(hook(frame, name, frame), 0)
-    return arrays["out"].array.ravel()[: given[0].size].reshape(given[0].shape)
+apply = partial(probe.apply, Probe)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.engine.trace import trace
+from momab_dist.lanes.jit.widths import WIDE
 from tests.reference.adversaries import Nobody
 from tests.reference.run import metrics, play
 from tests.reference.statistics import assert_drawn_from, assert_same_distribution
@@ -54,8 +55,8 @@ def traced(setup, replicate=0):
 
 
 def states(setup, name):
-    """A lane policy's `State` of this name after each round, for replicates 0 to 31: [run, round, ...]."""
-    block, rounds = Block(ResolvedSetup(setup), range(32)), []
+    """A lane policy's `State` of this name after each round, for the first replicates: [run, round, ...]."""
+    block, rounds = Block(ResolvedSetup(setup), range(WIDE)), []
     for t in range(1, setup.T + 1):
         block.play(t)
         rounds.append(block.policy.variables[name].copy())

@@ -21,7 +21,7 @@ from momab_dist.lanes.jit.frames import FieldKind, FrameType, Slots, owners, wor
 from momab_dist.lanes.jit.library import GENERATOR, make_generator
 from momab_dist.lanes.jit.user_functions import copies
 from momab_dist.lanes.random import STREAM, make_stream
-from momab_dist.lanes.types import F64, FLOATS, I64, KERNEL_OPTIONS, LANES, declare, intrinsic
+from momab_dist.lanes.types import F64, I64, KERNEL_OPTIONS, LANES, declare, floats, intrinsic
 from momab_dist.lanes.views import ViewType, load, make_view, store
 
 _HOOK_FRAME = FrameType("frame", {})  # a hook's caller needs no names
@@ -71,7 +71,7 @@ def _caller(name: str) -> str:
         slots = Slots(builder, args[0], signature.args[0].fields[name][1])
         run = builder.select(cgutils.is_null(builder, slots[2]), builder.extract_value(args[0], 0), slots[2])
         frames = [builder.insert_value(args[0], address, 0) for address in (slots[1], run)]
-        result = cgutils.alloca_once_value(builder, FLOATS(None))
+        result = cgutils.alloca_once_value(builder, floats()(None))
         with builder.if_then(cgutils.is_not_null(builder, slots[0])):
             builder.store(
                 call_hook(context, builder, slots[0], signature.args[1:], [*frames, *args[1:]]), result

@@ -19,6 +19,7 @@ from momab_dist.lanes.jit.cache import cached, version
 from momab_dist.lanes.jit.checks import CheckingCompiler
 from momab_dist.lanes.jit.frames import Frame, FrameType, Hook, owners
 from momab_dist.lanes.jit.user_functions import copies
+from momab_dist.lanes.jit.widths import WIDE, compiling_for
 from momab_dist.lanes.types import I64, KERNEL_OPTIONS, LANES, intrinsic
 from momab_dist.user_code import UserCode, quote
 
@@ -37,7 +38,7 @@ _JARGON = {
 }
 _HINTS = {
     r"\(mask\)|convert mask|cast mask": (
-        "this code runs on 32 runs at once: write np.where(condition, a, b) for `if`, "
+        "this code runs on many runs at once: write np.where(condition, a, b) for `if`, "
         "and & | ~ for and, or, not"
     ),
     r" in Arm\(": "an arm has mean, pulls, variance and sigma",
@@ -113,8 +114,8 @@ def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, .
     def build() -> Any:
         if owners[owner] in copies and (own := copies[owners[owner]].method(name)):
             options = own.targetoptions | {"pipeline_class": CheckingCompiler}
-            return _compile(own.py_func, signature, **options)
-        return _compile(function, signature, **KERNEL_OPTIONS)
+            return _compile(own.py_func, signature, run.width, **options)
+        return _compile(function, signature, run.width, **KERNEL_OPTIONS)
 
     if users:
         cpu_target.target_context.refresh()  # their code may need any of Numba's run-time support
@@ -138,11 +139,12 @@ def _users_method(owner: FrameType, name: str) -> str:
     return next((kind[2] for kind, _ in owner.fields.values() if kind[0] == "method"), name)
 
 
-def _compile(function: Any, signature: Any, **options: Any) -> Any:
+def _compile(function: Any, signature: Any, width: int, **options: Any) -> Any:
     dispatcher = numba.jit(**options)(function)
-    dispatcher.compile(signature)
     _loaded.append(dispatcher)
-    return dispatcher.overloads[signature.args]
+    with compiling_for(width):
+        dispatcher.compile(signature)
+        return dispatcher.overloads[signature.args]
 
 
 def call(hook: Hook, t: int, holder: Frame | None = None) -> None:
@@ -172,6 +174,6 @@ def _jump(typing: Any, address: Any, owner: Any, run: Any, t: Any) -> Any:
 @cache
 def _entry() -> Any:
     signature = types.none(*[types.int64] * 4)
-    result = cached(f"enter {version(_Entry)}", lambda: _compile(_Entry.enter, signature, nogil=True))
+    result = cached(f"enter {version(_Entry)}", lambda: _compile(_Entry.enter, signature, WIDE, nogil=True))
     _loaded.append(result)
     return result.entry_point

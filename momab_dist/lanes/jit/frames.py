@@ -19,7 +19,7 @@ from numba import extending, types
 from numpy.typing import NDArray
 
 from momab_dist.lanes.jit.cache import version
-from momab_dist.lanes.types import F64, I64, WIDTH, intrinsic
+from momab_dist.lanes.types import F64, I64, intrinsic
 from momab_dist.lanes.views import ALIGNMENT
 
 FieldKind = tuple[Any, ...]
@@ -31,21 +31,19 @@ class InLanes:
 
     __slots__ = ("address", "array")
 
-    def __init__(self, *shape: int, fill: float = 0.0) -> None:
-        size = WIDTH * prod(shape)
+    def __init__(self, *shape: int, width: int) -> None:
+        size = width * prod(shape)
         room = np.zeros(size + ALIGNMENT // 8)
         start = room.__array_interface__["data"][0]
         skip = -start % ALIGNMENT
         self.address: int = start + skip
-        self.array: NDArray[np.float64] = room[skip // 8 : skip // 8 + size].reshape(*shape, WIDTH)
-        if fill:
-            self.array.fill(fill)
+        self.array: NDArray[np.float64] = room[skip // 8 : skip // 8 + size].reshape(*shape, width)
 
     def part(self, row: int, shape: tuple[int, ...]) -> "InLanes":
         """The same memory from a row of lanes on, as an array of this shape."""
-        part = object.__new__(InLanes)
-        part.array = self.array.reshape(-1, WIDTH)[row : row + prod(shape)].reshape(*shape, WIDTH)
-        part.address = self.address + row * WIDTH * 8
+        part, width = object.__new__(InLanes), self.array.shape[-1]
+        part.array = self.array.reshape(-1, width)[row : row + prod(shape)].reshape(*shape, width)
+        part.address = self.address + row * width * 8
         return part
 
     def by_run(self) -> NDArray[np.float64]:
@@ -105,10 +103,10 @@ class Bound:
 
 
 class FrameType(types.Type):  # type: ignore[misc]
-    """The names in a frame, each with its kind and first slot."""
+    """The names in a frame, each with its kind and first slot, and the frame's width."""
 
-    def __init__(self, name: str, fields: dict[str, tuple[FieldKind, int]]) -> None:
-        self.fields = fields
+    def __init__(self, name: str, fields: dict[str, tuple[FieldKind, int]], width: int = 0) -> None:
+        self.fields, self.width = fields, width
         super().__init__(name)
 
 
@@ -119,10 +117,11 @@ owners: dict[FrameType, type] = {}
 class Frame:
     """The `values` that a kernel can name, together with the methods of the class `owner`.
 
-    The frame keeps the values' memory alive.
+    The frame keeps the values' memory alive. `width` is the number of lanes in the kernels that get it as
+    their `run`.
     """
 
-    def __init__(self, owner: type, values: dict[str, Any]) -> None:
+    def __init__(self, owner: type, values: dict[str, Any], width: int = 0) -> None:
         slots: list[int] = []
         layout = []
         for name, value in values.items():
@@ -130,7 +129,7 @@ class Frame:
             layout.append((name, kind, len(slots)))
             slots += filled
         self.values = values
-        self.type = _frame_type(owner, tuple(layout))
+        self.type = _frame_type(owner, tuple(layout), width)
         self._slots = np.array(slots, dtype=np.int64)
         self.address = _address(self._slots)
 
@@ -142,11 +141,13 @@ class Frame:
 
 
 @cache
-def _frame_type(owner: type, layout: tuple[tuple[str, FieldKind, int], ...]) -> FrameType:
+def _frame_type(owner: type, layout: tuple[tuple[str, FieldKind, int], ...], width: int) -> FrameType:
     digest = hashlib.sha256(
-        f"{version(owner) or id(owner)} {owner.__qualname__} {layout}".encode()
+        f"{version(owner) or id(owner)} {owner.__qualname__} {layout} {width}".encode()
     ).hexdigest()
-    frame = FrameType(f"{owner.__name__}_{digest[:16]}", {name: (kind, slot) for name, kind, slot in layout})
+    frame = FrameType(
+        f"{owner.__name__}_{digest[:16]}", {name: (kind, slot) for name, kind, slot in layout}, width
+    )
     owners[frame] = owner
     return frame
 

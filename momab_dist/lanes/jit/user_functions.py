@@ -67,9 +67,10 @@ class UserFunctions:
         copy.__kwdefaults__ = function.__kwdefaults__
         copy.__qualname__ = f"{function.__name__}_{self.version}"  # symbols in cached code must not clash
 
-        options = (
-            original.targetoptions | {"locals": original.locals} if is_jitted(original) else _PLAIN_OPTIONS
-        )
+        options = _PLAIN_OPTIONS
+        if is_jitted(original):
+            options = original.targetoptions | {"locals": original.locals}
+            options["no_cpython_wrapper"] = original._can_compile  # then it is compiled for each width
         if self._code.owns(function):
             options = options | {"boundscheck": True, "pipeline_class": CheckingCompiler}
         self._copies[original] = compiled = numba.jit(**options)(copy)
