@@ -37,7 +37,9 @@ def distance(point: ArrayLike, others: ArrayLike) -> Floats:
 
     This is Drugan & Nowé's gap: max(0, max over s of min over d of (s_d − point_d)).
     """
-    others, point = np.broadcast_arrays(np.asarray(others, float), np.asarray(point, float)[..., None, :])
+    others, point = np.asarray(others, dtype=float), np.asarray(point, dtype=float)[..., None, :]
+    if others.shape[-1] != point.shape[-1]:
+        raise ValueError("the points that are compared differ in their number of objectives")
     lead = others[..., 0] - point[..., 0]
     for d in range(1, others.shape[-1]):  # NumPy is slow to reduce along a short axis
         np.minimum(lead, others[..., d] - point[..., d], out=lead)

@@ -20,7 +20,7 @@ def as_floats(value: Any, what: str) -> Floats:
         raise InputError(f"{what} must hold numbers only, in rows of equal length") from None
     if array.size == 0:
         raise InputError(f"{what} is empty")
-    if not np.abs(array).max() <= LARGEST:
+    if not -LARGEST <= array.min() <= array.max() <= LARGEST:
         place = first_place(~(np.abs(array) <= LARGEST))
         raise InputError(
             f"{what}{subscripts(place)} is {array[place]}: give a finite number, at most {LARGEST:g} in size"

@@ -210,7 +210,10 @@ def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
 
 def instance_generator(K: int, D: int, seed: int, number: int) -> np.random.Generator:
     """The generator from which the instance with this number is drawn."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, number)))
+    # The words of SeedSequence(seed, spawn_key=(_INSTANCE_STREAMS, K, D, number)), which takes longer.
+    words = [seed % 2**32, seed >> 32, 0, 0, _INSTANCE_STREAMS, K, D, number % 2**32]
+    words += [number >> 32] if number >> 32 else []
+    return np.random.Generator(np.random.PCG64(np.array(words, dtype=np.uint32)))
 
 
 def as_instance(regime: Regime, rewards: Rewards, K: int, D: int, T: int) -> Instance:

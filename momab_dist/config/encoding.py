@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from pydantic import BaseModel
 
 from momab_dist.config.locations import shown
@@ -53,9 +54,9 @@ def _encode_list(value: Any, blobs: Blobs) -> Any:
     except ValueError:  # ragged
         array = np.empty(0)
     if array.size > _LARGEST_INLINE and array.dtype.kind in "iuf":
-        content = io.BytesIO()
-        np.save(content, np.ascontiguousarray(array, dtype="<f8") + 0.0)  # -0.0 becomes 0.0
-        return {ARRAY: keep(content.getvalue(), blobs)}
+        header, numbers = io.BytesIO(), np.add(array, 0.0, dtype="<f8", order="C")  # -0.0 becomes 0.0
+        npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(numbers))
+        return {ARRAY: keep(header.getvalue() + numbers.data, blobs)}  # np.save would copy it many times
     return [encode(item, blobs) for item in value] if array.ndim else encode(array.item(), blobs)
 
 

@@ -15,7 +15,7 @@ from momab_dist.engine.environment import Environment
 from momab_dist.engine.memory import Part, SharedInt, Size
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Use
-from momab_dist.lanes import Lanes, View, add_at, broadcast
+from momab_dist.lanes import Lanes, View, add_at
 
 _PULLED_SUMS, _UNPULLED_SUMS = int(Use.PULLED_SUMS), int(Use.UNPULLED_SUMS)
 
@@ -138,25 +138,29 @@ class Accounts(Part):
 
     def add_up(self, environment: Environment, t: int) -> None:
         """Work out the totals of rewards and of means. Doing so changes nothing for later rounds."""
+        self.add_expected(environment, self.expected_collected)
         for d in range(self.D):
-            collected = broadcast(0.0)
-            for k in range(self.K):
+            self.expected_collected[d] += self.pulled_mean_changes[d]
+            self.collected[d] = 0.0
+        for k in range(self.K):
+            for d in range(self.D):
                 in_phase = (t - self.earlier_rounds) * environment.mean(k, d)
-                self.expected_arm_totals[k, d] = environment.entry(self.earlier_totals, k, d) + in_phase
-                if self.reports_means:
-                    self.expected_arm_totals[k, d] += self.mean_changes[k, d]
+                expected = environment.entry(self.earlier_totals, k, d) + in_phase
+                self.expected_arm_totals[k, d] = (
+                    expected + self.mean_changes[k, d] if self.reports_means else expected
+                )
                 if not self.is_noiseless:  # else the drawn totals are the expected ones
                     self.arm_totals[k, d] = self.earned[k, d] + self.unpulled[k, d]
-                    collected += self.earned[k, d]
-            self.collected[d] = collected
-            self.expected_collected[d] = self.expected_so_far(environment, d) + self.pulled_mean_changes[d]
+                    self.collected[d] += self.earned[k, d]
 
-    def expected_so_far(self, environment: Environment, d: int) -> Lanes:
-        """The sum of the regime's means of the pulled arms, in objective d."""
-        in_phase = broadcast(0.0)
+    def add_expected(self, environment: Environment, sums: View) -> None:
+        """Set `sums` [D] to `earlier_expected` plus the regime's means of this phase's pulls."""
+        for d in range(self.D):
+            sums[d] = self.earlier_expected[d]
         for k in range(self.K):
-            in_phase += (self.pulls[k] - self.earlier_pulls[k]) * environment.mean(k, d)
-        return self.earlier_expected[d] + in_phase
+            pulled = self.pulls[k] - self.earlier_pulls[k]
+            for d in range(self.D):
+                sums[d] += pulled * environment.mean(k, d)
 
     def end_phase(self, environment: Environment, t: int, last_arm: Lanes) -> None:
         rounds, means, totals = (
@@ -171,8 +175,7 @@ class Accounts(Part):
             for d in range(self.D):
                 self.earlier_expected[d] += environment.mean_of(last_arm, d)
         else:
-            for d in range(self.D):
-                self.earlier_expected[d] = self.expected_so_far(environment, d)
+            self.add_expected(environment, self.earlier_expected)
             for k in range(self.K):
                 self.earlier_pulls[k] = self.pulls[k]
         self.earlier_rounds = t

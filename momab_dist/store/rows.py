@@ -41,21 +41,24 @@ def to_table(results: Sequence[tuple["Cell", "Runs"]]) -> pa.Table:
 def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
     """What `to_table(...).to_pandas()` gives, without Arrow's lists, which take longer than a short run."""
     import pandas as pd
+    from pandas.api.internals import create_dataframe_from_blocks
 
     count, described = len(runs.columns["replicate"]), _describe(cell, runs)
-    columns: dict[str, Any] = {}
-    for name in RUNS.names:
+    text, blocks = pd.StringDtype("pyarrow", np.nan), []
+    for position, name in enumerate(RUNS.names):
         if (values := runs.columns.get(name)) is not None:
             has_nulls = values.dtype.kind == "i" and values.min() < 0
-            columns[name] = _array_for_each_row(np.where(values < 0, np.nan, values) if has_nulls else values)
+            block = _array_for_each_row(np.where(values < 0, np.nan, values) if has_nulls else values)[None]
         elif isinstance(value := described[name], str):
-            columns[name] = pd.array(pa.repeat(pa.scalar(value, pa.large_string()), count), dtype="str")
-        elif isinstance(value, int):
-            columns[name] = np.full(count, value)
+            block = pd.arrays.ArrowStringArray(
+                pa.repeat(pa.scalar(value, pa.large_string()), count), dtype=text
+            )
+        elif isinstance(value, tuple):
+            block = _array_for_each_row(np.array([value], dtype=object)).repeat(count)[None]
         else:
-            names = np.full(count, None) if value is None else np.array([value] * count, dtype=object)
-            columns[name] = _array_for_each_row(names)
-    return pd.DataFrame(columns, copy=False)
+            block = np.full((1, count), value)
+        blocks.append((block, np.array([position])))
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(count), pd.Index(RUNS.names, dtype=text))
 
 
 def _array_for_each_row(values: NDArray[Any]) -> NDArray[Any]:

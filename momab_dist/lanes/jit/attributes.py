@@ -269,9 +269,8 @@ def _copy_into(array: Any, value: Any) -> None:
     """For contiguous arrays of as many dimensions. It compiles much faster than `array[:] = value`."""
     if array.shape != value.shape:
         raise ValueError("an array was assigned to a State of another shape")
-    target, source = array.ravel(), value.ravel()
-    for index in range(len(target)):
-        target[index] = source[index]
+    for index in range(array.size):
+        array.flat[index] = value.flat[index]
 
 
 @lower_setattr_generic(FrameType)  # type: ignore[untyped-decorator]

@@ -6,7 +6,6 @@ frame also carries the round `t` and, for single-run kernels, the lane.
 """
 
 import hashlib
-import operator
 import struct
 import zlib
 from dataclasses import dataclass, replace
@@ -29,26 +28,28 @@ FieldKind = tuple[Any, ...]
 class InLanes:
     """Memory that kernels see as lanes, or as a view of the given shape. `array` has the lanes last."""
 
-    __slots__ = ("address", "array")
+    __slots__ = ("_first", "_memory", "address", "shape", "width")
 
     def __init__(self, *shape: int, width: int) -> None:
-        size = width * prod(shape)
-        room = np.zeros(size + ALIGNMENT // 8)
-        start = room.__array_interface__["data"][0]
-        skip = -start % ALIGNMENT
-        self.address: int = start + skip
-        self.array: NDArray[np.float64] = room[skip // 8 : skip // 8 + size].reshape(*shape, width)
+        self._memory = np.zeros(width * prod(shape) + ALIGNMENT // 8)
+        start = _address(self._memory)
+        self._first = -start % ALIGNMENT // 8
+        self.address, self.shape, self.width = start + 8 * self._first, shape, width
 
     def part(self, row: int, shape: tuple[int, ...]) -> "InLanes":
         """The same memory from a row of lanes on, as an array of this shape."""
-        part, width = object.__new__(InLanes), self.array.shape[-1]
-        part.array = self.array.reshape(-1, width)[row : row + prod(shape)].reshape(*shape, width)
-        part.address = self.address + row * width * 8
+        part = object.__new__(InLanes)
+        part._memory, part._first = self._memory, self._first + row * self.width
+        part.address, part.shape, part.width = self.address + 8 * row * self.width, shape, self.width
         return part
+
+    @property
+    def array(self) -> NDArray[np.float64]:
+        return np.ndarray((*self.shape, self.width), float, self._memory, 8 * self._first)
 
     def by_run(self) -> NDArray[np.float64]:
         """The same memory with the lanes first."""
-        return self.array.transpose(-1, *range(self.array.ndim - 1))
+        return self.array.transpose(-1, *range(len(self.shape)))
 
 
 @dataclass(slots=True)
@@ -158,7 +159,7 @@ def word(text: str) -> int:
 
 
 def _address(array: NDArray[Any]) -> int:
-    return operator.index(array.__array_interface__["data"][0])
+    return int(array.ctypes.data)
 
 
 def _array(array: NDArray[Any], writable: bool) -> tuple[FieldKind, list[int]]:
@@ -177,7 +178,7 @@ def _per_run(value: PerRun) -> tuple[FieldKind, list[int]]:
 
 
 def _lanes(lanes: InLanes, writable: bool) -> tuple[FieldKind, list[int]]:
-    return ("lanes", lanes.array.ndim - 1, writable), [lanes.address, *lanes.array.shape[:-1]]
+    return ("lanes", len(lanes.shape), writable), [lanes.address, *lanes.shape]
 
 
 def _hook(hook: Hook) -> tuple[FieldKind, list[int]]:
@@ -206,7 +207,7 @@ _ENCODERS: dict[type, Any] = {
     PerRun: _per_run,
     InLanes: lambda value: _lanes(value, writable=True),
     ReadOnly: lambda value: _lanes(value.lanes, writable=False),
-    Generators: lambda value: (("stream",), [value.state.address, len(value.state.array)]),
+    Generators: lambda value: (("stream",), [value.state.address, *value.state.shape]),
     GeneratorPerRun: lambda value: (("generator",), [_address(value.addresses)]),
     Hook: _hook,
     Bound: lambda value: (("method", value.frame.type, value.name), [value.frame.address]),
