@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "performance.md"
-USUAL = ["headline", "components", "plugins", "commands"]
+USUAL = ["headline", "short", "components", "plugins", "commands"]
 
 
 def place(part: str) -> re.Pattern[str]:

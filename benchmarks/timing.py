@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import momab_dist
+from momab_dist.lanes.jit.widths import WIDE
 from momab_dist.pareto import Floats
 
 
@@ -24,6 +25,8 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def nanoseconds(*components: Any, T: int, replicates: int, repeats: int = 3, **size: Any) -> float:
     """Per round of one run, through `simulate`, once compiled."""
     momab_dist.simulate(*components, T=1, replicates=1, **size)
+    if replicates % WIDE:  # narrow blocks are compiled apart, and only long runs get them
+        momab_dist.simulate(*components, T=T, replicates=1, **size)
     taken = seconds(lambda: momab_dist.simulate(*components, T=T, replicates=replicates, **size), repeats)
     return taken * 1e9 / (T * replicates)
 

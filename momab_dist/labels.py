@@ -7,6 +7,9 @@ perhaps a version. Plans store nothing else of a cell that has no runs yet, so m
 import re
 from collections.abc import Iterable
 
+PER_RUN = "per_run"
+"""The value of a regime's parameter `instance` under which replicate r meets instance r."""
+
 _VERSION = re.compile(r"@[0-9a-f]{8}$")
 
 
@@ -20,8 +23,11 @@ def without_version(label: str) -> str:
 
 
 def without_parameter(label: str, parameter: str) -> str:
-    """A label without one parameter whose value is a number or a word."""
-    setting = rf"{re.escape(parameter)}=[\w./+-]+"
+    """A label without one parameter whose value is a number or a word.
+
+    `instance=per_run` stays, since such a regime is no single instance that could be averaged with others.
+    """
+    setting = rf"(?!instance={PER_RUN}){re.escape(parameter)}=[\w./+-]+"
     return re.sub(rf"\({setting}\)|(?<=\(){setting}, |, {setting}(?=[,)])", "", label)
 
 

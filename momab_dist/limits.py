@@ -13,7 +13,7 @@ MAX_CHECKPOINTS = 10_000
 MAX_CURVE_VALUES = 1_000_000
 """Checkpoints times D. Each run keeps and stores that many."""
 MAX_STATE = 20_000_000
-"""The numbers in one `State` of one run. For a block that is 5 GB, within reach of 32-bit offsets."""
+"""The numbers in one `State` of one run. For 32 lanes that is 5 GB, within reach of 32-bit offsets."""
 MAX_CELLS = 1_000_000
 
 MAX_FILE_BYTES = 8 * 2**20

@@ -33,6 +33,22 @@ def test_worked_distances(point, others, expected):
     assert pareto.distance(point, others) == expected
 
 
+@pytest.mark.parametrize("D", [1, 2, 5, 12])
+@pytest.mark.parametrize("shape", ["cube", "simplex", "ties", "unlike scales"])
+def test_many_points_give_the_bits_of_comparing_every_pair(shape, D):
+    rng = np.random.default_rng(D)
+    points = rng.integers(5, size=(2, 700, D)) / 3 if shape == "ties" else rng.random((2, 700, D))
+    if shape == "simplex":
+        points /= points.sum(axis=2, keepdims=True) + 0.01 * rng.integers(2, size=(2, 700, 1))
+    if shape == "unlike scales":
+        points *= np.geomspace(1e-9, 1e9, D)
+    leads = points[:, None] - points[:, :, None]
+    np.testing.assert_array_equal(pareto.gaps(points), leads.min(axis=3).max(axis=2))
+    np.testing.assert_array_equal(
+        pareto.front(points), ~((leads >= 0).all(axis=3) & leads.any(axis=3)).any(axis=2)
+    )
+
+
 def test_equal_points_are_all_on_the_front():
     assert pareto.front([[1, 0], [1, 0], [0, 1], [0, 0.5]]).tolist() == [True, True, True, False]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from momab_dist.analysis.metrics import as_written, picked, within_range
+from momab_dist.analysis.parameters import is_per_run
 from momab_dist.analysis.sample import merge
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
@@ -21,6 +22,8 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
     if column not in with_curves or bool(with_curves[column].shape) != (index is not None):
         names = ", ".join(map(as_written, with_curves.values()))
         raise InputError(f"no curve of {metric!r} is stored. There are {names}")
+    per_run = is_per_run(selection.dataset, selection.cells) & (over == "instance")
+    of_runs = set(selection.positions[per_run].tolist())  # cells whose runs are their instances
     found: dict[int, tuple[np.ndarray, Floats]] = {}  # by cell: its rounds, and [mean, low, high] at each
     for cells, stack in selection.dataset.stacks(("checkpoints", f"curve_{column}"), selection.positions):
         rounds, values = stack.values()
@@ -28,7 +31,8 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
         defined = ~np.isnan(values).all(axis=(1, 2))
         if defined.any():
             series = values[defined].swapaxes(1, 2)
-            ends = mean_interval(series, confidence) if over is None else (series.mean(axis=2),)
+            needs_interval = over is None or not of_runs.isdisjoint(cells.tolist())
+            ends = mean_interval(series, confidence) if needs_interval else (series.mean(axis=2),)
             pairs = zip(rounds[defined, 0], np.stack(ends, axis=1), strict=True)
             found.update(zip(cells[defined].tolist(), pairs, strict=True))
     if not found:
@@ -39,7 +43,10 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
     if over is not None:
         groups, group, units = merge(selection.dataset, groups, over)
         members = np.split(np.lexsort((units, group)), np.cumsum(np.bincount(group))[:-1])
-        lines = [_averaged([lines[cell] for cell in cells], confidence) for cells in members]
+        lines = [
+            found[first] if first in of_runs else _averaged([lines[cell] for cell in cells], confidence)
+            for first, cells in zip(groups.index, members, strict=True)
+        ]
 
     interval = within_range(metric, Interval(*np.concatenate([ends for _, ends in lines], axis=1)))
     interval = interval.where_runs_differ()

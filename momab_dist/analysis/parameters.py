@@ -10,7 +10,7 @@ import pandas as pd
 
 from momab_dist.analysis.dataset import Dataset
 from momab_dist.errors import InputError
-from momab_dist.labels import labels_meant, without_parameter
+from momab_dist.labels import PER_RUN, labels_meant, without_parameter
 from momab_dist.store.schema import AXES, LABELS
 from momab_dist.text import listing
 
@@ -65,6 +65,14 @@ def without(labels: pd.Series, parameter: str) -> pd.Series:
 def has_instances(cells: pd.DataFrame) -> bool:
     """Whether some regime has several instances among these cells."""
     return bool(without(cells["regime"].drop_duplicates(), "instance").duplicated().any())
+
+
+def is_per_run(dataset: Dataset, cells: pd.DataFrame) -> np.ndarray:
+    """For each cell, whether each of its runs met an instance of its own."""
+    labels = [
+        label for label, settings in dataset.settings["regime"].items() if settings.get("instance") == PER_RUN
+    ]
+    return np.asarray(cells["regime"].isin(labels))
 
 
 def matches(values: pd.Series, wanted: Any, labels: pd.Series | None = None) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from momab_dist.analysis.dataset import Dataset, Ints, spans
-from momab_dist.analysis.parameters import group_names
+from momab_dist.analysis.parameters import group_names, is_per_run
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval, mean_interval
-from momab_dist.labels import without_version
+from momab_dist.labels import PER_RUN, without_version
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
 from momab_dist.text import listing
@@ -93,15 +93,24 @@ class Sample:
         return carried
 
     def over(self, name: str | None) -> "Sample":
-        """Make each cell's mean one observation, in a group with the cells that differ in `name` alone."""
+        """Make each cell's mean one observation, in a group with the cells that differ in `name` alone.
+
+        Where each run met an instance of its own, the observations over instances are the runs.
+        """
         if name is None:
             return self
         merged, group, units = merge(self.dataset, self.groups, name)
+        keeps_runs = is_per_run(self.dataset, self.groups) & (name == "instance")
         order = np.lexsort((units, group))
-        bracket = None
-        if self.bracket is not None:
-            bracket = np.array([self.having(values).means()[order] for values in self.bracket])
-        return Sample(self.dataset, merged, np.bincount(group), units[order], self.means()[order], bracket)
+        counts = np.where(keeps_runs, self.sizes, 1)[order]
+        cell, rows = order.repeat(counts), spans(self.starts[order], counts)
+
+        def observed(values: Floats) -> Floats:
+            return np.where(keeps_runs[cell], values[rows], self.having(values).means()[cell])
+
+        units = np.where(keeps_runs[cell], self.units[rows], units[cell])
+        bracket = None if self.bracket is None else np.array([observed(values) for values in self.bracket])
+        return Sample(self.dataset, merged, np.bincount(group[cell]), units, observed(self.values), bracket)
 
     def pooled(self, name: str | None) -> "Sample":
         """The same groups as `over`, each with all the runs of its cells."""
@@ -121,21 +130,22 @@ def merge(dataset: Dataset, cells: pd.DataFrame, name: str) -> tuple[pd.DataFram
         raise InputError(
             f"over={name!r}: averages are over 'instance' or 'seed', whose cells are independent draws"
         )
-    cells = cells.copy()
+    cells = cells.assign(count=1)
     if name == "seed":
         units = cells.pop("seed").to_numpy()
     else:
         settings = dataset.settings["regime"]
         # Settings leave the default instance out. It need not be 0 in a plug-in.
         numbers = [settings[label].get("instance", -1) for label in cells["regime"].tolist()]
-        units = np.array(numbers, np.int64)
+        units = np.array([-1 if number == PER_RUN else number for number in numbers], np.int64)
+        cells["count"] = np.where(is_per_run(dataset, cells), cells["runs"], 1)
         cells["regime"] = cells["regime"].map(group_names(dataset, "regime", over=name))
     keys = [column for column in (*AXES, "seed", "rival") if column in cells]
     require_distinct(cells.assign(unit=units), [*keys, "unit"])
     grouped = cells.groupby(keys, sort=False)
-    merged = grouped.head(1).drop(columns="cell")
+    merged = grouped.head(1).drop(columns=["cell", "count"])
     merged[["runs", "planned"]] = grouped[["runs", "planned"]].sum().to_numpy()
-    merged[f"{name}s"] = grouped.size().to_numpy()
+    merged[f"{name}s"] = grouped["count"].sum().to_numpy()
     return merged, grouped.ngroup().to_numpy(), units
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.analysis.metrics import UserMetric, run_values
-from momab_dist.analysis.parameters import lookup, select
+from momab_dist.analysis.parameters import is_per_run, lookup, select
 from momab_dist.analysis.sample import Sample
 from momab_dist.errors import InputError
 from momab_dist.metrics import PSEUDO_REGRET
@@ -44,6 +44,10 @@ class Selection:
                 its version or instance number. Text that is no label in the folders is taken for a name.
         """
         return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
+
+    def on_one_instance(self) -> Self:
+        """These results without the cells in which each run met an instance of its own."""
+        return replace(self, planned=self.planned[~is_per_run(self.dataset, self.planned)])
 
     def with_metric(self, name: str, function: Callable[..., Any], *, vectorized: bool = False) -> Self:
         """These results with a metric of your own, which every summary, comparison and plot then takes.
@@ -90,7 +94,8 @@ class Selection:
 
         `over` says what the sample will be averaged over, which only pseudo-regret needs to know.
         """
-        cells, positions = self.cells, self.positions
+        defined = self.on_one_instance() if metric == PSEUDO_REGRET else self
+        cells, positions = defined.cells, defined.positions
         replicates = self.dataset.replicates[self.dataset.rows(positions)]
         sizes = cells["runs"].to_numpy()
         if metric == PSEUDO_REGRET:

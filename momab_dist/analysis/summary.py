@@ -58,6 +58,8 @@ def _estimates(
     selection: Selection, metric: str, over: str | None, confidence: float, quantile: float
 ) -> pd.DataFrame | None:
     """One metric's columns of a summary, or None if it is defined for no cell."""
+    if metric == PSEUDO_REGRET and (selection := selection.on_one_instance()).cells.empty:
+        return None
     if metric == PSEUDO_REGRET and over is None:
         groups = selection.cells
         interval, leads = pseudo_regret.cell_intervals(selection.dataset, selection.positions, confidence)

@@ -102,7 +102,7 @@ def print_overview(out: str, cells: Collection[str]) -> None:
     results = load_runs(sources_of(out), {"cell": cells})
     table, shown = overview(results)
     print(as_text(table))
-    count, total = int(shown["instances"].sum()), len(results.cells)
+    count, total = int(shown["cells"].sum()), len(results.cells)
     lead = "With intervals" if count == total else f"That is {count:,} of {counted(total, 'cell')}. For all"
     command = ["momab", "summary", Folder(out).address()]
     if (shown["instances"] > 1).all():  # a single instance would lose its intervals

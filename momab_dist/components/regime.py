@@ -14,10 +14,8 @@ from momab_dist.components.base import Axis, Component, Method
 from momab_dist.components.conventions import without_files
 from momab_dist.components.instance import Instance, Noise, Rewards, Schedule, make_instance
 from momab_dist.errors import InputError
+from momab_dist.labels import PER_RUN
 from momab_dist.pareto import Floats
-
-PER_RUN = "per_run"
-"""The value of the parameter `instance` under which replicate r meets instance r."""
 
 _INSTANCE_STREAMS = 0x696E7374  # keeps the draws that make an instance apart from those of its runs
 _MOST_NUMBERS_SHOWN = 200

@@ -1,7 +1,9 @@
 """As much of a sweep as fits one screen: policies down, adversaries across, and a few settings in turn."""
 
+import numpy as np
 import pandas as pd
 
+from momab_dist.analysis.parameters import is_per_run
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import clipping_differs
 from momab_dist.display.estimates import CARRIED, CARRIED_NOTE, CLIPPED, CLIPPED_NOTE
@@ -51,6 +53,9 @@ def _means(selection: Selection) -> pd.DataFrame:
     """A row for each group of cells that differ in their instance alone, with both regrets as marked text."""
     clipped, cost = (selection.sample(name).over("instance") for name in ("clipped", "attack_cost"))
     groups, has_clipped = clipped.groups, clipped.means() > 0
+    groups["cells"] = np.where(
+        is_per_run(selection.dataset, selection.cells.loc[groups.index]), 1, groups["instances"]
+    )
     for metric in _REGRETS:
         runs = selection.sample(metric)
         sample = runs.over("instance")

@@ -23,7 +23,13 @@ MOST_RUNS = 200
 
 
 def plot_arms(selection: Selection, options: PlotOptions, objectives: Sequence[int | str] | None) -> Figure:
+    selection = selection.on_one_instance()
     cells = selection.cells
+    if cells.empty:
+        raise InputError(
+            "with `instance: per_run` every run has other arms, so there are none to draw. "
+            "To see those of replicate r, run the regime with `instance: r`"
+        )
     require_distinct(cells, [*AXES, "seed"])
     panels = Panels(options, cells, [*PANEL_KEYS, "algorithm"], across=2.25)
     views = _views(selection, options, objectives)

@@ -124,9 +124,7 @@ def _spelled_out(regime: Any, cell: Cell) -> tuple[list[Any], list[float]]:
         return [], []
     instance = regime.build(cell.K, cell.D, cell.T, cell.seed)
     if regime.means is None:
-        if regime.instance_number() or getattr(
-            regime, "file", None
-        ):  # an instance's number also picks its noise
+        if regime.instance != 0 or getattr(regime, "file", None):  # an instance's number also picks its noise
             return [], []
         ends = instance.ends[:-1]
         breaks = ends / cell.T

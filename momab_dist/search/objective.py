@@ -79,6 +79,8 @@ class Objective:
         setup = cell.setup()
         if self.dimension is not None and self.dimension >= cell.D:
             raise place.error(f"there is no objective {self.dimension}: D = {cell.D}, and they count from 0")
+        if self.metric == PSEUDO_REGRET and setup.regime.is_per_run():
+            raise place.error(f"{self.metric} needs one instance, so it cannot go with `instance: per_run`")
         if "gaps" in METRICS[self.metric].inputs and (not setup.regime.iid or setup.adversary.edits):
             raise place.error(
                 f"{self.metric} is defined only if true rewards are i.i.d., as in the `stochastic` space. "

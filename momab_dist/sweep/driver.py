@@ -21,7 +21,7 @@ from momab_dist.store.labels import UnversionedLabels
 from momab_dist.store.plans import Plan, check_plan, read_plans, record_plan
 from momab_dist.store.schema import LABELS, PLANNED
 from momab_dist.sweep.job import Feeder, SweepJob
-from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row
+from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row, spread
 from momab_dist.text import abbreviated, counted, duration, size
 
 _DISK_BYTES_PER_NUMBER = 2.5
@@ -115,7 +115,7 @@ class SweepCommand(Command):
             cells, seconds = [self.cells[batch.cell] for batch in batches], sum(b.seconds for b in batches)
             actors = choose_workers(self.workers, seconds)
             new, completed = (Writer(self.folder, name, dataset.encode_runs) for name in dataset.DIRECTORIES)
-            feeder = Feeder(batches, (new, completed), complete, self.display, self._fail)
+            feeder = Feeder(spread(batches, actors), (new, completed), complete, self.display, self._fail)
             with (
                 self.computing(
                     SweepJob,
@@ -239,5 +239,6 @@ def _time(batches: list[RunRange], workers: int | None, address: str | None) -> 
     actors = choose_workers(workers, seconds)
     if actors == 0:
         return f"about {duration(seconds)} in this process, plus any compilation"
+    longest = max(batch.block_seconds for batch in spread(batches, actors))
     elapsed = RAY_START_SECONDS + max(longest, seconds / actors)
     return f"about {duration(elapsed)} on {counted(actors, 'worker')}, plus any compilation"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from momab_dist.config.cell import Cell
 from momab_dist.engine.runs import BLOCK, seconds_per_block
+from momab_dist.lanes.jit.widths import NARROW
 from momab_dist.runner.shards import Shard
 from momab_dist.store import schema
 from momab_dist.store.runs import RunSet
@@ -90,6 +91,25 @@ def missing(assigned: dict[Cell, range], complete: RunSet, stored: RunSet) -> li
                         RunRange(cell.id, cell.spec, cell.T, range(start, stop), *costs, position % 2 == 0)
                     )
     return batches
+
+
+def spread(batches: list[RunRange], workers: int) -> list[RunRange]:
+    """The same runs, with long blocks cut into narrower ones if there are too few to occupy the workers."""
+    long = sum(batch.blocks for batch in batches if batch.block_seconds >= UNIT_SECONDS)
+    if not 0 < long <= workers // 2:
+        return batches
+    spread = []
+    for batch in batches:
+        runs = batch.replicates
+        size = NARROW * -(-min(len(runs), BLOCK) // (NARROW * (workers // long)))
+        if batch.block_seconds < UNIT_SECONDS:
+            spread.append(batch)
+            continue
+        share = batch._replace(block_seconds=max(UNIT_SECONDS, batch.block_seconds * size / BLOCK))
+        spread += [
+            share._replace(replicates=runs[first : first + size]) for first in range(0, len(runs), size)
+        ]
+    return spread
 
 
 UNIT_SECONDS = 1.0

@@ -110,14 +110,14 @@ def test_a_sweep_that_was_corrected_before_any_run_was_stored(tmp_path, before):
 
 def test_the_summary_of_a_search(tmp_path):
     search = {"K": 2, "D": 2, "T": 50, "algorithm": ["ucb", "uniform"], "space": "stochastic", "trials": 5}
-    ucb, _ = run_search(search, out=tmp_path, workers=0).findings
+    _, uniform = run_search(search, out=tmp_path, workers=0).findings
 
     def summary(*options):
         return CliRunner().invoke(app, ["summary", str(tmp_path), *options], catch_exceptions=False).stdout
 
-    (row,) = csv.DictReader(summary("--format", "csv", "--where", "algorithm=ucb").splitlines())
-    assert (float(row["value"]), float(row["high"])) == (ucb.score.value, ucb.score.high)
-    assert re.search(rf"^ucb +{ucb.score.value:#.3g} ", summary(), re.MULTILINE)
+    (row,) = csv.DictReader(summary("--format", "csv", "--where", "algorithm=uniform").splitlines())
+    assert (float(row["value"]), float(row["high"])) == (uniform.score.value, uniform.score.high)
+    assert re.search(rf"^uniform +{uniform.score.value:#.3g} ", summary(), re.MULTILINE)
     assert summary("--format", "latex").count(r"\begin{tabular}") == 2
     with pytest.raises(InputError, match="its own objective"):
         summary("--metric", "attack_cost")

@@ -84,6 +84,7 @@ def test_rare_runs_that_lock_on_to_the_wrong_arm_show(tmp_path, capsys):
     sweep = {
         "T": 20_000,
         "replicates": 512,
+        "seed": 1,  # under which two runs lock on
         "regime": regime,
         "algorithm": {"name": "ucb", "alpha": [0.1, 2]},
     }

@@ -145,7 +145,7 @@ def test_an_interpreted_policy_can_call_scipy_and_keep_anything_for_its_own_run(
 
 
 def test_a_debugger_stops_in_an_interpreted_policy():
-    setup, rounds = cell(interpreted(MyExp3P), T=3), []
+    setup, rounds = cell(interpreted(MyExp3P), K=2, T=3), []
     run(setup, 1)
 
     class Debugger(bdb.Bdb):

@@ -105,7 +105,7 @@ def test_the_trials_are_optuna_studies(finished):
 
 
 def test_an_attack_search_matches_trying_every_target_and_keeps_its_budget(tmp_path):
-    regime = {"name": "stochastic", "means": [[0.5, 0.5], [0.1, 0.1], [0.9, 0.9]], "noise": "gaussian"}
+    regime = {"name": "stochastic", "means": [[0.8, 0.8], [0.1, 0.1], [0.9, 0.9]], "noise": "gaussian"}
     space = {"name": "attack", "regime": regime, "budget": 30}
     outcome = search(tmp_path, algorithm="ucb", T=300, adversary="ucb_attack", space=space, trials=100)
     (found,) = outcome.findings

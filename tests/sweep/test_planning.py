@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from momab_dist.lanes.jit.widths import NARROW
 from momab_dist.runner.progress import Meter
 from momab_dist.runner.shards import Shard
-from momab_dist.sweep.workload import UNIT_BYTES, Packer, RunRange
+from momab_dist.sweep.workload import UNIT_BYTES, Packer, RunRange, spread
 
 
 def batch(cell, replicates, seconds, size=1000):
@@ -55,6 +56,16 @@ def test_long_blocks_go_first_and_small_cells_share_units_that_shrink_at_the_end
     assert [seconds(unit) for unit in units[:3]] == pytest.approx([9, 9, 1], abs=0.002)
     assert max(seconds(unit) for unit in units[-4:]) < 0.06
     assert len(units) < 60
+
+
+@pytest.mark.parametrize(("replicates", "workers"), [(32, 2), (16, 2), (64, 4), (20, 64), (1, 8)])
+def test_one_long_cell_is_spread_over_the_workers(replicates, workers):
+    wanted = [batch("long", range(replicates), 100), batch("short", range(64), 0.01)]
+    packer = Packer(spread(wanted, workers))
+    packer.workers = workers
+    units = list(packer)
+    assert runs(batch for unit in units for batch in unit) == runs(wanted)
+    assert sum(unit[0].cell == "long" for unit in units) == min(workers, -(-replicates // NARROW))
 
 
 def test_wide_rows_make_short_units():
