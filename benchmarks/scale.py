@@ -12,20 +12,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from momab_dist.config.sweep import read_sweep
-from momab_dist.engine.runs import BLOCK, simulate_runs
-from momab_dist.runner.pool import open_pool
-from momab_dist.runner.progress import Display
-from momab_dist.store.files import Writer
-from momab_dist.store.folder import Folder
-from momab_dist.store.runs import RunSet, encode_runs
-from momab_dist.sweep.job import Feeder, SweepJob, Unit
+from momab_dist.engine.runs import RUNS_TOGETHER, simulate_runs
+from momab_dist.runner.pool import Progress, Status, open_pool
+from momab_dist.store.runs import RunSet
+from momab_dist.sweep.driver import SweepCommand
+from momab_dist.sweep.feeder import Feeder
+from momab_dist.sweep.job import SweepJob
+from momab_dist.sweep.packing import Unit
+from momab_dist.sweep.snapshots import SnapshotKeeper
 from momab_dist.sweep.workload import missing
 
 POLICIES = ["ucb", "exp3p", "mo_us", "pareto_ucb"]
@@ -102,8 +101,8 @@ def bare_seconds(grid: dict[str, Any]) -> float:
 def workers(scratch: Path, quick: bool) -> None:
     """A sweep that keeps one worker busy for four minutes, and so two for two."""
     bare_seconds(TINY)
-    blocks = round((10 if quick else 240) / bare_seconds(ORDINARY | {"replicates": BLOCK}))
-    grid = ORDINARY | {"replicates": BLOCK * max(2, blocks + blocks % 2)}
+    blocks = round((10 if quick else 240) / bare_seconds(ORDINARY | {"replicates": RUNS_TOGETHER}))
+    grid = ORDINARY | {"replicates": RUNS_TOGETHER * max(2, blocks + blocks % 2)}
     half = grid | {"replicates": grid["replicates"] // 2}
     one, two = (sweep(scratch / f"workers{n}", grid, "--workers", str(n)).seconds for n in (1, 2))
     print(f"1 worker {one:.1f} s, 2 workers {two:.1f} s: {one / two:.2f} times the throughput (target 1.85)")
@@ -117,38 +116,31 @@ def workers(scratch: Path, quick: bool) -> None:
 class Instant(SweepJob):
     """Answers every unit with the rows of the first, played to a short horizon, to keep the driver busy."""
 
-    rows = None
+    played = None
 
-    def run(self, task: Unit, progress: Callable[[int], None]) -> Any:
-        if self.rows is None:
+    def run(self, task: Any, progress: Progress) -> Any:
+        if self.played is None and isinstance(task, Unit):
             spec = json.dumps(json.loads(task.batches[0].spec) | {"T": 5000}, separators=(",", ":"))
-            short = Unit([batch._replace(spec=spec) for batch in task.batches], patience=math.inf)
-            self.rows = super().run(short, progress)
-        return self.rows
+            short = Unit([batch._replace(spec=spec, T=5000) for batch in task.batches], math.inf)
+            self.played = super().run(short, progress)
+            self.played.timings = [time._replace(seconds=time.work / 1e9) for time in self.played.timings]
+        return self.played
 
 
 def intake(scratch: Path, quick: bool) -> None:
     """The driver's CPU time, in all its threads, for the units that it would give a pool of 1,000."""
     for T in (10**5, 10**6, 10**7):
-        grid = ORDINARY | {"T": T, "algorithm": "exp3p", "replicates": BLOCK}
-        (cell,) = read_sweep(grid).cells
+        grid = ORDINARY | {"T": T, "algorithm": "exp3p", "replicates": RUNS_TOGETHER}
         bare_seconds(grid | {"T": 10})
-        run_seconds = bare_seconds(grid) / BLOCK
-        feeder_input = missing({cell: range(10**12)}, RunSet(), RunSet())
-        units, stored = 30 if quick else 200, RunSet()
-        writer = Writer(Folder(scratch / f"intake{T}"), "runs", encode_runs)
-        feeder = Feeder(
-            feeder_input,
-            (writer, writer),
-            stored,
-            Display(shown=False),
-            failed=lambda *fault: sys.exit(str(fault)),
-        )
+        run_seconds = bare_seconds(grid) / RUNS_TOGETHER
+        command, stored = SweepCommand(grid, scratch / f"intake{T}", None, None), RunSet()
+        batches = missing(dict.fromkeys(command.assigned, range(10**12)), stored, stored)
+        feeder = Feeder(command, command.cells, batches, stored, SnapshotKeeper(command.folder, [], stored))
         with open_pool(Instant({}, scratch), workers=1) as pool:
-            feeder.feed(limited(pool, 1), [], workers=1000)
+            feeder.feed(limited(pool, 2))
             runs, began = feeder.runs, time.process_time()
-            with writer:
-                feeder.feed(limited(pool, units), [], workers=1000)
+            with feeder:
+                feeder.feed(limited(pool, 30 if quick else 200))
             rate = (feeder.runs - runs) / (time.process_time() - began)
         print(
             f"K = 10, D = 3, T = {T:,}: the driver takes in {rate:,.0f} rows a second of CPU, "
@@ -158,8 +150,12 @@ def intake(scratch: Path, quick: bool) -> None:
 
 
 def limited(pool: Any, count: int) -> Any:
-    """`pool`, drawing only `count` tasks."""
-    return SimpleNamespace(run=lambda tasks: pool.run(islice(tasks, count)), submit=pool.submit)
+    """`pool`, drawing only `count` tasks in all, and claiming to have 1,000 workers."""
+    tickets = iter(range(count))
+    return SimpleNamespace(
+        run=lambda tasks: pool.run(task for _, task in zip(tickets, tasks, strict=False)),
+        workers=SimpleNamespace(status=lambda: Status(1000, 1000, 0)),
+    )
 
 
 def main() -> None:

@@ -56,9 +56,6 @@ class ParetoUCBAttack(
             "radius_scale": np.ones(problem.D),
         }
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return super().nanoseconds(K, D) + K * D * (0.4 + K / 50)
-
     def before(self, run: Run) -> None:
         self.planned_attack = 0.0
         self.note_last_pull(run)

@@ -9,9 +9,6 @@ class Punisher(LaneAdversary, name="punisher", sees_all=False, reports_means=Tru
 
     strength: float = Field(0.5, ge=0, le=1, description="The share of the reward that is lost.")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 3 + 4 * D
-
     def before(self, run: Run) -> None:
         if run.t > 1:
             reveal(run, run.arm, True)

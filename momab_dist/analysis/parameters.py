@@ -79,7 +79,7 @@ def matches(values: pd.Series, wanted: Any, labels: pd.Series | None = None) -> 
     """Which `values` are `wanted`. If they are labels, `labels` is the column of all that there are."""
     items = values.tolist()
     if callable(wanted):
-        return np.array([item is not None and bool(wanted(item)) for item in items])
+        return np.array([item not in (None, PER_RUN) and bool(wanted(item)) for item in items])
     options = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     if labels is not None:
         return np.asarray(values.isin(labels_meant(options, labels.unique(), str(labels.name))))

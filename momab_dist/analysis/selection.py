@@ -45,7 +45,7 @@ class Selection:
         """
         return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
 
-    def on_one_instance(self) -> Self:
+    def without_per_run(self) -> Self:
         """These results without the cells in which each run met an instance of its own."""
         return replace(self, planned=self.planned[~is_per_run(self.dataset, self.planned)])
 
@@ -94,7 +94,7 @@ class Selection:
 
         `over` says what the sample will be averaged over, which only pseudo-regret needs to know.
         """
-        defined = self.on_one_instance() if metric == PSEUDO_REGRET else self
+        defined = self.without_per_run() if metric == PSEUDO_REGRET else self
         cells, positions = defined.cells, defined.positions
         replicates = self.dataset.replicates[self.dataset.rows(positions)]
         sizes = cells["runs"].to_numpy()
@@ -129,4 +129,5 @@ def require_defined(sample: Sample, metric: str) -> Sample:
 
 
 def undefined(metric: str) -> InputError:
-    return InputError(f"{metric} is not defined for any of these cells")
+    reason = ": it needs one instance, which `instance: per_run` lacks" if metric == PSEUDO_REGRET else ""
+    return InputError(f"{metric} is not defined for any of these cells{reason}")

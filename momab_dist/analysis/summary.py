@@ -58,7 +58,7 @@ def _estimates(
     selection: Selection, metric: str, over: str | None, confidence: float, quantile: float
 ) -> pd.DataFrame | None:
     """One metric's columns of a summary, or None if it is defined for no cell."""
-    if metric == PSEUDO_REGRET and (selection := selection.on_one_instance()).cells.empty:
+    if metric == PSEUDO_REGRET and (selection := selection.without_per_run()).cells.empty:
         return None
     if metric == PSEUDO_REGRET and over is None:
         groups = selection.cells

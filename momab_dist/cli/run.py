@@ -24,7 +24,7 @@ Workers = Annotated[
     typer.Option(
         metavar="N",
         help="0 runs in this process, and N on N Ray actors. "
-        "By default every core is used, unless the job is shorter than Ray's start-up.",
+        "By default a job moves to every core as soon as it proves longer than Ray's start-up.",
     ),
 ]
 Address = Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster to attach to.")]

@@ -56,9 +56,6 @@ class BaseAttack(BaseAdversary):
         if self.target is not None and not 0 <= self.target < K:
             raise InputError(f"target is {self.target}, but K = {K} and arms count from 0")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2 + 1.5 * D
-
 
 class LaneAdversary(BaseAdversary):
     """Changes true rewards, in lanes. The engine calls whichever of these kernels it has:
@@ -136,9 +133,6 @@ class Adversary(BaseAdversary):
     edits = True
     sees_all = True
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 10 + K * D
-
 
 class Attack(BaseAttack):
     """An attack: `after(self, run, arm, reward)` returns α. `run` is as for `Adversary`.
@@ -148,6 +142,3 @@ class Attack(BaseAttack):
 
     single_run = True
     engine_methods = round_methods = BaseAttack.engine_methods | _BEFORE
-
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 10 + 3 * D

@@ -94,9 +94,6 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
     _variance = State("K", "D")
     _value = State("K", "D")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2 + 0.3 * K * D
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self._update_arm(run, broadcast(k), run.pulls[k])

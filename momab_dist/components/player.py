@@ -59,10 +59,7 @@ class Player(Component):
     """The methods that the loop calls. They are the `round_methods` that a user writes, but for an index
     policy, whose user writes only `index`.
     """
-    plain_methods = Component.plain_methods | {
-        "resolve": Method(("problem",)),
-        "nanoseconds": Method(("K", "D")),
-    }
+    plain_methods = Component.plain_methods | {"resolve": Method(("problem",))}
 
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:
@@ -98,10 +95,6 @@ class Player(Component):
     def traits(self) -> dict[str, Any]:
         """Constants for the package's base classes. Unlike `resolve`'s, a subclass cannot replace them."""
         return {}
-
-    def nanoseconds(self, K: int, D: int) -> float:
-        """Roughly what one round of one run costs, for estimates and for sharing out work."""
-        return 0.0
 
     def shapes(self, sizes: dict[str, Any]) -> dict[str, tuple[tuple[int, ...], State]]:
         """Each piece of state with its shape, whose named sizes are looked up in `sizes`."""

@@ -61,9 +61,6 @@ class BasePolicy(Player):
         """The policy whose methods play in this cell: this one, or another to which it hands over."""
         return self
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 1 + 0.2 * K * (D if self.reads == "all" else 1)
-
 
 class OneObjective(BasePolicy):
     """A policy that is shown one objective, as a number."""
@@ -106,9 +103,6 @@ class VectorPolicy(BasePolicy):
     single_run = True
     compile: ClassVar[bool] = True
     """If False, the methods stay ordinary Python: slow, but free to call anything and open to a debugger."""
-
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 100 * super().nanoseconds(K, D) + 5000 if not self.compile else 10 * super().nanoseconds(K, D)
 
 
 class Policy(OneObjective, VectorPolicy):

@@ -116,7 +116,7 @@ class Regime(Component):
             if difference := _beyond_means(first, instance):
                 raise InputError(
                     f"with `instance: per_run`, the instances of {type(self).__name__} may differ only in "
-                    f"their means, but 0 and {replicate} differ in {difference}, or use `instances`"
+                    f"their means, but 0 and {replicate} differ in {difference}. Use `instances: N` for those"
                 )
             means.append(instance.means)
         return np.stack(means, axis=1)
@@ -184,15 +184,15 @@ def _build(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
 
 
 def _beyond_means(first: Instance, other: Instance) -> str | None:
-    """What two instances differ in, other than their means, and what would make them agree."""
+    """What two instances differ in, other than their means."""
     if first.law != other.law or not np.array_equal(first.sigmas, other.sigmas):
-        return "their noise: give them the same"
+        return "their noise"
     if not np.array_equal(first.ends, other.ends):
-        return "the ends of their phases: give them the same"
+        return "the ends of their phases"
     if not np.array_equal([first.low, first.high], [other.low, other.high]):
-        return "their range: set `range`"
+        return "their range, which `range` can set"
     if not all(map(np.array_equal, first.observations, other.observations)):
-        return "their observations: return a Schedule or a Table"
+        return "their observations"
     return None
 
 

@@ -24,7 +24,7 @@ from momab_dist.config.values import (
     whole,
 )
 from momab_dist.errors import InputError
-from momab_dist.labels import spellings
+from momab_dist.labels import PER_RUN, spellings
 from momab_dist.limits import MAX_CELLS
 
 
@@ -136,6 +136,8 @@ def read_entry(axis: Axis, value: Any, place: SourceLocation, catalogue: Catalog
             entry.label = _label(item, where)
         elif "instance" in given:
             raise where.error("give `instance` or `instances`, not both")
+        elif isinstance(item, str) and find(item, [PER_RUN]):
+            raise where.error(f"`instances` takes a number. Write `instance: {PER_RUN}`")
         else:
             entry.places["instance"] = where
             entry.swept["instance"] = range(whole(item, where, 1, MAX_CELLS))

@@ -47,6 +47,12 @@ class Cell:
         """Like `id`, but the same for all versions of the engine, the components and their data files."""
         return self._digest(f"{self.regime.family} {self.adversary.family} {self.algorithm.family}")
 
+    @property
+    def users_code(self) -> frozenset[str]:
+        """The versions of those of its components that are not built in."""
+        sources = self.regime.kind.source, self.adversary.kind.source, self.algorithm.kind.source
+        return frozenset(filter(None, sources))
+
     def _digest(self, components: str) -> str:
         return digest(f"{self.K} {self.D} {self.T} {self.seed} {self.checkpoints} {components}")
 

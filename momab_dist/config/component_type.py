@@ -181,7 +181,8 @@ class ComponentType:
         if parameter and NoneType in parameter.types and first["type"] in ("float_parsing", "finite_number"):
             wanted["null"] = None
         should = "must be " if first["msg"].startswith("Input should be") else ""
-        return place.error(f"{should}{' or '.join(wanted)}, got {shown(given)}{number_hint(given)}")
+        options = (", or " if any(" or " in text for text in wanted) else " or ").join(wanted)
+        return place.error(f"{should}{options}, got {shown(given)}{number_hint(given)}")
 
 
 def _wanted(complaint: str) -> str:

@@ -21,7 +21,7 @@ _PULLED_SUMS, _UNPULLED_SUMS = int(Use.PULLED_SUMS), int(Use.UNPULLED_SUMS)
 
 
 class Accounts(Part):
-    """The totals of a block's runs. Metrics can name those up to `gaps`, and `metrics/` describes them."""
+    """The totals of a block's runs. `record.py` keeps the first eleven, which `metrics/` describes."""
 
     pulls = State("K")
     collected = State("D")
@@ -33,8 +33,8 @@ class Accounts(Part):
     counterfactuals = State("K")
     pulled_counterfactuals = State()
     clipped = State()
-    dimension = State()
     gaps = State("K")
+    """The last of the totals that metrics can name. Declare a new one above it."""
 
     earned = State("K", "D")
     """The sum of the true rewards of each arm's pulls. While one objective is drawn, as of the last

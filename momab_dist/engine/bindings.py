@@ -15,9 +15,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
+from enum import Enum
 from functools import cache
 from numbers import Real
-from types import FrameType, SimpleNamespace
+from pathlib import PurePath
+from types import FrameType, NoneType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ from numpy.typing import NDArray
 from momab_dist.components.base import Method
 from momab_dist.components.conventions import without_files
 from momab_dist.components.player import Player, Run
-from momab_dist.engine import adapters
+from momab_dist.engine import adapters, plain_state
 from momab_dist.engine.loop import BlockState
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import NumPyGenerators, Seeds, Use
@@ -35,6 +37,7 @@ from momab_dist.lanes import Lanes
 from momab_dist.lanes.jit.checks import RANKED_NAN, RANKING
 from momab_dist.lanes.jit.compiler import call
 from momab_dist.lanes.jit.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
+from momab_dist.tables.source import DataFile
 from momab_dist.user_code import UserCode, names_in
 
 
@@ -84,6 +87,13 @@ class Binding:
     def state(self) -> dict[str, NDArray[Any]]:
         """Every array of this component that changes during a run, by name."""
         return self.variables
+
+    def objects(self) -> bytes:
+        """Whatever else changes during a run, which is nothing in compiled code."""
+        return b""
+
+    def restore_objects(self, saved: bytes) -> None:
+        """Take over what `objects` gave, once the arrays of `state` are in place."""
 
     def watching(self) -> AbstractContextManager[None]:
         """A context in which to play, for checks of plain-Python code."""
@@ -242,9 +252,8 @@ class CompiledBinding(Binding):
         super().start(t)
 
     def state(self) -> dict[str, NDArray[Any]]:
-        generators = {f"rng.{lane}": state for lane, state in enumerate(self._rngs.states)}
         copies = {f"run.{name}": copy for name, copy in self._copies.items()}
-        return super().state() | generators | copies | {"count": self._count}
+        return super().state() | self._rngs.state() | copies
 
     def running_lane(self) -> int | None:
         return int(self._lane) if self._lane >= 0 else None
@@ -266,6 +275,10 @@ class _PlainRun(SimpleNamespace):
         raise AttributeError(f"run.{name} is read-only; keep your own values on self")
 
 
+_UNCHANGING = (int, float, str, NoneType, Enum, PurePath, DataFile, np.ndarray)
+"""The parameters that the runs of a plain-Python policy can share. Arrays are read-only."""
+
+
 class PlainBinding(Binding):
     def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
         super().__init__(player, setup, block)
@@ -276,15 +289,19 @@ class PlainBinding(Binding):
         self._methods = {name: method for name, method, _ in self.methods()}
         self._rewards = block.policy_view.last_reward.by_run()
         self._seeds = seeds
+        self._constants = {
+            name: value for name, value in self.constants.items() if isinstance(value, _UNCHANGING)
+        }
 
     def begin_runs(self, count: int) -> None:
         super().begin_runs(count)
-        rngs, block = NumPyGenerators(self._seeds, self.use, count), self.block
-        rngs.start()
+        self._rngs, block = NumPyGenerators(self._seeds, self.use, count), self.block
+        self._rngs.start()
+        changing = {name: value for name, value in self.constants.items() if name not in self._constants}
         self._runs = []
-        for lane, rng in enumerate(rngs.generators):
+        for lane, rng in enumerate(self._rngs.generators):
             policy = _mutable(type(self.player), tuple(self.variables)).model_construct()
-            vars(policy).update(as_constants(deepcopy(self.setup.policy_values)))
+            vars(policy).update(deepcopy(changing) | self._constants)
             vars(policy).update({name: values[lane, ...] for name, values in self.variables.items()})
             history = {
                 name: _read_only(lanes.by_run()[lane]) for name, lanes in block.policy_view.history.items()
@@ -292,10 +309,13 @@ class PlainBinding(Binding):
             self._runs.append((policy, _PlainRun(**self.sizes, **history, rng=rng)))
 
     def start(self, t: int) -> None:
+        self._show_sigma()
+        self.call("start", t)
+
+    def _show_sigma(self) -> None:
         sigmas = _read_only(self.setup.unit_sigmas)
         for lane, (_, run) in enumerate(self._runs):
             vars(run)["sigma"] = self.block.policy_view["objective_sigma"][lane] if self.reads_one else sigmas
-        self.call("start", t)
 
     def call(self, name: str, t: int) -> None:
         """Call a method of the table in each run, if the policy has it."""
@@ -313,9 +333,43 @@ class PlainBinding(Binding):
         self._lane, arms[len(self._runs) :] = None, arms[0]  # spare lanes repeat the first run
 
     def state(self) -> dict[str, NDArray[Any]]:
-        raise TypeError(
-            "a policy with compile=False can keep anything on self, so its state cannot be listed"
-        )
+        return super().state() | self._rngs.state()
+
+    def objects(self) -> bytes:
+        if any(run.rng.bit_generator.seed_seq.n_children_spawned for _, run in self._runs):
+            raise plain_state.CannotSave(f"{type(self.player).__name__} spawns generators from run.rng")
+        kept = [
+            {name: value for name, value in vars(policy).items() if not self._is_provided(name, value)}
+            for policy, _ in self._runs
+        ]
+        return plain_state.dumps(kept, self._engines_objects(), type(self.player))
+
+    def restore_objects(self, saved: bytes) -> None:
+        if self.block["has_started"]:
+            self._show_sigma()
+        kept = plain_state.loads(saved, self._engines_objects(), type(self.player))
+        for (policy, _), attributes in zip(self._runs, kept, strict=True):
+            vars(policy).update(attributes)
+
+    def _is_provided(self, name: str, value: Any) -> bool:
+        """Whether an attribute is a `State`, or a parameter that cannot have changed."""
+        return name in self.variables or (name in self._constants and value is self._constants[name])
+
+    def _engines_objects(self) -> list[Any]:
+        """What a policy may hold on to, and a new block provides again."""
+        return [
+            item
+            for policy, run in self._runs
+            for item in (
+                policy,
+                run,
+                run.rng,
+                *(vars(policy)[name] for name in self.variables),
+                run.pulls,
+                run.sums,
+                run.squares,
+            )
+        ]
 
     def running_lane(self) -> int | None:
         return self._lane

@@ -1,7 +1,7 @@
 """A block: the runs of one cell that are played together, one in each lane."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from momab_dist.engine.bindings import PlainBinding, bind
 from momab_dist.engine.loop import BAD_ARM, BAD_ATTACK, BAD_REWARD, BlockState
 from momab_dist.engine.memory import Size
+from momab_dist.engine.plain_state import CannotSave
 from momab_dist.engine.record import Columns, Record
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.errors import RunError
 from momab_dist.lanes.jit.widths import WIDE
+from momab_dist.text import size as size_text
 from momab_dist.user_code import UserCode, quote
+
+_OBJECTS = "policy.objects"
 
 
 class Block:
@@ -25,11 +29,21 @@ class Block:
     following ones, which costs much less than a new block.
     """
 
-    def __init__(self, setup: ResolvedSetup, replicates: Sequence[int], width: int = WIDE) -> None:
+    def __init__(
+        self,
+        setup: ResolvedSetup,
+        replicates: Sequence[int],
+        width: int = WIDE,
+        instances: Sequence[int] = (),
+    ) -> None:
+        """Under `per_run`, `instances` may give each run another instance than that of its own number."""
         self.setup, self.width, self._all_replicates = setup, width, replicates
-        self._means = setup.means_of(replicates)
+        self._instances = np.array((instances or replicates) if setup.per_run else [0] * len(replicates))
+        numbers, self._which_instance = np.unique(self._instances, return_inverse=True)
+        self._means = setup.means_of(numbers.tolist())
         self._gaps = setup.gaps_of(self._means)
-        size, self._turn = Size(setup.K, setup.D, width), np.array(0)
+        size, self._first, self._scored = Size(setup.K, setup.D, width), 0, 0
+        self._dimensions = np.full(len(replicates), -1.0)
         self.seeds = seeds = Seeds(setup.given.seed, setup.D, width)
         self.record = Record(setup, size, turns=-(-len(replicates) // width))
         self.memory = memory = BlockState(setup, size, seeds, self.record)
@@ -49,6 +63,11 @@ class Block:
         """The rounds played so far."""
         return int(self._round)
 
+    @property
+    def finished(self) -> int:
+        """How many runs are over."""
+        return self._places().stop if self.played == self.setup.T else self._first
+
     def play(self, stop: int) -> None:
         """Play up to round `stop`. How a run is cut into calls never changes it."""
         checked = self.played
@@ -61,47 +80,67 @@ class Block:
                 raise self._explain_exception(error) from error
         if self._nan_in_state():
             raise self._first_nan(checked)
+        if stop == self.setup.T and self.setup.policy.reads == "one":
+            self._dimensions[self._places()] = self.memory.environment["objective"][: len(self.replicates)]
 
     def next_turn(self) -> bool:
         """Once these runs are over, give the lanes to the next ones. False if there are none."""
         if self._places().stop >= len(self._all_replicates):
             return False
-        self._turn[()] += 1
+        self._first += self.width
+        self.record.next_turn()
         for part in (self.memory, *self.memory.parts.values()):
             part.clear()
         self._begin_runs()
         return True
 
     def columns(self) -> Columns:
-        """The dataset's numeric columns, once all the runs are over."""
-        count = len(self._all_replicates)
-        return self.record.columns(count) | {
-            "replicate": np.array(self._all_replicates, dtype=np.int64),
-            "checkpoints": np.tile(self.setup.checkpoints, (count, 1)),
+        """The dataset's numeric columns for the runs that have finished since the last call."""
+        runs = slice(self._scored, self.finished)
+        self._scored = runs.stop
+        return self.record.columns(runs, self._dimensions[runs]) | {
+            "replicate": np.array(self._all_replicates[runs], dtype=np.int64),
+            "checkpoints": np.tile(self.setup.checkpoints, (runs.stop - runs.start, 1)),
         }
 
-    def state(self) -> dict[str, NDArray[Any]]:
-        """Every array that changes as the runs are played, by name. These are the arrays, not copies.
+    def snapshot(self, most_bytes: int) -> dict[str, bytes]:
+        """The state of the runs whose turn it is, from which `restore` continues them to the same bits.
 
-        Copying their values into those of a new block of the same runs makes it continue to the same bits.
+        Raises `CannotSave` if it is larger than `most_bytes`, or if a plain-Python policy's cannot be saved.
         """
-        parts = {"loop": self.memory, **self.memory.parts, "record": self.record}
+        arrays = self._state()
+        if (needed := sum(array.nbytes for array in arrays.values())) > most_bytes:
+            raise CannotSave(
+                f"their state takes {size_text(needed)}, and the limit is {size_text(most_bytes)}"
+            )
+        return {name: array.tobytes() for name, array in arrays.items()} | {_OBJECTS: self.policy.objects()}
+
+    def restore(self, snapshot: Mapping[str, bytes]) -> None:
+        """Continue from a `snapshot`. This must be a new block of just those runs, and of the same width."""
+        for name, array in self._state().items():
+            array[...] = np.frombuffer(snapshot[name], array.dtype).reshape(array.shape)
+        self.policy.restore_objects(snapshot[_OBJECTS])
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        """Every array that changes as the runs are played, by name. These are the arrays, not copies."""
+        parts: dict[str, Any] = {"loop": self.memory, **self.memory.parts, "record": self.record}
         parts |= {"policy": self.policy, "adversary": self.adversary}
         arrays = {f"{owner}.{name}": a for owner, part in parts.items() for name, a in part.state().items()}
-        return arrays | {"turn": self._turn, "seeds": self.seeds.array}
+        return arrays | {"seeds": self.seeds.array}
 
     def _places(self) -> slice:
-        first = int(self._turn) * self.width
-        return slice(first, first + self.width)
+        return slice(self._first, min(self._first + self.width, len(self._all_replicates)))
 
     def _begin_runs(self) -> None:
         """Set what does not start at 0. Spare lanes repeat the first run, so they never fail alone."""
         setup, memory, count = self.setup, self.memory, len(self.replicates)
-        lanes = [*self.replicates, *[self.replicates[0]] * (self.width - count)]
-        self.seeds.start(lanes if setup.per_run else setup.given.regime.instance_number(), lanes)
+        places, spare = self._places(), [0] * (self.width - count)
+        lanes = np.array([*range(count), *spare])
+        instances = self._instances[places][lanes] if setup.per_run else setup.given.regime.instance_number()
+        self.seeds.start(instances, np.array(self.replicates)[lanes])
         if setup.per_run:
-            memory.environment.set_instances(self._means[:, self._places()])
-        memory.accounts["gaps"][:, :count] = self._gaps[self._places() if setup.per_run else slice(1)].T
+            memory.environment.set_instances(self._means[:, self._which_instance[places]])
+        memory.accounts["gaps"][:, :count] = self._gaps[self._which_instance[places]].T
         memory.environment["draws_one_objective"][()] = setup.draws_one_objective and not setup.burns_in
         memory.policy_view["reads_all"][()] = setup.policy.reads == "all" or setup.burns_in
         if setup.dimension == "random":
@@ -135,7 +174,7 @@ class Block:
             self.memory.call("play", stop)
             if self.memory["fault"]:
                 raise self._explain_fault()
-            self.record.make_room()
+            self.record.extend_curves_if_full()
 
     def _end_burn_in(self) -> None:
         """Take the objective whose best arm leads by most, and hand the policy what was seen in it."""

@@ -11,11 +11,8 @@ the rest later, as sums drawn from the same distribution.
 The rest of the engine reaches the noise through the three hooks in `DRAWS`, and the means through this class.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import types
-from numpy.typing import NDArray
 
 from momab_dist.components.base import State
 from momab_dist.engine.memory import Part, SharedInt, Size
@@ -58,14 +55,14 @@ class Environment(Part):
     objective_key = State()
 
     phase = SharedInt()
-    first_mean = State()
+    means_offset = State()
     """Where each run's instance begins in a row of `means`."""
     phase_means = State("K", "D")
     objective_means = State("K")
     """If `copies_means`: this phase's means in lanes, or if `draws_one_objective`, those in `objective`."""
 
     round = SharedInt()
-    """The round of a pull in every objective, or of a sum."""
+    """The present round, as far as `reveal` and `draw_sum` need to know it."""
     chosen_arm = State()
     """The arm that is about to be pulled, which the adversary does not know yet."""
     rewards = State("K", "D")
@@ -103,13 +100,14 @@ class Environment(Part):
 
     def entry(self, row: Floats, k: int, d: int) -> Lanes:
         """Each run's entry for arm k and objective d, in an array that is laid out like a row of `means`."""
-        return row[self.first_mean + (k * self.D + d)] if self.per_run else broadcast(row[k * self.D + d])
+        return row[self.means_offset + (k * self.D + d)] if self.per_run else broadcast(row[k * self.D + d])
 
     def mean(self, k: int, d: int) -> Lanes:
+        """This phase's mean of arm k, which is the same arm in every run."""
         return self.entry(self.means[self.phase], k, d)
 
     def mean_of(self, arm: Lanes, d: int) -> Lanes:
-        """The mean of each run's own arm."""
+        """This phase's mean of `arm`, which may be another arm in each run."""
         if self.copies_means and not self.draws_one_objective:
             return self.phase_means[arm, d]
         return self.look_up(arm, d)
@@ -118,7 +116,8 @@ class Environment(Part):
         return self.objective_means[arm] if self.copies_means else self.look_up(arm, self.objective)
 
     def look_up(self, arm: Lanes, objective: Lanes) -> Lanes:
-        return self.means[self.phase][self.first_mean + (arm * self.D + objective)]
+        """Such a mean from `means` itself, where it has not been copied to lanes."""
+        return self.means[self.phase][self.means_offset + (arm * self.D + objective)]
 
     def set_objective(self, objective: Lanes) -> None:
         self.objective, self.objective_sigma = objective, self.sigmas[max(objective, 0.0)]
@@ -167,7 +166,4 @@ class Environment(Part):
         """Under `per_run`, give the runs their `means` [P, run, K, D]. Spare lanes get the first run's."""
         phases, runs, K, D = means.shape
         self["means"][:, : runs * K * D] = means.reshape(phases, -1)
-        self["first_mean"][:runs] = np.arange(0, runs * K * D, K * D)
-
-    def state(self) -> dict[str, NDArray[Any]]:
-        return super().state() | ({"means": self["means"]} if self["per_run"] else {})
+        self["means_offset"][:runs] = np.arange(0, runs * K * D, K * D)

@@ -73,7 +73,6 @@ class BlockState(Part):
             "opening_rounds": int(setup.opening_rounds),
             "draws_each_round": setup.dimension != -1,
             "adversary_active": setup.adversary_active,
-            "reads_one": setup.policy.reads == "one",
             "edits_rewards": setup.adversary.edits,
             "record": record,
         }
@@ -205,7 +204,6 @@ class Steps:
         objective = run.environment.objective
         run.environment.set_objective(objective)
         run.policy_view.set_objective(objective)
-        run.accounts.dimension = objective if run.reads_one else broadcast(-1.0)
         run.environment.load_means()
         self.set_next_update(run)
 

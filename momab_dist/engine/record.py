@@ -28,21 +28,24 @@ _MOST_WAITING = 2**17  # numbers; with the formulas' own arrays they then stay i
 class Record(Frame):
     """The totals of `turns` groups of runs, which take the block's lanes one after another.
 
-    A slot is one checkpoint of one turn. The totals that curves need wait in `waiting` [row, slot], until it
-    is full and the curves are computed. Of the last checkpoint, every total is kept.
+    At each checkpoint, the totals that the curves need are put in `waiting`. When that is full, the curves
+    are computed from it. At a turn's last checkpoint, all the totals are put in `final`.
     """
 
     checkpoints: Any
-    filled: Any
-    """How many slots have been recorded."""
-    in_curves: Any
-    """How many of those are in the curves."""
+    turn: Any
+    passed: Any
+    """How many checkpoints this turn has passed."""
     waiting: Any
+    """[row, checkpoint]: totals that are not in the curves yet."""
     waiting_rows: Any
+    """[row]: which row of the accounts each comes from."""
+    waiting_count: Any
     final: Any
+    """[row of the accounts, turn]."""
 
     def __init__(self, setup: ResolvedSetup, size: Size, turns: int) -> None:
-        self._setup, self._sources, self._slot_count = setup, _sources(setup), turns * len(setup.checkpoints)
+        self._setup, self._sources = setup, _sources(setup)
         self._curve_metrics = [metric for metric in METRICS.values() if metric.curve]
         rows, shapes = Accounts.layout(setup.K, setup.D)
         wanted = {self._sources.get(name) for metric in self._curve_metrics for name in metric.inputs}
@@ -51,12 +54,11 @@ class Record(Frame):
             name: shape for name, shape in shapes.items() if rows[name].stop <= rows["gaps"].stop
         }
         waiting_rows = np.r_[*(rows[name] for name in self._waiting_shapes)]
-        self._room = min(self._slot_count, max(1, _MOST_WAITING // (len(waiting_rows) * size.width)))
+        room = min(turns * len(setup.checkpoints), max(1, _MOST_WAITING // (len(waiting_rows) * size.width)))
         values = {
             "checkpoints": setup.checkpoints,
-            "filled": np.array(0),
-            "in_curves": np.array(0),
-            "waiting": InLanes(len(waiting_rows), self._room, width=size.width),
+            **{name: np.array(0) for name in ("turn", "passed", "waiting_count")},
+            "waiting": InLanes(len(waiting_rows), room, width=size.width),
             "waiting_rows": waiting_rows,
             "final": InLanes(rows["gaps"].stop, turns, width=size.width),
         }
@@ -64,31 +66,38 @@ class Record(Frame):
         self._curves = {}
         for metric in self._curve_metrics:
             shape = [getattr(size, axis) for axis in metric.shape]
-            self._curves[metric.name] = np.empty((turns, size.width, len(setup.checkpoints), *shape))
+            self._curves[metric.name] = np.zeros((turns, size.width, len(setup.checkpoints), *shape))
 
     # Kernels
 
     def next_checkpoint(self) -> int:
-        return int(self.checkpoints[self.filled % len(self.checkpoints)])
+        return int(self.checkpoints[min(self.passed, len(self.checkpoints) - 1)])
 
     def add(self, totals: View) -> None:
         """Record the next checkpoint. `totals` are the accounts' rows."""
         for row in range(len(self.waiting)):
-            self.waiting[row, self.filled - self.in_curves] = totals[self.waiting_rows[row]]
-        self.filled += 1
-        if self.filled % len(self.checkpoints) == 0:
-            for row in range(len(self.final)):
-                self.final[row, self.filled // len(self.checkpoints) - 1] = totals[row]
+            self.waiting[row, self.waiting_count] = totals[self.waiting_rows[row]]
+        self.waiting_count, self.passed = self.waiting_count + 1, self.passed + 1
+        for row in range(len(self.final) if self.passed == len(self.checkpoints) else 0):
+            self.final[row, self.turn] = totals[row]
 
     def is_full(self) -> bool:
-        return bool(self.filled - self.in_curves == self.waiting.shape[1])
+        return bool(self.waiting_count == self.waiting.shape[1])
 
     # Plain Python
 
-    def make_room(self) -> None:
-        """If the waiting totals have filled their slots, or are the last, add them to the curves."""
-        first, stop = int(self.values["in_curves"]), int(self.values["filled"])
-        if first == stop or stop < min(first + self._room, self._slot_count):
+    def next_turn(self) -> None:
+        self.values["turn"][()] += 1
+        self.values["passed"][()] = 0
+
+    def extend_curves_if_full(self) -> None:
+        if self.values["waiting_count"] == self.values["waiting"].shape[1]:
+            self._extend_curves()
+
+    def _extend_curves(self) -> None:
+        """Compute the curves at the checkpoints that are waiting."""
+        stop = int(self.values["turn"]) * len(self._setup.checkpoints) + int(self.values["passed"])
+        if (first := stop - int(self.values["waiting_count"])) == stop:
             return
         waiting, checkpoints = self.values["waiting"].array[:, : stop - first], self._setup.checkpoints
         turn, checkpoint = np.divmod(np.arange(first, stop), len(checkpoints))
@@ -96,15 +105,16 @@ class Record(Frame):
         quantities = self._quantities(waiting, self._waiting_shapes, rounds)
         for name, curve in self._curves.items():
             curve[turn, :, checkpoint] = quantities[name].reshape(stop - first, -1, *curve.shape[3:])
-        self.values["in_curves"][()] = stop
+        self.values["waiting_count"][()] = 0
 
-    def columns(self, count: int) -> Columns:
-        """Every metric and curve of the first `count` runs, once the last turn is over."""
+    def columns(self, runs: slice, dimension: Floats) -> Columns:
+        """Every metric and curve of the runs at these places, which read the objectives `dimension`."""
+        self._extend_curves()
         setup, final = self._setup, self.values["final"].array
-        curves = {name: curve.reshape(-1, *curve.shape[2:])[:count] for name, curve in self._curves.items()}
-        quantities = self._quantities(final.reshape(len(final), -1)[:, :count], self._final_shapes, setup.T)
-        quantities |= {name: curve[:, -1] for name, curve in curves.items()}
-        tolerance = np.zeros(count)
+        curves = {name: curve.reshape(-1, *curve.shape[2:])[runs] for name, curve in self._curves.items()}
+        quantities = self._quantities(final.reshape(len(final), -1)[:, runs], self._final_shapes, setup.T)
+        quantities |= {name: curve[:, -1] for name, curve in curves.items()} | {"dimension": dimension}
+        tolerance = np.zeros(runs.stop - runs.start)
         if setup.totals_may_tie_inexactly:
             tolerance = ROUNDING * np.abs(quantities["arm_totals"]).max(axis=1).min(axis=1)
         stored = [metric for metric in METRICS.values() if not metric.per_cell]
@@ -115,10 +125,10 @@ class Record(Frame):
         return columns
 
     def state(self) -> dict[str, NDArray[Any]]:
-        """Every array that changes as the runs are played, by name."""
-        totals = {name: self.values[name].array for name in ("waiting", "final")}
-        counts = {name: self.values[name] for name in ("filled", "in_curves")}
-        return totals | counts | {f"curve_{name}": curve for name, curve in self._curves.items()}
+        """The arrays that hold what this turn has recorded so far, by name."""
+        self._extend_curves()
+        curves = {f"curve_{name}": curve[int(self.values["turn"])] for name, curve in self._curves.items()}
+        return curves | {"passed": self.values["passed"]}
 
     def _quantities(self, rows: Floats, shapes: dict[str, tuple[int, ...]], rounds: Any) -> Quantities:
         """The formulas' inputs, from `rows` [row, ...] that hold the totals of these `shapes` in order."""
@@ -134,7 +144,7 @@ def _sources(setup: ResolvedSetup) -> dict[str, str]:
     """For each total that metrics can name, the `State` of the accounts that holds it in this cell."""
     drawn, expected = ("collected", "arm_totals"), ("expected_collected", "expected_arm_totals")
     planned, paid = ("counterfactuals", "pulled_counterfactuals"), ("arm_costs", "attack_cost")
-    names = ("pulls", "clipped", "dimension", "gaps", *drawn, *expected, *planned, *paid)
+    names = ("pulls", "clipped", "gaps", *drawn, *expected, *planned, *paid)
     sources = {name: name for name in names}
     if setup.is_noiseless:
         sources.update(zip(drawn, expected, strict=True))

@@ -148,7 +148,7 @@ def _delegate(policy: BasePolicy, problem: Problem) -> BasePolicy:
     if not cls.is_builtin() and playing.is_builtin() and "delegate" not in (code := UserCode(cls)).methods:
         base = next(base for base in cls.__mro__ if base.is_builtin())  # type: ignore[attr-defined]
         changed = [name for name in ("opening", "clips") if getattr(cls, name) != getattr(base, name)]
-        if changed := changed + [name for name in code.methods if name not in ("check", "nanoseconds")]:
+        if changed := changed + [name for name in code.methods if name != "check"]:
             raise InputError(
                 f"in this cell {base.__name__} hands over to {type(playing).__name__}, so {cls.__name__}'s "
                 f"`{changed[0]}` would be ignored. Subclass {type(playing).__name__} for such cells"

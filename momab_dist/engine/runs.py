@@ -11,14 +11,15 @@ from momab_dist.components.instance import Instance
 from momab_dist.engine.block import Block
 from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.setup import Setup
+from momab_dist.engine.setup import Checkpoints, Setup
 from momab_dist.lanes.jit.widths import NARROW, WIDE
 
-BLOCK = 32
-"""The runs that are shared out and planned together. Any width of a block divides it."""
+RUNS_TOGETHER = 32
+"""Runs are planned and shared out in multiples of this, which fill blocks of any width."""
 _NUMBERS_PER_BLOCK = 2**19  # of all the runs that take turns in it
 _LONG = 200_000  # T·K; below this a narrow block would not repay its compilation
-_SECONDS_PER_CALL = 0.1  # the engine returns this often, for progress and for Ctrl-C
+_SECONDS_PER_STEP = 0.1
+_FEW_ARMS = 100
 
 
 @dataclass(frozen=True)
@@ -46,46 +47,96 @@ def simulate_runs(
         lazy: False draws every reward in its round. Tests compare the two ways.
     """
     resolved = ResolvedSetup(setup, lazy)
-    step = max(1, int(0.2 * _SECONDS_PER_CALL / _seconds_per_round(setup)))
-    parts = []
-    for block in blocks(resolved, replicates):
-        while block.played < setup.T or block.next_turn():
-            rounds, began = min(step, setup.T - block.played), time.perf_counter()
-            block.play(block.played + rounds)
-            if rounds == step:
-                step = max(1, int(step * min(4, _SECONDS_PER_CALL / (time.perf_counter() - began))))
-            if progress:
-                progress(rounds * len(block.replicates))
-        parts.append(block.columns())
-    joined = (
-        parts[0] if len(parts) == 1 else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
-    )
-    return Runs(joined, resolved.parameters(), resolved.instance)
+    simulation = Simulation(blocks(resolved, replicates))
+    while simulation.finished < len(replicates):
+        rounds = simulation.step()
+        if progress:
+            progress(rounds)
+    return simulation.take_runs()
 
 
-def blocks(setup: ResolvedSetup, replicates: Sequence[int]) -> Iterator[Block]:
-    """Blocks for these runs, in order. Runs that would leave half a wide block empty go into narrow ones."""
+class Simulation:
+    """Plays some blocks of one cell in short steps, so that the caller can stop after any step.
+
+    Attributes:
+        block: The block that was played last.
+        finished: How many runs are over, in all the blocks.
+    """
+
+    def __init__(self, blocks: Iterator[Block]) -> None:
+        self.block, self._blocks = next(blocks), blocks
+        self.finished, self._rounds, self._cpu_seconds = 0, 0, 0.0
+        self._taken, self._columns = 0, list[Columns]()
+        setup = self.block.setup
+        is_known = setup.policy.is_builtin() and setup.adversary.is_builtin()
+        self._first_step = self._step = max(1, _LONG // (setup.K * setup.D)) if is_known else 1
+
+    def step(self) -> int:
+        """Play for about a tenth of a second, or to the end of a turn. Returns the rounds of all its runs."""
+        setup = self.block.setup
+        if self.block.played == setup.T and not self.block.next_turn():
+            self._score()
+            self.block = next(self._blocks)
+        block = self.block
+        first, stop = block.played, min(block.played + self._step, setup.T)
+        if first < setup.opening_rounds <= stop and self._step > self._first_step and setup.K > _FEW_ARMS:
+            stop, self._step = setup.opening_rounds, self._first_step  # the next rounds cost far more
+        began, cpu_began = time.perf_counter(), time.thread_time()
+        block.play(stop)
+        self._cpu_seconds += time.thread_time() - cpu_began
+        if stop - first == self._step:
+            self._step = max(1, int(self._step * min(4, _SECONDS_PER_STEP / (time.perf_counter() - began))))
+        self.finished += len(block.replicates) if stop == setup.T else 0
+        self._rounds += (rounds := (stop - first) * len(block.replicates))
+        return rounds
+
+    def take_timing(self) -> tuple[int, float]:
+        """The rounds since the last call, and their processor time, without that of setting up or scoring."""
+        timing, self._rounds, self._cpu_seconds = (self._rounds, self._cpu_seconds), 0, 0.0
+        return timing
+
+    def take_runs(self) -> Runs:
+        """The runs that have finished since the last call. There must be some."""
+        self._score()
+        parts, self._columns, setup = self._columns, [], self.block.setup
+        joined = (
+            parts[0]
+            if len(parts) == 1
+            else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
+        )
+        return Runs(joined, setup.parameters(), setup.instance)
+
+    def _score(self) -> None:
+        if self._taken < self.finished:
+            self._taken = self.finished
+            self._columns.append(self.block.columns())
+
+
+def blocks(setup: ResolvedSetup, replicates: Sequence[int], instances: Sequence[int] = ()) -> Iterator[Block]:
+    """Blocks for these runs, in order. Runs that would leave half a wide block empty go into narrow ones.
+
+    `instances` are as for `Block`.
+    """
     spare = len(replicates) % WIDE
     in_wide = len(replicates) - (spare if spare <= WIDE // 2 and setup.T * setup.K >= _LONG else 0)
-    numbers = (4 + (setup.per_run and len(setup.instance.ends))) * setup.K * setup.D
-    numbers += len(setup.checkpoints) * (5 + setup.D)
-    for some, width in (replicates[:in_wide], WIDE), (replicates[in_wide:], NARROW):
+    own_means = setup.instance.means.size if setup.per_run else 0
+    numbers = own_means + 4 * setup.K * setup.D + len(setup.checkpoints) * (5 + setup.D)  # totals and curves
+    for start, stop, width in (0, in_wide, WIDE), (in_wide, len(replicates), NARROW):
         step = width * max(1, _NUMBERS_PER_BLOCK // (numbers * width))
-        for first in range(0, len(some), step):
-            yield Block(setup, some[first : first + step], width)
+        for first in range(start, stop, step):
+            some = slice(first, min(first + step, stop))
+            yield Block(setup, replicates[some], width, instances[some])
 
 
-def prepare(setup: Setup) -> None:
-    """Compile the cell's kernels, or load them from the cache."""
-    Block(ResolvedSetup(setup), [0]).memory.call("play", 0)
+def prepare(setup: Setup, replicates: int) -> None:
+    """Compile the kernels for the first of so many runs of a cell, or load them from the cache."""
+    next(blocks(ResolvedSetup(setup), range(min(replicates, WIDE)))).memory.call("play", 0)
 
 
-def seconds_per_block(setup: Setup) -> float:
-    """A rough estimate, which depends on the setup alone."""
-    stops = setup.checkpoints if isinstance(setup.checkpoints, int) else len(setup.checkpoints)
-    return 6e-4 + setup.T * _seconds_per_round(setup) + min(stops, setup.T) * setup.K * setup.D * 3e-7
+def work_per_run(K: int, D: int, T: int, checkpoints: Checkpoints) -> int:
+    """The size of a run, which weighs cells against one another until they have been timed.
 
-
-def _seconds_per_round(setup: Setup) -> float:
-    K, D = setup.K, setup.D
-    return BLOCK * 1e-9 * (1.5 + setup.policy.nanoseconds(K, D) + setup.adversary.nanoseconds(K, D))
+    It depends on no component. For a simple built-in policy it is roughly the time in nanoseconds.
+    """
+    stops = min(T, checkpoints if isinstance(checkpoints, int) else len(checkpoints) + 1)
+    return 5000 + T * (16 + K) // 2 + 10 * stops * K * D

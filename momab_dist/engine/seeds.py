@@ -5,12 +5,11 @@ words. So another stream, or more words in one, changes no run.
 """
 
 import ctypes
-from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from momab_dist.components.player import Run
 from momab_dist.lanes.jit.compiler import call, hook
@@ -40,6 +39,7 @@ class Seeds(Frame):
 
     seed: Any
     runs: Any
+    """[2]: each run's instance number and replicate."""
     words: Any
 
     def __init__(self, seed: int, D: int, width: int) -> None:
@@ -56,7 +56,7 @@ class Seeds(Frame):
             for word in range(self.words.shape[1]):
                 self.words[use, word] = reinterpret(hashed(stream, as_integer(word)))
 
-    def start(self, instances: int | Sequence[int], replicates: Sequence[int]) -> None:
+    def start(self, instances: ArrayLike, replicates: ArrayLike) -> None:
         """Give the lanes the words of these runs. `replicates` has a number for every lane."""
         self._runs.array[0], self._runs.array[1] = instances, replicates
         call(hook(self, "hash_words", self), 0)
@@ -77,14 +77,21 @@ class NumPyGenerators:
     """NumPy's generators for one use, one for each of `count` lanes, for code that is written for one run."""
 
     def __init__(self, seeds: Seeds, use: Use, count: int) -> None:
-        self._words, unused = seeds.array[use, :WORDS].T, np.random.SeedSequence(0)
-        self.generators = [np.random.Generator(np.random.SFC64(unused)) for _ in range(count)]
-        self.states = [
+        self._words = seeds.array[use, :WORDS].T
+        # `start` replaces the state, but `spawn` goes by this seed, and plain Python can call that.
+        self.generators = [
+            np.random.Generator(np.random.SFC64(words.view(np.uint32)))
+            for words in self._words[:count].copy()
+        ]
+        self._states = [
             np.ctypeslib.as_array(_SFC64_STATE.from_address(rng.bit_generator.ctypes.state_address))
             for rng in self.generators
         ]
 
     def start(self) -> None:
         """Seed the generators for the runs that the lanes now hold."""
-        for state, words in zip(self.states, self._words, strict=False):
+        for state, words in zip(self._states, self._words, strict=False):
             state[:WORDS], state[WORDS] = words, 0
+
+    def state(self) -> dict[str, NDArray[np.uint64]]:
+        return {f"rng.{lane}": state for lane, state in enumerate(self._states)}

@@ -105,10 +105,10 @@ def as_integer(number: Lanes) -> Bits:
 
 @kernel
 def place(row: Lanes, column: Lanes) -> Bits:
-    """The index for `hashed` of an entry in a table, whose rows are consecutive outputs.
+    """The index for `hashed` of the entry at (row, column) of an endless table. Columns may be negative.
 
-    Multiples of the golden ratio spread the rows evenly, so 100,000 of them have 10¹³ entries each to
-    themselves, on both sides of column 0.
+    A row is a stretch of consecutive outputs. The rows start at multiples of the golden ratio, which are
+    evenly spread: with 100,000 rows, no two meet within 10¹³ columns.
     """
     return as_integer(column) + (as_integer(row) & 0xFFFFFFFF) * _GOLDEN
 

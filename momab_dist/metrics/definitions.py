@@ -65,9 +65,11 @@ def on_front(expected_arm_totals: Floats, knows_means: bool) -> Floats:
     totals = expected_arm_totals
     if not knows_means:
         return np.full(totals.shape[:-1], np.nan)
-    if (totals == totals[:1]).all():  # as they are unless an adversary changes true rewards
+    is_new = np.concatenate([[True], (totals[1:] != totals[:-1]).any(axis=(1, 2))])
+    if not is_new[1:].any():  # as on one instance, unless an adversary changes true rewards
         return np.broadcast_to(_shared_front(totals[0].tobytes(), totals.shape[1:]), totals.shape[:-1])
-    return _front_allowing_for_rounding(totals).astype(float)
+    fronts = _front_allowing_for_rounding(np.asfortranarray(totals[is_new]))
+    return np.asarray(fronts[is_new.cumsum() - 1], dtype=float)
 
 
 @metric("share of pulls on the front", better="higher", bounds=(0.0, 1.0))

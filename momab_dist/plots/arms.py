@@ -23,7 +23,7 @@ MOST_RUNS = 200
 
 
 def plot_arms(selection: Selection, options: PlotOptions, objectives: Sequence[int | str] | None) -> Figure:
-    selection = selection.on_one_instance()
+    selection = selection.without_per_run()
     cells = selection.cells
     if cells.empty:
         raise InputError(

@@ -52,7 +52,7 @@ def plot_curves(
         has_zeros |= set_scale(axes, "y", scaled["mean"], log="y" in log, ends=scaled[["low", "high"]])
         axes.set(xlabel="round t", ylabel=wrap(axis_title(metric), 1.8))
     note = f"{sample_note(summary, confidence)} {ZEROS if has_zeros else ''}"
-    note += undefined_in(selection, summary, over)
+    note += undefined_in(selection, summary)
     return panels.finish(panels.line_height, panels.policies(summary["algorithm"].unique()), note)
 
 
@@ -70,11 +70,11 @@ def attacked(selection: Selection) -> Selection:
     return selection.filter(cell=cells["cell"].tolist())
 
 
-def undefined_in(selection: Selection, summary: pd.DataFrame, over: str | None) -> str:
+def undefined_in(selection: Selection, summary: pd.DataFrame) -> str:
     """A sentence for each metric that some of the cells lack."""
-    drawn = summary.groupby("metric", sort=False)["runs" if over is None else f"{over}s"]
-    missing = len(selection.cells) - (drawn.size() if over is None else drawn.sum())
-    return "".join(lacking(str(metric), count, len(selection.cells)) for metric, count in missing.items())
+    total = len(selection.cells)
+    counts = {name: len(selection.sample(name).groups) for name in summary["metric"].unique()}
+    return "".join(lacking(name, total - count, total) for name, count in counts.items())
 
 
 def lacking(metric: str, count: int, total: int) -> str:

@@ -86,7 +86,7 @@ def plot_heatmap(
         note += (
             f" Left out: {len(summary) - len(frame):,} of {len(summary):,} means, which lack the parameter."
         )
-    return panels.finish(height + headings.below, note=note + undefined_in(selection, summary, over))
+    return panels.finish(height + headings.below, note=note + undefined_in(selection, summary))
 
 
 def _with_parameters(

@@ -79,7 +79,7 @@ def plot_spread(
         legend["worst run"] = Line2D([], [], **_WORST)
     if sample.sizes.max() > MOST_DOTS:
         note += f" Dots are {MOST_DOTS} evenly spaced ranks, from the least to the greatest."
-    note += f" {ZEROS if has_zeros else ''}{undefined_in(selection, summary, over)}"
+    note += f" {ZEROS if has_zeros else ''}{undefined_in(selection, summary)}"
     return panels.finish(list(heights.values()), legend, note, gap=0.06)
 
 

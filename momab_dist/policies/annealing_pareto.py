@@ -40,9 +40,6 @@ class AnnealingPareto(LaneVectorPolicy, name="annealing_pareto"):
     old = State("D")
     new = State("D")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 3 + D + 0.25 * K * (D + 1)
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.update_arm(run, broadcast(k))

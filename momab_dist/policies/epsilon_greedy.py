@@ -25,9 +25,6 @@ class EpsilonGreedy(LanePolicy, name="epsilon_greedy"):
     def resolve(self, problem: Problem) -> dict[str, Any]:
         return {"c": 5.0 * problem.K if self.c is None else self.c}
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2 + 0.1 * K
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.mean[k] = run.sums[k] / run.pulls[k]

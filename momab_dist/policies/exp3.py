@@ -14,9 +14,6 @@ class Exp3(ExponentialWeights, name="exp3"):
         the pulled arm: L += loss/p
     """
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2 + 0.45 * K
-
     def choose(self, run: Run) -> Lanes:
         # Nothing bounds loss/p, so a weight can underflow, and could not be carried to the next η.
         self.recompute_weights(run, np.sqrt(np.log(run.K) / (run.t * run.K)))

@@ -26,9 +26,6 @@ class KLUCB(LanePolicy, name="kl_ucb"):
     intercept = State("K")
     slope = State("K")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 5 + 0.45 * K
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.solve(run, k, np.log(run.K + 1), run.rng.active)

@@ -59,9 +59,6 @@ class MOOGDE(LaneVectorPolicy, name="mo_ogde"):
             "_rate": math.sqrt(2 * math.log(2 / self.delta)) / (1 - 1 / math.sqrt(problem.K)),
         }
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2 + 1.5 * D + K * (0.5 + 0.25 * D)
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.p[k] = 1 / run.K

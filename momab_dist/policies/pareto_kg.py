@@ -39,9 +39,6 @@ class ParetoKG(FrontSampler, name="pareto_kg"):
     second = State("D")
     index = State("K", "D")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 4 + D + 1.4 * K * D
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.update_arm(run, broadcast(k))

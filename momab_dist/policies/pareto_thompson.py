@@ -24,9 +24,6 @@ class ParetoThompson(FrontSampler, name="pareto_thompson", builds_on=(Thompson,)
     def delegate(self, problem: Problem) -> BasePolicy:
         return GaussianParetoThompson() if problem.gaussian else self
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 4 + K * (1 + 3.5 * D)
-
     def choose(self, run: Run) -> Lanes:
         for k in range(run.K):
             for d in range(run.D):

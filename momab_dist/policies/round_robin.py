@@ -6,8 +6,5 @@ from momab_dist.lanes import Lanes, broadcast
 class RoundRobin(LaneVectorPolicy, name="round_robin"):
     """Pulls the arms in turn, starting with arm 0, whatever it is shown."""
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 1.0 + 0.3 * D
-
     def choose(self, run: Run) -> Lanes:
         return broadcast((run.t - 1) % run.K)

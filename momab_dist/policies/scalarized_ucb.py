@@ -101,9 +101,6 @@ class ScalarizedUCB(RadiusPolicy, LaneVectorPolicy, name="scalarized_ucb", revis
             "_z": np.array(self.reference or [0.0] * problem.D),
         }
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 4 + 2 * D + K * (0.4 if D == 1 else 1.3)
-
     def choose(self, run: Run) -> Lanes:
         if run.t <= self.learners * run.K:
             self.learner = (run.t - 1) // run.K

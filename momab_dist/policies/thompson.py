@@ -23,9 +23,6 @@ class Thompson(BetaSampler, name="thompson"):
     def delegate(self, problem: Problem) -> BasePolicy:
         return GaussianThompson(dimension=self.dimension) if problem.gaussian else self
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 8 + 0.9 * K
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             whole = np.floor(run.sums[k])

@@ -33,9 +33,6 @@ class TsallisINF(LanePolicy, name="tsallis_inf"):
     """√p before Newton's last step."""
     p_pulled = State()
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2.5 + 0.6 * K
-
     def eta(self, run: Run) -> Lanes:
         return (4.0 if self.estimator == "rv" else 2.0) / np.sqrt(run.t)
 

@@ -30,9 +30,6 @@ class WidthGuided(RadiusPolicy, LaneVectorPolicy, name="width_guided", revision=
     certified = State("D")
     uppers = State("K")
 
-    def nanoseconds(self, K: int, D: int) -> float:
-        return 2 + D + 0.25 * K * (D + 1)
-
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self.update_arm(run, broadcast(k))

@@ -103,7 +103,7 @@ class _Figures:
             ),
             Section("Spread", "", self._each("spread", 6, defined, spreads)),
             Section("Attacks", "", self._draw("attack", 4, spending(self.results), "", over=self.over)),
-            Section("Arms", "", self._draw("arms", arms, self.results.on_one_instance().cells, "")),
+            Section("Arms", "", self._draw("arms", arms, self.results.without_per_run().cells, "")),
         ]
 
     def _each(

@@ -11,10 +11,12 @@ from momab_dist.analysis import bounds, comparison, curves, growth, summary
 from momab_dist.analysis.cell_index import notes_on
 from momab_dist.analysis.metrics import DEFAULT
 from momab_dist.analysis.selection import Selection, as_names
+from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
 from momab_dist.store import findings
 from momab_dist.store.plans import Plan
 from momab_dist.store.schema import AXES, RUNS
+from momab_dist.store.timings import read_timings
 from momab_dist.text import counted, listing, printable
 
 if TYPE_CHECKING:
@@ -67,6 +69,20 @@ class Results(Selection):
         """Sentences on what is missing: planned runs, newer columns, and older versions of cells."""
         cells = self.dataset.cells
         return notes_on(self.planned, cells[~cells["newest"] & self.omits_superseded], self.dataset.lacking)
+
+    def timings(self) -> pd.DataFrame:
+        """What a round of one run cost in each cell, as `ns_per_round` of processor time.
+
+        It covers the policy, the rewards and the accounts, but not compiling, setting up or storing. There is
+        a row for each cell and `processor`, with the `rounds` that were timed. Only sweeps keep timings.
+        """
+        table = read_timings(self.dataset.folders, self.cells["cell"].tolist()).to_pandas()
+        if table.empty:
+            raise InputError("none of these cells has timings: `simulate` and release 0.1.0 keep none")
+        summed = table.groupby(["cell", "processor"], as_index=False).sum()
+        frame = self.cells[[*AXES, "seed", "cell"]].merge(summed, on="cell")
+        frame["ns_per_round"] = 1e9 * frame["cpu_seconds"] / frame["rounds"]
+        return frame[[*AXES, "ns_per_round", "processor", "rounds", "cpu_seconds", "seed", "cell"]]
 
     def summary(
         self,

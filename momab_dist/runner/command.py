@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,11 +11,11 @@ from typing import Any
 from momab_dist.config.cell import Cell, Restorer
 from momab_dist.config.document import Source
 from momab_dist.config.sweep import Sweep
-from momab_dist.engine.runs import prepare
+from momab_dist.engine.runs import RUNS_TOGETHER, prepare
 from momab_dist.errors import InputError, RunError
 from momab_dist.paths import user_path
 from momab_dist.regimes.stochastic import Stochastic
-from momab_dist.runner.pool import Done, Fault, Job, Pool, Progress, Status, choose_workers, open_pool
+from momab_dist.runner.pool import Done, Fault, Job, Pool, Progress, Status, check_workers, open_pool
 from momab_dist.runner.progress import Display
 from momab_dist.runner.regimes import data_taken
 from momab_dist.runner.shards import Shard
@@ -24,6 +24,11 @@ from momab_dist.store.folder import Folder, Location, locked
 from momab_dist.text import duration
 
 _FAILURES_SHOWN = 5
+PATIENCE = (10.0, 60.0, 900.0)
+"""Users' code that shows no progress for so many seconds is stopped, and tried again with the next of these
+limits once all other work is done. After the last it has failed."""
+NO_PROGRESS = Fault("NoProgress", f"it made no progress for {duration(PATIENCE[-1])}, as in an endless loop")
+_WORKERS_OVERDUE_SECONDS = 300.0
 
 
 class CellsFailed(RunError):
@@ -39,6 +44,7 @@ class Compile:
     """A task that compiles a cell's kernels into the cache. It gives None, or a plug-in's error."""
 
     spec: str
+    replicates: int
 
 
 class CellJob(Job[Any, Any]):
@@ -58,10 +64,13 @@ class CellJob(Job[Any, Any]):
         if not setup.regime.is_builtin():  # it has nothing to compile, and its errors belong to its cells
             setup = replace(setup, regime=Stochastic.model_validate({}))
         try:
-            prepare(setup)
+            prepare(setup, task.replicates)
         except InputError as error:
             return str(error)
         return None
+
+    def may_hang(self, task: Any) -> bool:
+        return isinstance(task, Compile) or bool(task.has_users_code)
 
     def do(self, task: Any, progress: Progress) -> Any:
         raise NotImplementedError
@@ -75,7 +84,7 @@ def compilations(cells: Iterable[Cell]) -> list[Compile]:
         classes = {type(part.component) for part in (cell.algorithm, cell.regime, cell.adversary)}
         if not classes <= seen:
             seen |= classes
-            tasks.append(Compile(cell.spec))
+            tasks.append(Compile(cell.spec, cell.replicates or RUNS_TOGETHER))
     return tasks
 
 
@@ -100,7 +109,7 @@ class Command:
     @contextmanager
     def started(self, workers: int | None, address: str | None, progress: bool) -> Iterator[None]:
         """Hold the folder's lock, and show progress on stderr if `progress`, until the block ends."""
-        choose_workers(workers)  # refuses a bad number
+        check_workers(workers, address)
         self.workers, self.address = self.sweep.usable_workers(workers, address), address
         with locked(self.folder, self.shard.index, self.shard.count), Display(progress) as self.display:
             yield
@@ -120,8 +129,8 @@ class Command:
     def computing(
         self,
         job: type[CellJob],
-        cells: Iterable[Cell],
-        seconds: float,
+        cells: Sequence[Cell],
+        seconds_left: Callable[[], float],
         tick: Callable[[Status], None],
         done: Callable[[], str],
         speed: Callable[[float], str] = lambda elapsed: "",
@@ -131,26 +140,59 @@ class Command:
         Args:
             job: What the workers do.
             cells: The cells that will be played.
-            seconds: The estimated time on one core, which decides whether Ray is worth starting.
+            seconds_left: The time to go on one core, as measured so far. A long job moves to every core.
             tick: Is called about ten times a second while the pool runs.
             done: Says how much has been computed so far, such as "64 runs".
             speed: Adds to the closing message, given the seconds that the block took.
         """
         began, work = time.monotonic(), job(self.sweep.blobs, self.sweep.folder)
-        users = (cell for cell in cells if cell.algorithm.kind.source or cell.adversary.kind.source)
+        users = [cell for cell in cells if cell.algorithm.kind.source or cell.adversary.kind.source]
+        self._last_worker = began
+
+        def on_tick(status: Status) -> None:
+            self._watch_for_workers(status)
+            tick(status)
+
         try:
             with open_pool(
-                work, workers=self.workers, address=self.address, seconds=seconds, tick=tick
+                work,
+                workers=self.workers,
+                address=self.address,
+                start_here=not any(cell.users_code for cell in cells),  # which could crash this process
+                seconds_left=seconds_left,
+                tick=on_tick,
             ) as pool:
-                for outcome in pool.run(compilations(users)):
-                    if isinstance(outcome, Done) and outcome.result is not None:
-                        raise InputError(outcome.result)
+                pool.patience = PATIENCE[0]
+                for event in pool.run(compilations(users)):
+                    if isinstance(event, Done) and event.result is not None:
+                        raise InputError(event.result)
                 yield pool
         except KeyboardInterrupt:
             self.display.say(f"interrupted after {done()}: run it again to go on")
             raise
         elapsed = time.monotonic() - began
         self.display.say(f"stored {done()} in {self.folder} ({duration(elapsed)}{speed(elapsed)})")
+
+    def _watch_for_workers(self, status: Status) -> None:
+        if status.workers:
+            self._last_worker = time.monotonic()
+        elif time.monotonic() - self._last_worker > _WORKERS_OVERDUE_SECONDS:
+            self._last_worker = time.monotonic()
+            self.display.say(
+                f"no worker has come for {duration(_WORKERS_OVERDUE_SECONDS)}. On the cluster's head, "
+                "`ray status` shows whether other jobs hold every CPU. If the autoscaler starts no node, "
+                "/tmp/ray/session_latest/logs/monitor.log says why: often a quota, spot capacity or a "
+                "missing permission"
+            )
+
+    def report_hung(self, hung: Any, replicates: range, patience: float) -> None:
+        """Name a cell or a search that was stopped after `patience` seconds. After the last try it fails."""
+        if patience == PATIENCE[-1]:
+            self.fail(hung, replicates, NO_PROGRESS)
+        else:
+            self.display.say(
+                f"made no progress for {duration(patience)}, and waits until the rest is done: {hung}"
+            )
 
     def fail(self, failed: Any, replicates: range, fault: Fault, rerun: str | None = None) -> None:
         """Record that a cell or a search has failed in these replicates, unless it already has.

@@ -22,22 +22,28 @@ class Meter:
     """Speed and time left, from readings of the work done."""
 
     def __init__(self) -> None:
+        self.seconds_left: float | None = None
         self._start: tuple[float, float] | None = None
         self._recent: deque[tuple[float, int]] = deque()
+
+    def note(self, now: float, fraction: float) -> None:
+        """Take a reading. Begin once work is under way, since start-up and compilation are not typical."""
+        began, fraction_then = self._start = self._start or (now, fraction)
+        if now - began >= 0.5 and fraction > fraction_then:
+            self.seconds_left = (1 - fraction) * (now - began) / (fraction - fraction_then)
 
     def describe(self, now: float, fraction: float, rounds: int) -> str:
         if not rounds:
             return "compiling"
-        self._start = self._start or (now, fraction)  # start-up and the first compilation are not typical
+        self.note(now, fraction)
         self._recent.append((now, rounds))
         while len(self._recent) > 2 and now - self._recent[1][0] > _RATE_WINDOW_SECONDS:
             self._recent.popleft()
-        (began, fraction_then), (lately, rounds_then) = self._start, self._recent[0]
-        if now - began < 0.5 or fraction <= fraction_then:
+        if self.seconds_left is None:
             return "running"
+        lately, rounds_then = self._recent[0]
         speed = max(0, rounds - rounds_then) / (now - lately)
-        left = (1 - fraction) * (now - began) / (fraction - fraction_then)
-        return f"{abbreviated(speed)} rounds/s, {duration(left)} left"
+        return f"{abbreviated(speed)} rounds/s, {duration(self.seconds_left)} left"
 
 
 class Display:

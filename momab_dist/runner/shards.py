@@ -40,15 +40,14 @@ class Shard:
             raise InputError(f"shard {shard!r}: write I/N, such as 0/4 for the first of four shards")
         return cls(int(match[1]), int(match[2]))
 
-    def share(self, items: Sequence[tuple[str, int, float]]) -> list[range]:
-        """This shard's parts of each item, given as (a unique key, number of parts, seconds for each part).
+    def share(self, items: Sequence[tuple[str, int, int]]) -> list[range]:
+        """This shard's parts of each item, given as (a unique key, number of parts, the size of each part).
 
         Every shard takes an equal number of an item's parts, and those left over go to the least loaded,
-        the dearest items first. No two loads then differ by more than one part. The order of the items does
-        not matter.
+        the largest items first and then by their keys. No two loads then differ by more than one part, and
+        items with like keys are dealt out in turn. The order of the items does not matter.
         """
-        # Whole microseconds, so that machines whose arithmetic differs in the last digit agree.
-        costs = [1 + round(seconds * 1e6) for _, _, seconds in items]
+        costs = [size for _, _, size in items]
         loads = [(0, shard) for shard in range(self.count)]
         shares = [range(0)] * len(items)
         for item in sorted(range(len(items)), key=lambda item: (-costs[item], items[item][0])):

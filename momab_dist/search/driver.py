@@ -1,7 +1,8 @@
 """`run_search`: finds the instance on which each algorithm has the most regret."""
 
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from momab_dist.config.component import installed_revisions
@@ -9,13 +10,14 @@ from momab_dist.config.document import Source
 from momab_dist.config.revisions import builtin_version
 from momab_dist.digests import short
 from momab_dist.errors import InputError, RunError
-from momab_dist.runner.command import Command
-from momab_dist.runner.pool import Done, Failed, Fault, Pool, Status
+from momab_dist.runner.command import NO_PROGRESS, PATIENCE, Command
+from momab_dist.runner.pool import Done, Failed, Fault, Pool, Status, Stopped
+from momab_dist.runner.progress import Meter
 from momab_dist.runner.shards import Shard
 from momab_dist.search.conclusion import Conclusion, finding_digest, write_worst_case
 from momab_dist.search.evaluator import Stage
 from momab_dist.search.file import read_search
-from momab_dist.search.job import CrossScore, RunTrials, SearchJob, SelectAndScore
+from momab_dist.search.job import CrossScore, RunTrials, SearchJob, SelectAndScore, Task
 from momab_dist.search.outcome import SearchOutcome
 from momab_dist.search.records import TrialRecords, to_rows
 from momab_dist.search.search import Restart, Search
@@ -26,10 +28,9 @@ from momab_dist.store.findings import Finding, all_findings, newest_findings, re
 from momab_dist.store.folder import Location
 from momab_dist.store.labels import UnversionedLabels
 from momab_dist.store.plans import read_plans
-from momab_dist.text import counted, duration, printable
+from momab_dist.text import counted, printable
 
 FLUSH_SECONDS = 10.0
-_CONCLUSION_IN_TRIALS = 0.25  # the cost of selecting and scoring a worst case, relative to its trials
 _SHARE_OF_TRIALS = 0.9  # of the progress bar; the conclusions have the rest
 
 
@@ -96,6 +97,7 @@ class _SearchCommand(Command):
             self.compared[search.study].append(search)
         self.findings: dict[str, Finding] = {}
         self.computed = 0
+        self._meter = Meter()
         self._best: dict[Search, float] = {}
 
     def compute(self) -> None:
@@ -111,21 +113,18 @@ class _SearchCommand(Command):
         if not (lacking or self._concludable()):
             self.announce(None, "every trial and worst case" if self.shard.count == 1 else "")
         else:
-            seconds = sum(
-                count * search.seconds_per_trial(restart.sampler) for search, restart, count in lacking
-            )
-            unfinished = [search for search in self.searches if search.id not in self.findings]
-            seconds += _CONCLUSION_IN_TRIALS * sum(
-                s.trials * s.seconds_per_trial(trials.BASELINE) for s in unfinished
-            )
             work = f"{_searches(len(self.searches))}: {counted(self._trials, 'trial')} to run"
-            self.announce(f"{work}, random search's included; about {duration(seconds)} on one core", "")
+            self.announce(f"{work}, random search's included", "")
             self._writer = Writer(
                 self.folder, trials.DIRECTORY, trials.encode_trials, flush_seconds=FLUSH_SECONDS
             )
             with (
                 self.computing(
-                    SearchJob, self.sweep.cells, seconds, self._tick, lambda: counted(self.computed, "trial")
+                    SearchJob,
+                    self.sweep.cells,
+                    self._seconds_left,
+                    self._tick,
+                    lambda: counted(self.computed, "trial"),
                 ) as pool,
                 self._writer,
             ):
@@ -140,8 +139,8 @@ class _SearchCommand(Command):
         items = []
         for search, sampler in series:
             restarts = search.restarts[sampler]
-            seconds = len(restarts[0].trials) * search.seconds_per_trial(sampler)
-            items.append((f"{search.id} {sampler}", len(restarts), seconds))
+            work = len(restarts[0].trials) * search.work_per_trial
+            items.append((f"{sampler} {search.id}", len(restarts), work))
         wanted = set(self.searches)
         return [
             (search, search.restarts[sampler][number])
@@ -155,7 +154,8 @@ class _SearchCommand(Command):
             known = self._records[search.id, restart.sampler].known(restart)
             return RunTrials(search.id, search.problem, restart, known)
 
-        for outcome in pool.run(task(s, restart) for s, restart in restarts if s.id not in self.failures):
+        tasks = (task(s, restart) for s, restart in restarts if s.id not in self.failures)
+        for outcome in self._outcomes(pool, tasks):
             search, restart = self.in_file[outcome.task.search], outcome.task.restart
             if isinstance(outcome, Failed):
                 self.fail(search, search.problem.runs(Stage.SEARCH), outcome.fault)
@@ -168,12 +168,49 @@ class _SearchCommand(Command):
                 self._best[search] = record.values[list(record.incumbents)].max()
             if record.missing(restart) and search.id not in self.failures:
                 pool.submit(task(search, restart))
-        self._writer.flush()
         if self.shard.count > 1:  # the shard that ends last sees every trial
             self._records.read()
             findings = read_findings(self.folder)
             self._check_labels(findings)
             self._keep_findings(findings)
+
+    def _outcomes(
+        self, pool: Pool[Any, Any], tasks: Iterable[Task]
+    ) -> Iterator[Done[Any, Any] | Failed[Any]]:
+        """Run the tasks. Those of a search that makes no progress wait until the others are done."""
+        for pool.patience in PATIENCE:
+            hung: set[Search] = set()
+            waiting: list[Task] = []
+            for event in pool.run(self._unless_hung(tasks, hung, waiting)):
+                if not isinstance(event, Stopped):
+                    yield event
+                    continue
+                if event.has_hung and (search := self._played_in(event.task)) not in hung:
+                    hung.add(search)
+                    self.report_hung(search, search.problem.runs(Stage.SEARCH), pool.patience)
+                for task in self._unless_hung([event.task], hung, waiting):
+                    pool.submit(task)
+            self._writer.flush()
+            tasks = waiting
+        yield from (Failed(task, NO_PROGRESS) for task in tasks)
+
+    def _unless_hung(self, tasks: Iterable[Task], hung: set[Search], waiting: list[Task]) -> Iterator[Task]:
+        """The tasks, but for those of searches that have `hung` by then, which are added to `waiting`."""
+        for task in tasks:
+            search = self._played_in(task)
+            if search in hung or (
+                search.id in self.failures and self.failures[search.id].error == str(NO_PROGRESS)
+            ):
+                waiting.append(task)
+            else:
+                yield task
+
+    def _played_in(self, task: Task) -> Search:
+        """The search whose algorithm a task plays."""
+        return self.in_file[task.other_search if isinstance(task, CrossScore) else task.search]
+
+    def _seconds_left(self) -> float:
+        return self._meter.seconds_left or 0.0
 
     def _concludable(self) -> list[Search]:
         """The searches that have all their trials, and no finding yet."""
@@ -182,11 +219,11 @@ class _SearchCommand(Command):
     def _conclude(self, pool: Pool[Any, Any]) -> None:
         """Select and score each worst case, play the other algorithms on it, and store the finding."""
         conclusions = {s.id: Conclusion(s, self.compared[s.study]) for s in self._concludable()}
-        for outcome in pool.run(self._selection_tasks(list(conclusions.values()))):
+        for outcome in self._outcomes(pool, self._selection_tasks(list(conclusions.values()))):
             task, conclusion = outcome.task, conclusions[outcome.task.search]
             search = conclusion.search
             if isinstance(outcome, Failed):
-                failed = self.in_file[task.other_search] if isinstance(task, CrossScore) else search
+                failed = self._played_in(task)
                 self.fail(failed, failed.problem.runs(Stage.SCORE), outcome.fault, rerun=search.id)
             if isinstance(task, CrossScore):
                 conclusion.add_cross_score(
@@ -222,6 +259,8 @@ class _SearchCommand(Command):
         explored = min(1, done / self._trials) if self._trials else 1
         concluded = len(self.findings) / len(self.searches)
         detail = f"{done:,} of {counted(self._trials, 'trial')}" if explored < 1 else "confirming"
+        if done:
+            self._meter.note(time.monotonic(), explored)
         if self._best:
             latest = list(self._best.items())[-3:]
             detail += "; best so far: " + ", ".join(f"{s.cell.algorithm.label} {v:,.1f}" for s, v in latest)

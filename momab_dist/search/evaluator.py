@@ -1,5 +1,6 @@
 """Playing a search's candidates: which runs each stage may look at, and how many of them a trial gets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import lru_cache
@@ -14,7 +15,6 @@ from momab_dist.engine.runs import simulate_runs
 from momab_dist.errors import RunError
 from momab_dist.limits import MAX_REPLICATES
 from momab_dist.pareto import Floats
-from momab_dist.runner.pool import Progress
 from momab_dist.search.objective import Objective
 from momab_dist.search.space import Changes, Space
 from momab_dist.store.findings import Estimate
@@ -47,6 +47,7 @@ class SearchProblem:
     objective: Objective
     replicates: int
     seed: int
+    has_users_code: bool = False
 
     def runs(self, stage: Stage, batch: int | None = None) -> range:
         """The replicates of one batch, or of the whole stage."""
@@ -57,7 +58,7 @@ class SearchProblem:
 class Evaluator:
     """Plays the instances or attacks of one search, and computes its objective on them."""
 
-    def __init__(self, problem: SearchProblem, restorer: Restorer, progress: Progress) -> None:
+    def __init__(self, problem: SearchProblem, restorer: Restorer, progress: Callable[[int], None]) -> None:
         self.problem, self.objective, self._progress = problem, problem.objective, progress
         self.setups = [restorer.cell(spec).setup() for spec in problem.cells]
 

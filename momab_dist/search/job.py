@@ -93,7 +93,7 @@ class _Simplification:
                     self.adopt(space, point)
 
 
-TASK_SECONDS = 3.0
+TASK_SECONDS = 2.0
 """A slow restart hands its trials back this often. That changes only when they are stored."""
 _MIN_WORK_PER_RESUME = 10  # a task runs at least this many times as long as it took to tell the stored trials
 
@@ -102,6 +102,10 @@ _MIN_WORK_PER_RESUME = 10  # a task runs at least this many times as long as it 
 class Task(ABC):
     search: str
     problem: SearchProblem
+
+    @property
+    def has_users_code(self) -> bool:
+        return self.problem.has_users_code
 
     @abstractmethod
     def do(self, evaluator: Evaluator, progress: Progress) -> object: ...

@@ -13,7 +13,7 @@ from momab_dist.config.document import unquoted
 from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.values import RawValue, fields
 from momab_dist.engine.record import Columns
-from momab_dist.engine.runs import BLOCK
+from momab_dist.engine.runs import RUNS_TOGETHER
 from momab_dist.intervals import mean_interval
 from momab_dist.metrics import METRICS, PSEUDO_REGRET, pseudo_regret, split_entry
 from momab_dist.pareto import Floats
@@ -44,7 +44,7 @@ class Objective:
     def replicates(self) -> int:
         """The runs that a trial needs: whole blocks, with a few runs above a quantile."""
         needed = 1 if self.quantile is None else round(_RUNS_IN_TAIL / (1 - self.quantile))
-        return BLOCK * math.ceil(needed / BLOCK)
+        return RUNS_TOGETHER * math.ceil(needed / RUNS_TOGETHER)
 
     def observe(self, columns: Columns) -> Floats:
         """What the objective needs of some runs' columns, with the runs on the last axis."""

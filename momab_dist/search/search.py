@@ -6,7 +6,7 @@ from functools import cached_property
 from momab_dist.config.cell import Cell
 from momab_dist.config.component import ConfiguredComponent
 from momab_dist.digests import canonical, digest
-from momab_dist.engine.runs import BLOCK, seconds_per_block
+from momab_dist.engine.runs import work_per_run
 from momab_dist.search.evaluator import SearchProblem
 from momab_dist.search.objective import Objective
 from momab_dist.search.space import Space
@@ -53,8 +53,6 @@ def restarts(sampler: str, dimensions: int, trials: int) -> list[Restart]:
 
 REVISION = 1
 """Raised whenever a change to the samplers, their moves or the halving alters any trial."""
-_BATCHES_PER_TRIAL = 1.5
-_SAMPLER_SECONDS = {"cmaes": 5e-3, "tpe": 3e-2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +113,14 @@ class Search:
     @cached_property
     def problem(self) -> SearchProblem:
         specs = tuple(cell.spec for cell in self.cells)
-        return SearchProblem(specs, self.space, self.objective, self.replicates, self.cell.seed)
+        return SearchProblem(
+            specs,
+            self.space,
+            self.objective,
+            self.replicates,
+            self.cell.seed,
+            any(cell.users_code for cell in self.cells),
+        )
 
     @cached_property
     def restarts(self) -> dict[str, list[Restart]]:
@@ -127,12 +132,10 @@ class Search:
         """The objective in words."""
         return f"{self.objective} minus {self.rival.algorithm.label}'s" if self.rival else str(self.objective)
 
-    def seconds_per_trial(self, sampler: str) -> float:
-        """A rough estimate, which depends on the file alone."""
-        batch = -(-self.replicates // BLOCK) * sum(seconds_per_block(cell.setup()) for cell in self.cells)
-        return _SAMPLER_SECONDS.get(sampler, 5e-4) + batch * (
-            1 if sampler == BASELINE else _BATCHES_PER_TRIAL
-        )
+    @property
+    def work_per_trial(self) -> int:
+        """A trial's size, by which shards are balanced."""
+        return self.replicates * sum(work_per_run(cell.K, cell.D, cell.T, 1) for cell in self.cells)
 
     def __str__(self) -> str:
         cell = self.cell

@@ -1,5 +1,7 @@
 """`run_sweep`: computes the runs that a folder lacks."""
 
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -8,23 +10,31 @@ from momab_dist.config.component import installed_revisions
 from momab_dist.config.document import Source
 from momab_dist.config.sweep import read_sweep
 from momab_dist.errors import InputError
-from momab_dist.runner.command import Command, compilations
-from momab_dist.runner.pool import RAY_START_SECONDS, Fault, choose_workers
+from momab_dist.lanes.jit.widths import WIDE
+from momab_dist.runner.command import PATIENCE, Command
+from momab_dist.runner.pool import Done, Failed, check_workers, open_pool, usable_cores
+from momab_dist.runner.pool.local import LONG_SECONDS
 from momab_dist.runner.regimes import data_taken, inferred_ranges
 from momab_dist.runner.shards import Shard
 from momab_dist.store import runs as dataset
 from momab_dist.store.failures import Failure, forget_failures
-from momab_dist.store.files import BlobStore, Writer
+from momab_dist.store.files import BlobStore
 from momab_dist.store.findings import all_findings
 from momab_dist.store.folder import Location
 from momab_dist.store.labels import UnversionedLabels
 from momab_dist.store.plans import Plan, check_plan, read_plans, record_plan
 from momab_dist.store.schema import LABELS, PLANNED
-from momab_dist.sweep.job import Feeder, SweepJob
-from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row, spread
+from momab_dist.store.snapshots import Snapshot, read_snapshots
+from momab_dist.sweep.estimate import EstimateJob, choose_samples
+from momab_dist.sweep.feeder import Feeder
+from momab_dist.sweep.job import SweepJob, this_code
+from momab_dist.sweep.snapshots import SnapshotKeeper
+from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row
 from momab_dist.text import abbreviated, counted, duration, size
 
 _DISK_BYTES_PER_NUMBER = 2.5
+_START_SECONDS, _RAY_START_SECONDS = 1.0, 2.5
+_DRIVER_PER_PLANNING = 1.5  # the driver's own time, as a multiple of that to read and plan the grid
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,8 +72,8 @@ def run_sweep(
     Args:
         file_or_dict: A sweep file, or a dict with the same keys.
         out: A folder or an s3:// URL. By default, results/ and the file's stem.
-        workers: 0 runs in this process, and N on N Ray actors. By default every core is used, unless the
-            job is shorter than Ray's start-up.
+        workers: 0 runs in this process, and N on N Ray actors. By default a job moves to every core
+            as soon as it proves longer than Ray's start-up.
         address: A Ray cluster to attach to.
         shard: "I/N" or (I, N): only part I, counting from 0, of N balanced parts.
         cell: Only the cell with this digest.
@@ -89,7 +99,7 @@ class SweepCommand(Command):
     def __init__(
         self, source: Source, out: Location | None, shard: str | tuple[int, int] | None, cell: str | None
     ) -> None:
-        part = Shard.parse(shard)
+        self._began, part = time.monotonic(), Shard.parse(shard)
         super().__init__("sweep", source, read_sweep(source), out, part)
         if cell is not None and not any(known.id == cell for known in self.sweep.cells):
             raise InputError(
@@ -106,30 +116,29 @@ class SweepCommand(Command):
         earlier = read_plans(self.folder)
         plan = self._fit_to_folder(earlier)
         stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells)
-        batches = missing(self.assigned, complete, stored)
+        saved = list(read_snapshots(self.folder, self.cells))
+        snapshots = SnapshotKeeper(self.folder, saved, complete)
+        snapshots.remove_finished()
+        batches = missing(self.assigned, complete, stored, _usable(saved))
         self._announce(batches)
         computed = 0
         if not batches:
             self._record(plan, earlier)
         else:
-            cells, seconds = [self.cells[batch.cell] for batch in batches], sum(b.seconds for b in batches)
-            actors = choose_workers(self.workers, seconds)
-            new, completed = (Writer(self.folder, name, dataset.encode_runs) for name in dataset.DIRECTORIES)
-            feeder = Feeder(spread(batches, actors), (new, completed), complete, self.display, self._fail)
+            feeder = Feeder(self, self.cells, batches, complete, snapshots)
             with (
                 self.computing(
                     SweepJob,
-                    cells,
-                    seconds,
+                    [self.cells[batch.cell] for batch in batches],
+                    feeder.seconds_left,
                     feeder.tick,
                     done=lambda: counted(feeder.runs, "run"),
                     speed=lambda elapsed: f", {abbreviated(feeder.rounds / elapsed)} rounds/s",
                 ) as pool,
-                new,
-                completed,
+                feeder,
             ):
                 self._record(plan, earlier)
-                feeder.feed(pool, compilations(cells) if actors > 1 else [], actors)
+                feeder.feed(pool)
             computed = feeder.runs
         self._forget_resolved(complete)
         return computed
@@ -138,7 +147,7 @@ class SweepCommand(Command):
         """What the sweep would take, as (heading, text) pairs. It checks the folder, but writes nothing."""
         self._fit_to_folder(read_plans(self.folder, repair=False))
         stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells, repair=False)
-        batches = missing(self.assigned, complete, stored)
+        batches = missing(self.assigned, complete, stored, _usable(read_snapshots(self.folder, self.cells)))
         runs_left, rounds_left = sum(len(b.replicates) for b in batches), sum(b.rounds for b in batches)
         lines = [("folder", str(self.folder))]
         if self.shard.count > 1:
@@ -157,10 +166,36 @@ class SweepCommand(Command):
             numbers = sum(
                 len(batch.replicates) * numbers_per_row(self.cells[batch.cell]) for batch in batches
             )
-            lines.append(("time", _time(batches, workers, address)))
+            lines.append(("time", self._time(batches, workers, address)))
             lines.append(("disk", f"about {size(_DISK_BYTES_PER_NUMBER * numbers)}"))
         lines += [("data", text) for text in data_taken(self.sweep.cells)]
         return lines + [("range", text) for text in inferred_ranges(self.cells.values(), plugins=True)]
+
+    def _time(self, batches: list[RunRange], workers: int | None, address: str | None) -> str:
+        """How long the batches will take, from playing a few of them in this process."""
+        check_workers(workers, address)
+        overhead = _START_SECONDS + _DRIVER_PER_PLANNING * (time.monotonic() - self._began)
+        seconds = longest = 0.0
+        with open_pool(EstimateJob(self.sweep.blobs, self.sweep.folder), workers=0) as pool:
+            pool.patience = PATIENCE[0]
+            for event in pool.run(choose_samples(batches)):
+                first = event.task.batches[0]
+                if not isinstance(event, Done):
+                    problem = (
+                        f"fails with {event.fault}" if isinstance(event, Failed) else "makes no progress"
+                    )
+                    return f"unknown, since the cell {self.cells[first.cell]} {problem}"
+                seconds += event.result * event.task.stands_for
+                longest = max(longest, event.result * first.run_work * min(len(first.replicates), WIDE // 2))
+        workers = self.sweep.usable_workers(workers, address)
+        if address is not None and not workers:
+            return f"about {duration(seconds)} of one core, and at least {duration(longest)} on any cluster"
+        is_short = seconds <= LONG_SECONDS and not any(batch.users_code for batch in batches)
+        if workers == 0 or (workers is None and is_short):
+            return f"about {duration(overhead + seconds)} in this process"
+        actors = workers or usable_cores()
+        elapsed = overhead + _RAY_START_SECONDS + max(longest, seconds / actors)
+        return f"about {duration(elapsed)} on {counted(actors, 'worker')}"
 
     def _announce(self, batches: list[RunRange]) -> None:
         wanted = f"{counted(self.runs, 'run')} in {counted(len(self.cells), 'cell')}" if self.runs else ""
@@ -168,6 +203,8 @@ class SweepCommand(Command):
         self.announce(
             f"{wanted}: {runs:,} to compute, {abbreviated(rounds)} rounds" if batches else None, wanted
         )
+        if resumed := sum(len(batch.replicates) for batch in batches if batch.snapshot):
+            self.display.say(f"{counted(resumed, 'run')} resumed from snapshots")
         for text in inferred_ranges((self.cells[batch.cell] for batch in batches), plugins=False):
             self.display.say(f"range of {text}")
 
@@ -213,10 +250,6 @@ class SweepCommand(Command):
             BlobStore(self.folder).add(content)
         record_plan(self.folder, plan, earlier)
 
-    def _fail(self, attempted: list[RunRange], fault: Fault) -> None:
-        replicates = range(attempted[0].replicates.start, attempted[-1].replicates.stop)
-        self.fail(self.cells[attempted[0].cell], replicates, fault)
-
     def _forget_resolved(self, complete: dataset.RunSet) -> None:
         """Drop the records of failures whose runs are now stored, or whose cell has a new version."""
         versions: dict[str, str] = {}
@@ -231,14 +264,6 @@ class SweepCommand(Command):
         forget_failures(self.folder, is_resolved)
 
 
-def _time(batches: list[RunRange], workers: int | None, address: str | None) -> str:
-    seconds = sum(batch.seconds for batch in batches)
-    longest = max(batch.block_seconds for batch in batches)
-    if address is not None and not workers:
-        return f"about {duration(seconds)} of one core, and at least {duration(longest)} on any cluster"
-    actors = choose_workers(workers, seconds)
-    if actors == 0:
-        return f"about {duration(seconds)} in this process, plus any compilation"
-    longest = max(batch.block_seconds for batch in spread(batches, actors))
-    elapsed = RAY_START_SECONDS + max(longest, seconds / actors)
-    return f"about {duration(elapsed)} on {counted(actors, 'worker')}, plus any compilation"
+def _usable(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
+    """Those that this very installation made. The runs of the others start again."""
+    return [snapshot for snapshot in snapshots if snapshot.code == this_code()]

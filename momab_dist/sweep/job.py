@@ -1,140 +1,206 @@
-"""A sweep's tasks: how a worker plays a unit of runs, and how the driver hands out and stores units."""
+"""How a worker plays a unit of runs: for a slice of time, after which it hands back all that it has."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from collections import deque
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple
 
 import pyarrow as pa
+from llvmlite.binding import get_host_cpu_name
 
-from momab_dist.engine.runs import simulate_runs
+from momab_dist.config.cell import Cell, Restorer
+from momab_dist.engine.block import Block
+from momab_dist.engine.plain_state import CannotSave
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.runs import Runs, Simulation, blocks
+from momab_dist.labels import PER_RUN
+from momab_dist.lanes.jit.compiler import working_seconds
 from momab_dist.runner.command import CellJob, Compile
-from momab_dist.runner.pool import Failed, Fault, Pool, Progress, Status
-from momab_dist.runner.progress import Display, Meter
-from momab_dist.store.files import Encoded, Writer
+from momab_dist.runner.pool import Progress
+from momab_dist.runner.pool.actor import installation
+from momab_dist.store.files import Encoded
 from momab_dist.store.rows import to_table
-from momab_dist.store.runs import RunSet, encode_runs
-from momab_dist.sweep.workload import Packer, RunRange
+from momab_dist.store.runs import Span, encode_runs
+from momab_dist.store.snapshots import Snapshot
+from momab_dist.sweep.packing import Unit
+from momab_dist.sweep.workload import Group, RunRange
 
 OWN_FILE_BYTES = 4 * 2**20
-"""Rows that take this much make a file by themselves. The actor encodes it, which spares the driver."""
+"""Rows that take this much make a file by themselves. The worker encodes it, which spares the driver."""
+SNAPSHOT_SECONDS = 2.0
+MOST_SNAPSHOT_BYTES = 128 * 2**20
+_PLAY_PER_SNAPSHOT = 30  # a large state is saved less often, so that playing takes this many times as long
+_SIBLINGS_WORK = 10**8  # played in one go, in about a tenth of a second
+
+this_code = cache(installation)
 
 
-@dataclass(frozen=True)
-class Unit:
-    """One task for a worker: some ranges of runs, which may belong to different cells."""
+class Timing(NamedTuple):
+    """Some rounds of one cell, with the seconds that all the work on them took, and their own on the
+    processor.
+    """
 
-    batches: list[RunRange]
-    time_limit: float
-    """Seconds after which the parts that have not begun are handed back, since estimates can be far out."""
+    cell: str
+    group: Group
+    rounds: int
+    work: float
+    seconds: float
+    cpu_seconds: float
 
 
-@dataclass(frozen=True)
-class Rows:
-    """The result of a unit."""
+@dataclass
+class Played:
+    """What a worker hands back."""
 
-    rows: pa.Table | Encoded
-    batches: int
-    """How many of the unit's batches, from the first on, they come from."""
+    rows: pa.Table | Encoded | None = None
+    finished: list[Span] = field(default_factory=list)
+    """The runs in those rows."""
+    rest: list[RunRange] = field(default_factory=list)
+    """The runs that it leaves to others."""
+    snapshot: Snapshot | None = None
+    unsaved: tuple[str, str] | None = None
+    """If no snapshot of the runs under way can be made: their cell, and why."""
+    timings: list[Timing] = field(default_factory=list)
+    processor: str = field(default_factory=get_host_cpu_name)
 
 
 class SweepJob(CellJob):
     """Its progress counts rounds."""
 
-    def do(self, task: Unit, progress: Progress) -> Rows:
-        deadline = time.monotonic() + task.time_limit
-        results = []
-        for batch in task.batches:
-            cell = self.restorer.cell(batch.spec)
-            results.append((cell, simulate_runs(cell.setup(), batch.replicates, progress)))
-            if time.monotonic() > deadline:
-                break
-        rows = to_table(results)
-        return Rows(
-            encode_runs(rows) if rows.get_total_buffer_size() >= OWN_FILE_BYTES else rows, len(results)
-        )
+    def do(self, task: Unit, progress: Progress) -> Played:
+        return _Slice(task, self.restorer, progress).play()
 
     def split(self, task: Unit | Compile) -> list[Unit]:
         if isinstance(task, Compile):
             return []
         cells = groupby(task.batches, key=lambda batch: batch.cell)
-        return [Unit(list(batches), task.time_limit) for _, batches in cells]
+        return [replace(task, batches=list(batches)) for _, batches in cells]
 
 
-_OVERRUN = 3.0
-"""How many times its planned length a unit may take before the rest of it is shared out."""
+class _Slice:
+    """One unit under way."""
 
+    def __init__(self, unit: Unit, restorer: Restorer, progress: Progress) -> None:
+        self._unit, self._restorer, self._progress = unit, restorer, progress
+        self._waiting = deque(unit.batches)
+        self._results: list[tuple[Cell, Runs]] = []
+        self._played = Played()
+        self._timed_to = working_seconds()
+        self._deadline = self._timed_to + unit.seconds
 
-class Feeder:
-    """Hands units to a pool, stores the rows that come back, and shows the progress.
+    def play(self) -> Played:
+        while True:
+            batch = self._waiting.popleft()
+            self._progress.place = batch.cell
+            if siblings := self._take_siblings(batch):
+                self._play_siblings([batch, *siblings])
+            else:
+                self._play(batch)
+            if not self._waiting or working_seconds() > self._deadline:
+                return self._hand_over()
 
-    Args:
-        batches: The runs to compute.
-        writers: For new runs, and for runs that are computed again to add columns.
-        complete: Finished runs are added to it.
-        display: Where progress is shown.
-        failed: Is called once for each cell that fails, with the batches that were attempted.
-    """
+    def _play(self, batch: RunRange) -> None:
+        """Play one cell's runs, until the first turn that ends after the deadline."""
+        cell = self._restorer.cell(batch.spec)
+        setup = ResolvedSetup(cell.setup())
+        if batch.snapshot:
+            block = Block(setup, batch.replicates, batch.snapshot.width)
+            block.restore(batch.snapshot.state())
+        simulation = Simulation(iter([block]) if batch.snapshot else blocks(setup, batch.replicates))
+        self._progress.position = lambda: simulation.block.played
+        left, next_snapshot = batch.replicates, self._deadline + SNAPSHOT_SECONDS / 2
+        while left:
+            self._progress(simulation.step())
+            now, is_between_turns = working_seconds(), simulation.block.played == batch.T
+            if now <= (self._deadline if is_between_turns else next_snapshot) and simulation.finished < len(
+                batch.replicates
+            ):
+                continue
+            left = self._take_finished(cell, batch, simulation, left)
+            if is_between_turns:
+                self._waiting.extendleft([batch.part(left)] if left else [])
+                return
+            # A long turn. Other workers can have all that comes after it, while this one plays it to its end.
+            current, later = (
+                left[: len(simulation.block.replicates)],
+                left[len(simulation.block.replicates) :],
+            )
+            self._waiting.extendleft([batch.part(later)] if later else [])
+            left, rest = current, batch.part(current, self._save(batch.cell, current, simulation.block))
+            if self._unit.stops:
+                self._waiting.appendleft(rest)
+                return
+            self._progress.hand_back(self._hand_over(), replace(self._unit, batches=[rest]))
+            next_snapshot = now + max(SNAPSHOT_SECONDS, _PLAY_PER_SNAPSHOT * (working_seconds() - now))
 
-    def __init__(
-        self,
-        batches: list[RunRange],
-        writers: tuple[Writer, Writer],
-        complete: RunSet,
-        display: Display,
-        failed: Callable[[list[RunRange], Fault], None],
-    ) -> None:
-        self._packer = Packer(batches)
-        self._writers, self._complete, self._display, self._failed = writers, complete, display, failed
-        self._meter = Meter()
-        self._seconds = self._packer.seconds
-        self._seconds_in_pool, self._rounds_in_pool = 0.0, 0
-        self.runs = self.rounds = 0
+    def _take_finished(self, cell: Cell, batch: RunRange, simulation: Simulation, left: range) -> range:
+        """Note the time taken and the runs finished, which are the first of those `left`. Returns
+        the others.
+        """
+        self._note_time([batch], [1.0], simulation)
+        stop = batch.replicates.start + simulation.finished
+        if stop > left.start:
+            self._results.append((cell, simulation.take_runs()))
+            self._played.finished.append((batch.cell, left.start, stop))
+        return range(stop, left.stop)
 
-    def feed(self, pool: Pool[Any, Any], compiles: Sequence[Compile], workers: int) -> None:
-        self._packer.workers = max(1, workers)
-        for outcome in pool.run(self._tasks(compiles)):
-            unit = outcome.task
-            if isinstance(unit, Compile):
-                continue  # if it failed, so will the cells that need it
-            self._count_in_pool(unit.batches, -1)
-            if isinstance(outcome, Failed):
-                if unit.batches[0].cell not in self._packer.dropped:
-                    self._packer.dropped.add(unit.batches[0].cell)
-                    self._failed(unit.batches, outcome.fault)
-            elif isinstance(outcome.result, Rows):
-                self._store(outcome.result, unit.batches)
-                rest = unit.batches[outcome.result.batches :]
-                for half in filter(None, (rest[: len(rest) // 2], rest[len(rest) // 2 :])):
-                    pool.submit(self._unit(half))
+    def _save(self, cell: str, runs: range, block: Block) -> Snapshot | None:
+        try:
+            state = block.snapshot(MOST_SNAPSHOT_BYTES)
+        except CannotSave as reason:
+            self._played.unsaved = cell, str(reason)
+        else:
+            self._played.snapshot = Snapshot.of(cell, runs, block.played, block.width, this_code(), state)
+        return self._played.snapshot
 
-    def tick(self, status: Status) -> None:
-        for writer in self._writers:
-            writer.check()
-        self._packer.workers = status.workers or self._packer.workers
-        underway = min(1.0, status.underway / max(1, self._rounds_in_pool))
-        left = self._packer.seconds + (1 - underway) * self._seconds_in_pool
-        fraction = min(1.0, max(0.0, 1 - left / self._seconds))
-        detail = self._meter.describe(time.monotonic(), fraction, self.rounds + status.underway)
-        self._display.show(fraction, detail if status.workers else "waiting for workers")
+    def _take_siblings(self, first: RunRange) -> list[RunRange]:
+        """The next batches, as far as they can be played together with this one."""
+        siblings, work = [], first.work
+        while first.siblings and not first.snapshot and self._waiting and work < _SIBLINGS_WORK:
+            if self._waiting[0].siblings != first.siblings or self._waiting[0].snapshot:
+                break
+            siblings.append(self._waiting.popleft())
+            work += siblings[-1].work
+        return siblings
 
-    def _tasks(self, compiles: Sequence[Compile]) -> Iterator[Unit | Compile]:
-        yield from compiles
-        yield from map(self._unit, self._packer)
+    def _play_siblings(self, batches: list[RunRange]) -> None:
+        """Play small cells that differ only in their instance as one, in which each run has its instance."""
+        cells = [self._restorer.cell(batch.spec) for batch in batches]
+        setup = cells[0].setup()
+        replicates = [replicate for batch in batches for replicate in batch.replicates]
+        instances = [
+            number
+            for cell, batch in zip(cells, batches, strict=True)
+            for number in [cell.setup().regime.instance_number()] * len(batch.replicates)
+        ]
+        resolved = ResolvedSetup(replace(setup, regime=setup.regime.replace(instance=PER_RUN)))
+        simulation = Simulation(blocks(resolved, replicates, instances))
+        while simulation.finished < len(replicates):
+            self._progress(simulation.step())
+        runs, ends = simulation.take_runs(), accumulate((len(b.replicates) for b in batches), initial=0)
+        for cell, batch, (start, stop) in zip(cells, batches, pairwise(ends), strict=True):
+            columns = {name: values[start:stop] for name, values in runs.columns.items()}
+            self._results.append((cell, Runs(columns, runs.parameters, runs.instance)))
+            self._played.finished.append((batch.cell, batch.replicates.start, batch.replicates.stop))
+        self._note_time(batches, [len(batch.replicates) / len(replicates) for batch in batches], simulation)
 
-    def _unit(self, batches: list[RunRange]) -> Unit:
-        self._count_in_pool(batches, 1)
-        return Unit(batches, _OVERRUN * self._packer.unit_seconds)
+    def _note_time(self, batches: list[RunRange], shares: list[float], simulation: Simulation) -> None:
+        """Divide the rounds and the time since the last call among the batches."""
+        (rounds, cpu_seconds), seconds = simulation.take_timing(), working_seconds() - self._timed_to
+        self._timed_to += seconds
+        for batch, share in zip(batches, shares, strict=True):
+            own = round(share * rounds)
+            work = own / batch.T * batch.run_work
+            self._played.timings.append(
+                Timing(batch.cell, batch.group, own, work, share * seconds, share * cpu_seconds)
+            )
 
-    def _count_in_pool(self, batches: list[RunRange], sign: int) -> None:
-        self._seconds_in_pool += sign * sum(batch.seconds for batch in batches)
-        self._rounds_in_pool += sign * sum(batch.rounds for batch in batches)
-
-    def _store(self, result: Rows, batches: list[RunRange]) -> None:
-        of_new_runs, of_reruns = self._writers
-        (of_reruns if batches[0].is_rerun else of_new_runs).add(result.rows)
-        for batch in batches[: result.batches]:
-            self._complete.add(batch.cell, batch.replicates.start, batch.replicates.stop)
-            self.runs += len(batch.replicates)
-            self.rounds += batch.rounds
+    def _hand_over(self) -> Played:
+        """All that has been gathered, and the batches that have not begun."""
+        played, self._played = self._played, Played()
+        played.rest, self._waiting = list(self._waiting), deque()
+        if self._results:
+            rows, self._results = to_table(self._results), []
+            played.rows = encode_runs(rows) if rows.get_total_buffer_size() >= OWN_FILE_BYTES else rows
+        return played

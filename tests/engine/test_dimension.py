@@ -69,3 +69,8 @@ def test_mo_us_starts_its_loss_sums_from_the_burn_in():
 def test_a_horizon_shorter_than_the_burn_in_is_all_burn_in():
     columns = run(cell({"name": "exp3p", "dimension": "burn_in"}, stochastic(MEANS), T=20))
     assert (columns["pulls"] == [7, 7, 6]).all()
+
+
+def test_a_burn_in_that_lasts_the_whole_run_still_names_its_objective():
+    regime = {"name": "stochastic", "means": [[0.5, 1], [0.5, 0]]}
+    assert (run(cell({"name": "ucb", "dimension": "burn_in"}, regime, T=40))["dimension"] == 1).all()

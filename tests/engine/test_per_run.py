@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from momab_dist import Adversary, InputError, Regime, Schedule, Table, load, run_sweep
+from tests.plots.reading import says
 from tests.reference import order
 from tests.reference.harness import cell, run, traced
 from tests.reference.statistics import assert_mean
@@ -130,6 +131,10 @@ def test_intervals_are_over_the_runs_instances_and_never_pooled_with_numbered_on
         )
     growth = own.growth("K", "stochastic_pareto_regret")
     assert (growth["low"] < growth["high"]).all()
+
+
+def test_a_figure_counts_no_such_cell_as_left_out(results):
+    assert "Left out" not in says(results.filter(K=3).plot.curves("pareto_regret", over="instance"))
 
 
 def test_what_needs_one_instance_is_left_out_or_refused(results):

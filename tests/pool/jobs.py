@@ -28,6 +28,17 @@ class Steps(Job):
     def split(self, task):
         return [(step,) for step in task]
 
+    def may_hang(self, task):
+        return True
+
+    def hand_back(self, rest):
+        self.progress.hand_back("so far", rest)
+
+    def hang(self, place):
+        self.progress.place = place
+        while True:
+            time.sleep(0.01)
+
     def fail(self):
         raise ValueError("no good")
 

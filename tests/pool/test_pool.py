@@ -4,13 +4,14 @@ import ctypes
 import itertools
 import os
 import signal
+import threading
 import time
 from contextlib import closing
 
 import pytest
 
 from momab_dist.errors import InputError
-from momab_dist.runner.pool import Done, choose_workers, open_pool, usable_cores
+from momab_dist.runner.pool import Done, Stopped, open_pool, usable_cores
 from momab_dist.runner.pool.remote import CrashCounter
 from momab_dist.runner.signals import interruptible
 from tests.pool.jobs import Steps, sort_out
@@ -106,6 +107,46 @@ def test_only_the_part_that_keeps_killing_its_actor_fails(tmp_path):
         assert sort_out(pool.run([unlucky])) == ({unlucky: [None]}, {})
 
 
+def test_a_lost_worker_s_task_goes_on_from_what_it_handed_back(tmp_path):
+    dies = ("die_at_first", tmp_path / "tally", 1)
+    with open_pool(Steps(), workers=1) as pool:
+        results = [event.result for event in pool.run([(1, ("hand_back", (dies, 2)), ("sleep", 1), dies)])]
+    assert results == ["so far", [None, 20]]
+
+
+@both_forms
+def test_a_task_that_makes_no_progress_is_stopped_and_the_others_go_on(workers, tmp_path):
+    hangs, waits = (("hang", "here"),), (("wait_for", tmp_path / "go"),)
+    with open_pool(Steps(), workers=workers) as pool:
+        pool.patience, done = 0.5, []
+        for event in pool.run([hangs, waits, (1,)]):
+            if not isinstance(event, Stopped):
+                done.append(event.task)
+            elif event.has_hung:
+                assert (event.task, event.place) == (hangs, "here")
+                threading.Timer(1, (tmp_path / "go").touch).start()
+            else:
+                pool.submit(event.task)
+    assert sorted(done, key=str) == [waits, (1,)]
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="it needs two cores")
+def test_only_a_long_job_moves_from_this_process_to_ray(tmp_path):
+    left = [0.0]
+    with open_pool(Steps(), start_here=True, seconds_left=lambda: left[0]) as pool:
+        [here] = pool.run([(("meet", tmp_path, 1),)])
+        assert here.result == [os.getpid()]
+        left[0], pids = 100, set()
+        for event in pool.run((("wait_for", tmp_path / "go"), n) for n in range(4)):
+            if isinstance(event, Stopped):
+                (tmp_path / "go").touch()
+                pool.submit(event.task)
+            else:
+                pids.add(event.result[0])
+    assert pids
+    assert os.getpid() not in pids
+
+
 def test_more_deaths_are_forgiven_where_actors_often_die_by_chance():
     blame = CrashCounter()
     assert blame.retry_limit() == 4
@@ -136,13 +177,10 @@ def test_a_job_that_crashes_every_start_is_not_tried_for_ever():
 
 
 def test_choice_of_workers():
-    assert choose_workers(None, seconds=0.5) == 0
-    assert choose_workers(None, seconds=600) == usable_cores()
-    assert choose_workers(3, seconds=0.5) == 3
-    with pytest.raises(InputError, match="not -1"):
-        choose_workers(-1)
-    with pytest.raises(InputError, match="whole number"):
-        choose_workers("2")
+    with pytest.raises(InputError, match="not -1"), open_pool(Steps(), workers=-1):
+        pass
+    with pytest.raises(InputError, match="whole number"), open_pool(Steps(), workers="2"):
+        pass
     with pytest.raises(InputError, match="swamp"), open_pool(Steps(), workers=4 * usable_cores() + 33):
         pass
     with pytest.raises(InputError, match="address"), open_pool(Steps(), workers=0, address="127.0.0.1:1"):

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 
 import pyarrow.compute as pc
@@ -79,9 +80,11 @@ def test_a_file_system_that_really_fills_up(tmp_path, undisturbed):
 def test_an_interrupt_keeps_what_is_finished(tmp_path, undisturbed, momab, monkeypatch):
     def run_once(self, task, progress, run=job.SweepJob.run, done=[]):  # noqa: B006
         if done:
-            raise KeyboardInterrupt
+            os.kill(os.getpid(), signal.SIGINT)
+        while done:
+            progress(0)
         done.append(task)
-        return run(self, job.Unit(task.batches, time_limit=0), progress)
+        return run(self, job.Unit(task.batches, seconds=0), progress)
 
     with monkeypatch.context() as patch:
         patch.setattr(job.SweepJob, "run", run_once)

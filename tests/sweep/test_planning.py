@@ -10,11 +10,23 @@ from hypothesis import strategies as st
 from momab_dist.lanes.jit.widths import NARROW
 from momab_dist.runner.progress import Meter
 from momab_dist.runner.shards import Shard
-from momab_dist.sweep.workload import UNIT_BYTES, Packer, RunRange, spread
+from momab_dist.sweep.packing import UNIT_BYTES, Packer
+from momab_dist.sweep.workload import RunRange
 
 
 def batch(cell, replicates, seconds, size=1000):
-    return RunRange(cell, "", 10, replicates, seconds, size)
+    """Runs of which 32 take `seconds`, at the speed that is assumed before any is measured."""
+    return RunRange(cell, "", 10, replicates, (cell, "", "", 2, 2), seconds / 32 * 1e9, size / 32)
+
+
+def units(packer, workers=1, slower=1):
+    """Each is timed as soon as it is packed, and takes `slower` times as long as was assumed."""
+    packer.workers, packed = workers, []
+    while unit := packer.pack():
+        packed.append(unit.batches)
+        for played in unit.batches:
+            packer.speeds.add(played.group, played.work, slower * played.work / 1e9)
+    return packed
 
 
 def runs(batches):
@@ -22,13 +34,13 @@ def runs(batches):
 
 
 def seconds(unit):
-    return sum(batch.seconds for batch in unit)
+    return sum(batch.work for batch in unit) / 1e9
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 20), st.integers(1, 10_000)), min_size=1), st.integers(1, 9))
 def test_shards_are_disjoint_complete_balanced_and_blind_to_order(sizes, count):
-    items = [(str(key), parts, float(cost)) for key, (parts, cost) in enumerate(sizes)]
+    items = [(str(key), parts, cost) for key, (parts, cost) in enumerate(sizes)]
     shares = [Shard(index, count).share(items) for index in range(count)]
     for item, (_, parts, _) in enumerate(items):
         assert [part for share in shares for part in share[item]] == list(range(parts))
@@ -44,41 +56,50 @@ def test_units_hold_every_run_once_and_never_cut_a_block():
         batch(str(cell), range(start, start + rng.randrange(1, 500)), 10 ** rng.uniform(-4, 1))
         for cell, start in enumerate(starts)
     ]
-    packed = [batch for unit in Packer(wanted) for batch in unit]
+    packed = [batch for unit in units(Packer(wanted)) for batch in unit]
     assert runs(packed) == runs(wanted)
-    assert sum(batch.blocks for batch in packed) == sum(batch.blocks for batch in wanted)
+    assert sum(len(batch.replicates) % 32 > 0 for batch in packed) <= len(wanted)
 
 
-def test_long_blocks_go_first_and_small_cells_share_units_that_shrink_at_the_end():
-    packer = Packer([*(batch(str(n), range(32), 0.001) for n in range(30_000)), batch("long", range(64), 9)])
-    packer.workers = 2
-    units = list(packer)
-    assert [seconds(unit) for unit in units[:3]] == pytest.approx([9, 9, 1], abs=0.002)
-    assert max(seconds(unit) for unit in units[-4:]) < 0.06
-    assert len(units) < 60
+def test_long_runs_go_first_and_small_cells_share_units_that_shrink_at_the_end():
+    packed = units(
+        Packer([*(batch(str(n), range(32), 0.001) for n in range(30_000)), batch("long", range(64), 9)]), 2
+    )
+    assert [seconds(unit) for unit in packed[:3]] == pytest.approx([9, 9, 1], abs=0.002)
+    assert max(seconds(unit) for unit in packed[-4:]) < 0.06
+    assert len(packed) < 60
+
+
+@pytest.mark.parametrize("slower", [0.01, 100])
+def test_units_take_a_second_once_the_speed_is_measured(slower):
+    packer = Packer([batch("cell", range(32 * 6000), 0.01 / slower, size=1)])
+    assert [slower * seconds(unit) for unit in units(packer, 2, slower)[1:20]] == pytest.approx(
+        [1] * 19, abs=0.02
+    )
+    assert packer.speeds.spent == pytest.approx(60)
+    assert packer.speeds.seconds_left == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize(("replicates", "workers"), [(32, 2), (16, 2), (64, 4), (20, 64), (1, 8)])
-def test_one_long_cell_is_spread_over_the_workers(replicates, workers):
+def test_one_long_cell_is_shared_among_the_workers(replicates, workers):
     wanted = [batch("long", range(replicates), 100), batch("short", range(64), 0.01)]
-    packer = Packer(spread(wanted, workers))
+    packer = Packer(wanted)
     packer.workers = workers
-    units = list(packer)
-    assert runs(batch for unit in units for batch in unit) == runs(wanted)
-    assert sum(unit[0].cell == "long" for unit in units) == min(workers, -(-replicates // NARROW))
+    packed = [unit.batches for unit in iter(packer.pack, None)]
+    assert runs(batch for unit in packed for batch in unit) == runs(wanted)
+    assert sum(unit[0].cell == "long" for unit in packed) == min(workers, -(-replicates // NARROW))
 
 
 def test_wide_rows_make_short_units():
-    units = Packer([batch("wide", range(32 * 40), 1e-4, size=UNIT_BYTES // 4)])
-    assert [sum(batch.blocks for batch in unit) for unit in units] == [4] * 10
+    packed = units(Packer([batch("wide", range(32 * 40), 1e-4, size=UNIT_BYTES // 4)]))
+    assert [len(unit.replicates) for [unit] in packed] == [4 * 32] * 10
 
 
-def test_units_are_packed_on_demand_and_a_dropped_cell_gets_no_more():
+def test_units_are_packed_on_demand_and_a_removed_cell_gets_no_more():
     packer = Packer([batch("huge", range(10**15), 2), batch("small", range(5), 1)])
-    units = iter(packer)
-    assert next(units)[0].replicates == range(32)
-    packer.dropped.add("huge")
-    assert [batch.cell for unit in units for batch in unit] == ["small"]
+    assert packer.pack().batches[0].replicates == range(32)
+    packer.remove(lambda batch: batch.cell == "huge")
+    assert [batch.cell for unit in units(packer) for batch in unit] == ["small"]
 
 
 def test_the_meter_leaves_start_up_out_of_its_estimates():

@@ -7,7 +7,7 @@ import pytest
 
 from momab_dist import run_sweep
 from momab_dist.store.folder import Folder
-from momab_dist.sweep import job
+from momab_dist.sweep import job, packing
 from tests.store.samples import read_runs
 from tests.sweep.helpers import GRID, MOMAB, RUNS, dataset, ordered, snapshot, write
 
@@ -50,7 +50,7 @@ def test_a_growing_sweep_computes_only_what_is_new(tmp_path, undisturbed):
 
 
 def test_units_that_overrun_or_make_their_own_files_lose_nothing(tmp_path, undisturbed, monkeypatch):
-    monkeypatch.setattr(job, "_OVERRUN", 0.0)
+    monkeypatch.setattr(packing, "_LONGEST_UNIT_SECONDS", 0.0)
     monkeypatch.setattr(job, "OWN_FILE_BYTES", 1)
     run_sweep(GRID, tmp_path, 0)
     assert len(list((tmp_path / "runs").iterdir())) >= 8

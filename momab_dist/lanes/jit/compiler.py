@@ -4,6 +4,7 @@ If a user's method does not compile, Numba's pages of error are cut down to the 
 """
 
 import re
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -91,6 +92,12 @@ def _place(owner: type, method: str, text: str) -> tuple[str, int]:
 
 
 _loaded: list[Any] = []  # machine code lives as long as these do
+_compile_seconds: list[float] = []
+
+
+def working_seconds() -> float:
+    """A clock for timing the engine. It skips the time spent compiling kernels or loading them."""
+    return time.perf_counter() - sum(_compile_seconds)
 
 
 def hook(owner: Frame, name: str, run: Frame, *arguments: Any, returns: bool = False) -> Hook:
@@ -119,6 +126,7 @@ def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, .
 
     if users:
         cpu_target.target_context.refresh()  # their code may need any of Numba's run-time support
+    began = time.perf_counter()
     try:
         result = cached(f"{name} {signature}", build) if all(map(version, classes)) else build()
     except Exception as error:  # Numba lets errors of many kinds through
@@ -126,6 +134,7 @@ def address(owner: FrameType, name: str, run: FrameType, arguments: tuple[Any, .
             raise
         raise InputError(explain(users[0], _users_method(owner, name), error)) from None
     _loaded.append(result)
+    _compile_seconds.append(time.perf_counter() - began)
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 

@@ -1,21 +1,19 @@
-"""What a pool takes and gives back wherever its tasks run, and the pool that runs them in this process."""
+"""What a pool takes and gives back wherever its tasks run."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from momab_dist.runner.pool.actor import describe
+from momab_dist.runner.pool.actor import Outcome, Progress
 from momab_dist.runner.signals import Interrupts
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-Progress = Callable[[int], None]
-"""Takes the work done since the last call, in any unit."""
 
 TICK_SECONDS = 0.1
 
@@ -35,10 +33,14 @@ class Job(ABC, Generic[T, R]):
         """Parts to run in place of a task that went wrong. With fewer than two, the task itself fails."""
         return ()
 
+    def may_hang(self, task: T) -> bool:
+        """Whether the task runs users' code. Only then is it stopped if it shows no progress."""
+        return False
+
 
 @dataclass(frozen=True)
 class Done(Generic[T, R]):
-    """A finished task, or a finished part of one that was split."""
+    """The result of a task or of a part of one that was split, or what a running task has handed back."""
 
     task: T
     result: R
@@ -65,21 +67,91 @@ class Failed(Generic[T]):
 
 
 @dataclass(frozen=True)
+class Stopped(Generic[T]):
+    """A task that the pool has stopped, to move to other workers or since it made no progress."""
+
+    task: T
+    has_hung: bool = False
+    place: Any = None
+    """What it last said that it was working on."""
+
+
+Event = Done[T, R] | Failed[T] | Stopped[T]
+
+
+class Watch:
+    """Measures for how long a running task has shown no progress."""
+
+    def __init__(self) -> None:
+        self.silent_seconds = 0.0
+        self.place: Any = None
+        self._signs: object = None
+        self._time = time.monotonic()
+
+    def note(self, signs: tuple[Any, ...] | None) -> None:
+        """Take the signs of life from a worker's reply."""
+        if signs is None or signs != self._signs:
+            self.silent_seconds, self._time = 0.0, time.monotonic()
+        self._signs, self.place = signs, signs and signs[0]
+
+    def wait(self) -> float:
+        """Count the time since the last call, and return the total. Time spent suspended does not count."""
+        self.silent_seconds += min(time.monotonic() - self._time, 1.0)
+        self._time = time.monotonic()
+        return self.silent_seconds
+
+
+@dataclass
+class Assigned(Generic[T]):
+    """A task that a worker holds. `task` is what is left of it."""
+
+    task: T
+
+    def take(self, outcome: Outcome, unpack: Callable[[Any], Any] = lambda x: x) -> Done[T, Any] | Failed[T]:
+        ending, content = outcome
+        if ending == "fault":
+            return Failed(self.task, Fault(*content))
+        if ending == "done":
+            return Done(self.task, unpack(content))
+        result, self.task = unpack(content)
+        return Done(self.task, result)
+
+
+@dataclass(frozen=True)
 class Status:
     """The pool at one moment."""
 
+    size: int
+    """The workers that it has or has asked for."""
     workers: int
     """Processes that are ready to work: 0 while Ray starts, or while a cluster has no free core."""
     underway: int
-    """The progress reported by tasks that have not come back yet. It falls when one does, or is lost."""
+    """The progress reported by tasks since they last handed something back."""
 
 
-class Pool(ABC, Generic[T, R]):
-    """Runs the tasks of one job."""
+class Workers(ABC, Generic[T, R]):
+    """Where a pool's tasks run."""
 
-    def __init__(self, job: Job[T, R], tick: Callable[[Status], None], interrupts: Interrupts) -> None:
-        self._job = job
-        self._interrupts = interrupts
+    @abstractmethod
+    def events(self, pool: "Pool[T, R]") -> Iterator[Event[T, R]]:
+        """Work until `pool.take` has nothing more and every task is back."""
+
+    @abstractmethod
+    def status(self) -> Status: ...
+
+
+class Pool(Generic[T, R]):
+    """Runs the tasks of one job.
+
+    Attributes:
+        patience: The seconds without progress after which a task that `may_hang` is stopped.
+    """
+
+    def __init__(
+        self, job: Job[T, R], workers: Workers[T, R], tick: Callable[[Status], None], interrupts: Interrupts
+    ) -> None:
+        self.job, self.workers, self.interrupts = job, workers, interrupts
+        self.patience = math.inf
         self._on_tick = tick
         self._last_tick = 0.0
         self._submitted: deque[T] = deque()
@@ -89,83 +161,37 @@ class Pool(ABC, Generic[T, R]):
         """Add a task to the `run` in progress, or to the next, ahead of those that it has yet to draw."""
         self._submitted.append(task)
 
-    def run(self, tasks: Iterable[T] = ()) -> Iterator[Done[T, R] | Failed[T]]:
-        """Yield outcomes as they come, drawing tasks only as they are needed, until none is left.
+    def run(self, tasks: Iterable[T] = ()) -> Iterator[Event[T, R]]:
+        """Yield what happens as it comes, drawing tasks only as they are needed, until none is left.
 
-        It can be called again once it has ended. An interrupt waits until the caller has dealt with an
-        outcome, so what is finished is never half stored.
+        `tasks` is asked again after each event, also if it has run out before. An interrupt waits until the
+        caller has dealt with an event, so what is finished is never half stored.
         """
         self._source = iter(tasks)
-        for outcome in self._outcomes():
-            if isinstance(outcome, Failed) and self._split(outcome.task):
-                continue
-            yield outcome
-        self._interrupts.check()
+        for event in self.workers.events(self):
+            if not (isinstance(event, Failed) and self.split(event.task)):
+                yield event
+        self.interrupts.check()
 
-    @abstractmethod
-    def _outcomes(self) -> Iterator[Done[T, R] | Failed[T]]:
-        """Work until `_take` has nothing more and every task is back."""
+    # For the workers
 
-    @abstractmethod
-    def _status(self) -> Status: ...
-
-    def _take(self, count: int) -> list[T]:
+    def take(self, count: int) -> list[T]:
         """The next tasks to start: fewer than `count` if there are no more for now."""
         tasks = [self._submitted.popleft() for _ in range(min(count, len(self._submitted)))]
-        with self._interrupts.allowed():
+        with self.interrupts.allowed():
             return [*tasks, *islice(self._source, count - len(tasks))]
 
-    def _split(self, task: T) -> bool:
-        parts = self._job.split(task)
+    def split(self, task: T) -> bool:
+        parts = self.job.split(task)
         if len(parts) < 2:
             return False
         self._submitted.extend(parts)
         return True
 
-    def _tick(self) -> None:
+    def has_hung(self, task: T, watch: Watch) -> bool:
+        return watch.wait() > self.patience and self.job.may_hang(task)
+
+    def tick(self) -> None:
         if time.monotonic() - self._last_tick >= TICK_SECONDS:
-            self._on_tick(self._status())
+            self._on_tick(self.workers.status())
             self._last_tick = time.monotonic()
-
-
-class _TickFailed(BaseException):
-    """Carries an error of the caller's tick, such as a full disk, past the task that it is no fault of."""
-
-    def __init__(self, error: Exception) -> None:
-        self.error = error
-
-
-class LocalPool(Pool[T, R]):
-    def __init__(self, job: Job[T, R], tick: Callable[[Status], None], interrupts: Interrupts) -> None:
-        super().__init__(job, tick, interrupts)
-        self._underway = 0
-        with interrupts.allowed():
-            job.start()
-
-    def _outcomes(self) -> Iterator[Done[T, R] | Failed[T]]:
-        while drawn := self._take(1):
-            yield self._attempt(drawn[0])
-            self._tick()
-
-    def _status(self) -> Status:
-        return Status(workers=1, underway=self._underway)
-
-    def _attempt(self, task: T) -> Done[T, R] | Failed[T]:
-        try:
-            with self._interrupts.allowed():
-                return Done(task, self._job.run(task, self._progress))
-        except _TickFailed as failure:
-            raise failure.error from failure.error.__cause__
-        except (Exception, SystemExit) as error:
-            return Failed(task, Fault(*describe(error)))
-        finally:
-            self._underway = 0
-
-    def _progress(self, amount: int) -> None:
-        self._underway += amount
-        try:
-            with self._interrupts.allowed(False):
-                self._tick()
-        except Exception as error:
-            raise _TickFailed(error) from None
-        self._interrupts.check()

@@ -1,4 +1,4 @@
-"""The pool that runs tasks on long-lived Ray actors, and runs them again when an actor dies."""
+"""Running a pool's tasks on long-lived Ray actors, and running them again when an actor dies."""
 
 import math
 import pickle
@@ -14,8 +14,21 @@ from ray.exceptions import RayError
 
 from momab_dist.errors import InputError
 from momab_dist.runner.pool import actor
-from momab_dist.runner.pool.base import TICK_SECONDS, Done, Failed, Fault, Job, Pool, R, Status, T
-from momab_dist.runner.signals import Interrupts
+from momab_dist.runner.pool.base import (
+    TICK_SECONDS,
+    Assigned,
+    Event,
+    Failed,
+    Fault,
+    Job,
+    Pool,
+    R,
+    Status,
+    Stopped,
+    T,
+    Watch,
+    Workers,
+)
 
 SPLIT_AFTER = 2
 """Deaths after which a task is split, to find the part at fault."""
@@ -59,8 +72,7 @@ _FAILED_WAVES = 10  # of actors that die starting, with none that works in betwe
 
 
 @dataclass
-class _PendingTask(Generic[T]):
-    task: T
+class _PendingTask(Assigned[T]):
     alone: bool = False
     """Whether it was on an actor that died. It then runs alone, so that another death is its own fault."""
     deaths: list[str] = field(default_factory=list)
@@ -75,21 +87,19 @@ class _Worker(Generic[T]):
     node: str | None = None  # None until it has started
     tasks: deque[_PendingTask[T]] = field(default_factory=deque)
     underway: int = 0
+    watch: Watch = field(default_factory=Watch)
 
 
-class RayPool(Pool[T, R]):
+class RayWorkers(Workers[T, R]):
     """Keeps one call open to each actor that is starting or has tasks, and answers those that return."""
 
     def __init__(
         self,
         job: Job[T, R],
-        tick: Callable[[Status], None],
-        interrupts: Interrupts,
         most: int | None,
         check_ray: Callable[[], None] = lambda: None,
         installation: str | None = None,
     ) -> None:
-        super().__init__(job, tick, interrupts)
         self._most = most
         self._check_ray = check_ray
         self._installation = installation
@@ -101,7 +111,7 @@ class RayPool(Pool[T, R]):
         self._calls: dict[Any, _Worker[T]] = {}
         self._waiting: deque[_PendingTask[T]] = deque()
         self._held = 0  # tasks that actors hold
-        self._last_demand = time.monotonic()
+        self._last_demand = self._last_watch = time.monotonic()
         self._crashes = CrashCounter()
         self._failed_waves = 0
 
@@ -109,10 +119,12 @@ class RayPool(Pool[T, R]):
         for worker in list(self._workers):
             self._release(worker)
 
-    def _status(self) -> Status:
-        return Status(len(self._workers) - len(self._starting), sum(w.underway for w in self._workers))
+    def status(self) -> Status:
+        ready = len(self._workers) - len(self._starting)
+        return Status(self._most or max(ready, _FIRST_REQUEST), ready, sum(w.underway for w in self._workers))
 
-    def _outcomes(self) -> Iterator[Done[T, R] | Failed[T]]:
+    def events(self, pool: Pool[T, R]) -> Iterator[Event[T, R]]:
+        self._pool = pool
         while True:
             self._check_ray()
             self._dispatch()
@@ -121,7 +133,20 @@ class RayPool(Pool[T, R]):
             for call in self._returned():
                 # As a list, so that our counts are right if the caller stops.
                 yield from list(self._receive(call))
-            self._tick()
+            yield from list(self._stop_hung())
+            pool.tick()
+
+    def _stop_hung(self) -> Iterator[Stopped[T]]:
+        if time.monotonic() - self._last_watch < TICK_SECONDS:
+            return
+        self._last_watch = time.monotonic()
+        for call, worker in list(self._calls.items()):
+            if worker.tasks and self._pool.has_hung(worker.tasks[0].task, worker.watch):
+                del self._calls[call]
+                self._release(worker)
+                self._held -= len(worker.tasks)
+                yield Stopped(worker.tasks.popleft().task, True, worker.watch.place)
+                yield from (Stopped(queued.task) for queued in worker.tasks)
 
     def _returned(self) -> list[Any]:
         calls = list(self._calls)
@@ -133,7 +158,7 @@ class RayPool(Pool[T, R]):
         ready = len(self._workers) - len(self._starting)
         ceiling = self._most or 2 * ready + _FIRST_REQUEST
         room = _DEPTH * ceiling - self._held - len(self._waiting)
-        self._waiting.extend(_PendingTask(task) for task in self._take(max(room, 0)))
+        self._waiting.extend(_PendingTask(task) for task in self._pool.take(max(room, 0)))
         # Actors that no node has room for stay pending, which is what makes an autoscaler add nodes.
         for _ in range(min(ceiling, self._held + len(self._waiting)) - len(self._workers)):
             self._spawn()
@@ -143,6 +168,7 @@ class RayPool(Pool[T, R]):
         for depth in range(_DEPTH):
             for worker in free:
                 if len(worker.tasks) == depth and self._fits(worker):
+                    worker.watch = worker.watch if worker.tasks else Watch()
                     worker.tasks.append(self._waiting.popleft())
                     given[worker].append(cloudpickle.dumps(worker.tasks[-1].task))
                     self._held += 1
@@ -180,7 +206,7 @@ class RayPool(Pool[T, R]):
         self._starting.discard(worker)
         ray.kill(worker.handle)
 
-    def _receive(self, call: Any) -> Iterator[Done[T, R] | Failed[T]]:
+    def _receive(self, call: Any) -> Iterator[Event[T, R]]:
         worker = self._calls.pop(call)
         try:
             answer = ray.get(call)
@@ -191,16 +217,18 @@ class RayPool(Pool[T, R]):
         if worker in self._starting:
             self._on_start(worker, answer)
             return
-        outcomes, returned, worker.underway = answer
-        self._held -= len(outcomes) + returned
+        outcomes, returned, worker.underway, signs = answer
+        worker.watch.note(None if outcomes else signs)
+        self._held -= returned
         self._waiting.extendleft(worker.tasks.pop() for _ in range(returned))
         for outcome in outcomes:
-            pending = worker.tasks.popleft()
+            pending = worker.tasks[0]
             self._crashes.record_success(len(pending.deaths))
-            if isinstance(outcome, bytes):
-                yield Done(pending.task, pickle.loads(outcome))
-            else:
-                yield Failed(pending.task, Fault(*outcome))
+            pending.deaths = []  # a long task that keeps handing work back is not what killed its actors
+            if outcome[0] != "part":
+                worker.tasks.popleft()
+                self._held -= 1
+            yield pending.take(outcome, pickle.loads)
 
     def _on_start(self, worker: _Worker[T], handshake: actor.Handshake) -> None:
         worker.node, host, problem = handshake
@@ -226,7 +254,7 @@ class RayPool(Pool[T, R]):
         if deaths >= self._crashes.retry_limit():
             message = f"its worker died {deaths} times in a row: it crashes, exits, or runs out of memory"
             yield Failed(worker.tasks.popleft().task, Fault("WorkerDied", message, str(error)))
-        elif deaths >= SPLIT_AFTER and self._split(running.task):
+        elif deaths >= SPLIT_AFTER and self._pool.split(running.task):
             worker.tasks.popleft()
         for pending in worker.tasks:
             pending.alone = True

@@ -1,0 +1,66 @@
+"""Keeping the newest snapshot of each long run in the results folder, until the run's rows are there."""
+
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from momab_dist.store import snapshots
+from momab_dist.store.folder import Folder
+from momab_dist.store.runs import RunSet
+from momab_dist.store.snapshots import Snapshot
+
+STORE_SECONDS = 20.0
+_THREADS = 16
+
+_Runs = tuple[str, int, int]
+"""A cell, the first of some runs, and one past the last."""
+
+
+class SnapshotKeeper:
+    """Holds the snapshots that workers send, and writes the newest every `STORE_SECONDS` and at the end.
+
+    Args:
+        folder: The results folder.
+        stored: The snapshots that it holds of the sweep's cells.
+        complete: The runs that are finished. The caller adds to it.
+    """
+
+    def __init__(self, folder: Folder, stored: Iterable[Snapshot], complete: RunSet) -> None:
+        self._folder, self._complete = folder, complete
+        self._stored: dict[_Runs, set[str]] = {}
+        for snapshot in stored:
+            self._stored.setdefault(_runs_of(snapshot), set()).add(snapshot.name)
+        self._unstored: dict[_Runs, Snapshot] = {}
+        self._last_stored = time.monotonic()
+
+    def add(self, snapshot: Snapshot) -> None:
+        self._unstored[_runs_of(snapshot)] = snapshot
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last_stored > STORE_SECONDS
+
+    def store(self) -> None:
+        """Write the new snapshots of runs that are still under way."""
+        new = [snapshot for runs, snapshot in self._unstored.items() if self._complete.missing(*runs)]
+        self._unstored, self._last_stored = {}, time.monotonic()
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(self._replace, new))
+
+    def has_finished(self) -> bool:
+        return not all(self._complete.missing(*runs) for runs in self._stored)
+
+    def remove_finished(self) -> None:
+        """Delete the snapshots of finished runs. Their rows must be stored by now."""
+        for runs in [runs for runs in self._stored if not self._complete.missing(*runs)]:
+            for name in self._stored.pop(runs):
+                self._folder.delete(name)
+
+    def _replace(self, snapshot: Snapshot) -> None:
+        snapshot.file.write(self._folder, snapshots.DIRECTORY)
+        for name in self._stored.get(_runs_of(snapshot), set()) - {snapshot.name}:
+            self._folder.delete(name)
+        self._stored[_runs_of(snapshot)] = {snapshot.name}
+
+
+def _runs_of(snapshot: Snapshot) -> _Runs:
+    return snapshot.cell, snapshot.first, snapshot.stop
