@@ -1,5 +1,6 @@
 # An autoscaling Ray cluster on AWS, with spot workers. Run `ray up cluster.yaml` from this folder.
-# It is checked against Ray's schema, but has not been launched on a real cloud. See docs/clusters.md.
+# It is checked against Ray's schema and a mock of EC2, but has not been launched on a real cloud.
+# See docs/clusters.md.
 
 cluster_name: momab
 
@@ -55,15 +56,32 @@ rsync_exclude: ["**/__pycache__"]
 # Every list of commands is spelled out: Ray's defaults install a nightly build and expose the dashboard.
 setup_commands:
   - cloud-init status --wait || true
-  - sudo apt-get update && sudo apt-get -o DPkg::Lock::Timeout=300 install -y python3-venv
+  # A new machine's own updates may hold apt's locks, and nobody is there to answer a question.
+  - for try in $(seq 30); do sudo apt-get update && break; sleep 10; done
+  - sudo DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y python3-venv
   - python3 -m venv ~/venv
   - ~/venv/bin/pip install -c ~/momab-dist/constraints.txt -e ~/momab-dist 'ray[default]'
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=$HOME/venv/bin:$PATH' >> ~/.bashrc
 head_setup_commands:
-  - ~/venv/bin/pip install boto3
+  - ~/venv/bin/pip install -c ~/momab-dist/constraints.txt boto3
+  # EC2 looks up a `resolve:ssm:` name with the caller's rights, and the head's role lacks ssm:GetParameters.
+  # So in the head's copy of this file, the name becomes the id of the image that the head was made from.
+  - &name_the_image |
+    ~/venv/bin/python -c '
+    import json, pathlib, boto3
+    path = pathlib.Path.home() / "ray_bootstrap_config.yaml"
+    config = json.loads(path.read_text())
+    [head] = boto3.resource("ec2", config["provider"]["region"]).instances.filter(Filters=[
+        {"Name": "tag:ray-cluster-name", "Values": [config["cluster_name"]]},
+        {"Name": "tag:ray-node-type", "Values": ["head"]},
+        {"Name": "instance-state-name", "Values": ["running"]},
+    ])
+    name = config["available_node_types"][config["head_node_type"]]["node_config"]["ImageId"]
+    path.write_text(path.read_text().replace(name, head.image_id))'
 worker_setup_commands: []
 
 head_start_ray_commands:
+  - *name_the_image  # `ray up --restart-only` may copy the file again, and skips the setup
   - ray stop
   - >-
     ulimit -n 65536;

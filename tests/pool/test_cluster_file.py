@@ -1,10 +1,18 @@
 """cluster.yaml, checked offline."""
 
+import json
+import os
+import subprocess
+import sys
+
+import boto3
 import pytest
 import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
+from ray.autoscaler.tags import NODE_KIND_HEAD, NODE_KIND_WORKER, TAG_RAY_CLUSTER_NAME, TAG_RAY_NODE_KIND
 
 from tests.pool.command import CHECKOUT
+from tests.store.s3 import s3_url  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +51,39 @@ def test_every_node_installs_this_checkout(config, role):
     assert "http" not in commands
     assert config["file_mounts"]["~/momab-dist/momab_dist"] == "./momab_dist"
     assert [name for name in config["file_mounts"].values() if not (CHECKOUT / name).exists()] == []
+
+
+def test_every_install_is_pinned(config):
+    installs = [command for command in config["head_setup_commands"] if "pip install" in command]
+    assert any("boto3" in command for command in installs)
+    assert all("-c ~/momab-dist/constraints.txt" in command for command in installs)
+
+
+@pytest.mark.usefixtures("s3_url")  # its server also plays EC2
+def test_the_head_needs_no_right_to_ssm_to_start_workers(config, tmp_path):
+    ec2 = boto3.resource("ec2", config["provider"]["region"])
+    own, other = (image.id for image in ec2.images.limit(2))
+
+    def launch(image, cluster, kind):
+        tags = [{"Key": TAG_RAY_CLUSTER_NAME, "Value": cluster}, {"Key": TAG_RAY_NODE_KIND, "Value": kind}]
+        tagged = [{"ResourceType": "instance", "Tags": tags}]
+        return ec2.create_instances(ImageId=image, MinCount=1, MaxCount=1, TagSpecifications=tagged)[0]
+
+    launch(other, "another", NODE_KIND_HEAD)
+    launch(other, config["cluster_name"], NODE_KIND_WORKER)
+    launch(other, config["cluster_name"], NODE_KIND_HEAD).terminate()
+    launch(own, config["cluster_name"], NODE_KIND_HEAD)
+
+    # `ray up` may skip either list of commands, so both must name the image.
+    [command] = set(config["head_setup_commands"]) & set(config["head_start_ray_commands"])
+    assert command == config["head_start_ray_commands"][0]
+    (tmp_path / "venv").symlink_to(sys.prefix)
+    copy = tmp_path / "ray_bootstrap_config.yaml"
+    copy.write_text(json.dumps(config))
+    for _ in range(2):
+        subprocess.run(["bash", "-c", f"({command})"], env=os.environ | {"HOME": str(tmp_path)}, check=True)
+        rewritten = yaml.safe_load(copy.read_text())
+        validate_config(rewritten)
+        assert {kind["node_config"]["ImageId"] for kind in rewritten["available_node_types"].values()} == {
+            own
+        }
