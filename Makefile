@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: sweep test test-slow check wheel notebooks paper published bench pins
+.PHONY: sweep test test-slow test-services check wheel notebooks paper published bench pins
 
 sweep: .venv/.core
 	$(BIN)/momab sweep sweeps/quickstart.yaml
@@ -13,6 +13,10 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow --numprocesses 2
+
+# Starts a real Slurm and a real S3 server for the tests that need them. The script says what to install.
+test-services: .venv/.dev
+	tests/services/run $(BIN)/pytest -m slow --numprocesses 2 --dist loadfile tests/services
 
 check: .venv/.dev
 	$(BIN)/ruff check
