@@ -68,8 +68,10 @@ def check_interrupted(out, log):
     assert "Traceback (most" not in log
     [kept] = map(int, re.findall(r"interrupted after (\d+) run", log))
     assert sum(map(len, tables(out))) == kept < RUNS
+    assert Folder(out).names("snapshots")
     return kept
 
 
 def check_finished(out, undisturbed):
     assert ordered(pa.concat_tables(tables(out))).equals(undisturbed)
+    assert not Folder(out).names("snapshots")
