@@ -42,6 +42,7 @@ main()
 class Timing(NamedTuple):
     seconds: float
     megabytes: float
+    output: str
     log: str
 
 
@@ -54,7 +55,9 @@ def sweep(folder: Path, grid: dict[str, Any], *options: str) -> Timing:
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if result.returncode:
         sys.exit(result.stderr)
-    return Timing(time.perf_counter() - began, int(result.stdout.split()[-1]) / 1e6, result.stderr)
+    return Timing(
+        time.perf_counter() - began, int(result.stdout.split()[-1]) / 1e6, result.stdout, result.stderr
+    )
 
 
 def tiny(scratch: Path, quick: bool) -> None:
@@ -78,7 +81,7 @@ def cells(scratch: Path, quick: bool) -> None:
     small, large = timings
     print(
         f"  ten times the cells take {large.seconds / small.seconds:.1f} times as long and "
-        f"{large.megabytes / small.megabytes:.1f} times the memory (targets at 100,000: 180 s, 1500 MB, 10 s)"
+        f"{large.megabytes / small.megabytes:.1f} times the memory (targets at 100,000: 30 s, 1500 MB, 10 s)"
     )
 
 

@@ -108,7 +108,7 @@ class Block:
 
         Raises `CannotSave` if it is larger than `most_bytes`, or if a plain-Python policy's cannot be saved.
         """
-        arrays = self._state()
+        arrays = {name: array for name, array in self._state().items() if _has_bits(array)}
         if (needed := sum(array.nbytes for array in arrays.values())) > most_bytes:
             raise CannotSave(
                 f"their state takes {size_text(needed)}, and the limit is {size_text(most_bytes)}"
@@ -118,7 +118,9 @@ class Block:
     def restore(self, snapshot: Mapping[str, bytes]) -> None:
         """Continue from a `snapshot`. This must be a new block of just those runs, and of the same width."""
         for name, array in self._state().items():
-            array[...] = np.frombuffer(snapshot[name], array.dtype).reshape(array.shape)
+            array[...] = (
+                np.frombuffer(snapshot[name], array.dtype).reshape(array.shape) if name in snapshot else 0
+            )
         self.policy.restore_objects(snapshot[_OBJECTS])
 
     def _state(self) -> dict[str, NDArray[Any]]:
@@ -266,6 +268,11 @@ class Block:
             error, broken = again._nan_in_state(), again.played
         assert error is not None
         return error
+
+
+def _has_bits(array: NDArray[Any]) -> bool:
+    """Most cells leave much of a block's memory at 0, which need not be saved."""
+    return bool(array.view(f"u{array.itemsize}").any())
 
 
 def _users_line(error: Exception, suspects: list[Any]) -> str:

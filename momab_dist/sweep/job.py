@@ -29,7 +29,7 @@ from momab_dist.sweep.workload import Group, RunRange
 OWN_FILE_BYTES = 4 * 2**20
 """Rows that take this much make a file by themselves. The worker encodes it, which spares the driver."""
 SNAPSHOT_SECONDS = 2.0
-MOST_SNAPSHOT_BYTES = 128 * 2**20
+MOST_SNAPSHOT_BYTES = 400 * 10**6
 _PLAY_PER_SNAPSHOT = 30  # a large state is saved less often, so that playing takes this many times as long
 _SIBLINGS_WORK = 10**8  # played in one go, in about a tenth of a second
 
