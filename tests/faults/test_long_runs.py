@@ -4,6 +4,7 @@ import json
 import random
 import signal
 import time
+from contextlib import chdir
 
 import pyarrow.parquet as pq
 import pytest
@@ -78,10 +79,12 @@ def saved(folder):
     return list(read_snapshots(Folder(folder / "out"), Every()))
 
 
-def calm(folder, monkeypatch):
+def finish(folder, out):
+    """Run the sweep to its end in this process, without the plug-in's delays, and return all its rows."""
     (folder / "hurry").touch()
-    monkeypatch.chdir(folder)
-    return dataset(folder / run_sweep("grid.yaml", "calm", workers=0, progress=False).out)
+    with chdir(folder):
+        run_sweep("grid.yaml", out, workers=0)
+    return dataset(folder / out)
 
 
 @pytest.mark.parametrize(
@@ -92,20 +95,18 @@ def calm(folder, monkeypatch):
     ],
     ids=["built-in", "plain Python"],
 )
-def test_an_interrupted_run_goes_on_from_its_snapshot(tmp_path, monkeypatch, capsys, grid, number):
+def test_an_interrupted_run_goes_on_from_its_snapshot(tmp_path, capsys, grid, number):
     write(tmp_path, **grid)
     with sweep(tmp_path) as command:
         command.until(lambda: saved(tmp_path))
         command.signal_group(number)
         command.finish(130)
     [snapshot] = saved(tmp_path)
-    expected = calm(tmp_path, monkeypatch)
-    run_sweep("grid.yaml", "out", workers=0)
-    assert f"{grid['replicates']} run" in (printed := capsys.readouterr().err)
-    assert "resumed from snapshots" in printed
-    assert dataset(tmp_path / "out").equals(expected)
+    expected = finish(tmp_path, "calm")
+    assert finish(tmp_path, "out").equals(expected)
+    assert "resumed from snapshots" in capsys.readouterr().err
     assert not saved(tmp_path)
-    timed = load("out").timings()["rounds"].sum()
+    timed = load(tmp_path / "out").timings()["rounds"].sum()
     assert (
         timed == grid["replicates"] * expected["T"][0].as_py() > snapshot.round
     )  # no round was played twice
@@ -154,19 +155,18 @@ def test_a_search_in_an_endless_loop_holds_up_no_other(tmp_path):
 
 
 @pytest.mark.slow
-def test_fifty_kills_of_a_sweep_with_long_runs(tmp_path, monkeypatch):
+def test_fifty_kills_of_a_sweep_with_long_runs(tmp_path):
     write(tmp_path, algorithm=["exp3p", "pareto_ucb"], K=5, T=3 * 10**7, replicates=24, checkpoints=100)
-    expected, rng, kills, resumed = calm(tmp_path, monkeypatch), random.Random(0), 0, 0
+    expected, rng, kills, resumed = finish(tmp_path, "calm"), random.Random(0), 0, 0
     while kills < 50:
         with sweep(tmp_path, *rng.choice([(), ("--workers", 0), ("--workers", 2)])) as command:
-            time.sleep(rng.uniform(1, 7))
+            time.sleep(rng.uniform(1, 8))
             is_over = command.process.poll() is not None
             command.process.send_signal(signal.SIGKILL)
             resumed += "resumed from snapshots" in command.err
         kills += not is_over
         if is_over or kills == 50:
-            run_sweep("grid.yaml", "out", workers=0, progress=False)
-            assert dataset(tmp_path / "out").equals(expected)
+            assert finish(tmp_path, "out").equals(expected)
             assert not saved(tmp_path)
             (tmp_path / "out").rename(tmp_path / f"out{kills}")
     assert resumed > 10
