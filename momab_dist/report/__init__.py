@@ -13,6 +13,7 @@ from momab_dist.results import AllSuperseded, load_runs
 from momab_dist.results.searches import Searches
 from momab_dist.store import findings, runs, trials
 from momab_dist.store.failures import read_failures
+from momab_dist.store.files import holds
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import read_plans
 
@@ -25,9 +26,9 @@ def report(
 ) -> str:
     """The page as HTML. If the folder has a sweep and searches, the arguments apply to the sweep."""
     page, failures = Page(str(folder)), read_failures(folder)
-    swept, searched = folder.names(runs.DIRECTORY), folder.names(findings.DIRECTORY)
+    swept, searched = holds(folder, runs.DIRECTORY), holds(folder, findings.DIRECTORY)
     if not (swept or searched or failures):
-        if folder.names(trials.DIRECTORY):
+        if holds(folder, trials.DIRECTORY):
             raise InputError(f"no search has finished in {folder}: run `momab search` to its end")
         raise InputError(
             f"no results are stored in {folder}: give the folder that a sweep or search wrote to"

@@ -13,6 +13,7 @@ from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
 from momab_dist.results.sweeps import Results
 from momab_dist.store import findings, plans, runs, trials
+from momab_dist.store.files import holds
 from momab_dist.store.folder import Folder, Location
 from momab_dist.store.schema import RUNS
 from momab_dist.text import listing
@@ -72,12 +73,11 @@ def sources_of(given: Any) -> list[Source]:
     folder = Folder(given)
     if folder.path is not None and not folder.path.exists():
         raise InputError(f"there is no folder {folder}")
-    if not any(folder.names(part.DIRECTORY) for part in (runs, plans, trials, findings)):
+    if not any(holds(folder, part.DIRECTORY) for part in (runs, plans, trials, findings)):
         raise InputError(f"no runs are stored in {folder}: give the --out folder of a sweep or a search")
     return [folder]
 
 
 def _only_searched(folder: Folder) -> bool:
-    return any(folder.names(part.DIRECTORY) for part in (trials, findings)) and not folder.names(
-        runs.DIRECTORY
-    )
+    is_searched = any(holds(folder, part.DIRECTORY) for part in (trials, findings))
+    return is_searched and not holds(folder, runs.DIRECTORY)

@@ -128,7 +128,7 @@ class Searches:
         counts = {found.search: found.trials for found in self.findings}
         tables = [read_trials(folder, counts, columns or None) for folder in self.folders]
         frame = pa.concat_tables(tables).to_pandas().drop_duplicates(["search", "sampler", "trial"])
-        frame = frame[frame["trial"] < frame["search"].map(counts)]
+        frame = frame[frame["trial"] < frame["search"].map(counts).astype(int)]
         return frame.sort_values(["search", "sampler", "trial"], ignore_index=True)
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ from momab_dist.analysis.metrics import DEFAULT
 from momab_dist.analysis.selection import Selection, as_names
 from momab_dist.results.searches import Searches
 from momab_dist.store import findings
+from momab_dist.store.files import holds
 from momab_dist.store.plans import Plan
 from momab_dist.store.schema import AXES, RUNS
 from momab_dist.text import counted, listing, printable
@@ -55,7 +56,7 @@ class Results(Selection):
     @property
     def has_searches(self) -> bool:
         """Whether a search has finished in any of the folders."""
-        return any(folder.names(findings.DIRECTORY) for folder in self.dataset.folders)
+        return any(holds(folder, findings.DIRECTORY) for folder in self.dataset.folders)
 
     @property
     def plans(self) -> list[Plan]:

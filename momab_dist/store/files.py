@@ -12,6 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -27,7 +28,10 @@ from momab_dist.text import printable
 
 _log = logging.getLogger(__name__)
 
-_NAME = re.compile(r".*/([0-9a-f]{32})\.parquet")
+BLOBS, DAMAGED = "blobs", "damaged"
+
+_NAME = re.compile(r"(?:damaged/\w+-|\w+/)([0-9a-f]{32})\.parquet")
+_BLOB_NAME = re.compile(r"(?:damaged/blobs-|blobs/)([0-9a-f]{64})")
 _FORMAT, _NOTE, _NOTE_HASH = b"momab.format", b"momab.note", b"momab.note_hash"
 _ADDED = b"momab.added"
 _READ_AHEAD = 3
@@ -93,41 +97,89 @@ class Stored:
         file = pq.ParquetFile(pa.BufferReader(self.data), read_dictionary=list(dictionaries))
         return file.read(columns).replace_schema_metadata()
 
+    def write(self, folder: Folder, directory: str) -> None:
+        """Copy it, unless the folder has it whole."""
+        name = f"{directory}/{hash_in(self.name)}.parquet"
+        if not is_whole(folder, name):
+            folder.write(name, self.data)
 
-def scan(
-    folder: Folder, directory: str, wanted: Callable[[Any], bool] | None = None, *, repair: bool = True
-) -> Iterator[Stored]:
-    """The intact files of a directory, in the order of their names, a few in memory at a time.
+
+def scan(folder: Folder, directory: str, wanted: Callable[[Any], bool] | None = None) -> Iterator[Stored]:
+    """The intact files of a directory, a few in memory at a time. A damaged one is left out, with a warning.
+
+    They come in the order of their names, followed by any that were set aside and have proved whole.
 
     Args:
         folder, directory: Where to look.
         wanted: Gets each file's note. If it returns False, only the file's footer is read.
-        repair: Whether a damaged file is moved to damaged/. Either way it is left out, with a warning.
     """
+    tried: set[str] = set()
+    found: set[str | None] = set()
+    names = _names(folder, directory)
+    while names:
+        tried.update(names)
+        loads, names = _read_ahead(folder, names, wanted), []
+        for load in loads:
+            try:
+                file = load.result()
+            except FileNotFoundError:  # another process has moved it, or put its rows in a new file
+                names = [name for name in _names(folder, directory) if name not in tried]
+                continue
+            if file and hash_in(file.name) not in found:
+                found.add(hash_in(file.name))
+                yield file
+
+
+def holds(folder: Folder, directory: str) -> bool:
+    """Whether a directory has any file, counting whole ones that were set aside."""
+    return bool(folder.names(directory)) or any(scan(folder, directory))
+
+
+def hash_in(name: str) -> str | None:
+    """The hash in a file's name, or None if momab does not name its files so."""
+    match = _NAME.fullmatch(name) or _BLOB_NAME.fullmatch(name)
+    return match[1] if match else None
+
+
+def is_whole(folder: Folder, name: str) -> bool:
+    """Whether a file is there, with the content that its name promises."""
+    promised = hash_in(name)
+    with suppress(FileNotFoundError):
+        return promised is not None and hashlib.sha256(folder.read(name)).hexdigest().startswith(promised)
+    return False
+
+
+def aside(name: str) -> str:
+    """Where a file goes when it is set aside."""
+    return f"{DAMAGED}/{name.replace('/', '-')}"
+
+
+def _names(folder: Folder, directory: str) -> list[str]:
+    moved = [name for name in folder.names(DAMAGED) if name.startswith(aside(f"{directory}/"))]
+    return [*folder.names(directory), *filter(hash_in, moved)]
+
+
+def _read_ahead(
+    folder: Folder, names: list[str], wanted: Callable[[Any], bool] | None
+) -> Iterator[Future[Stored | None]]:
     with ThreadPoolExecutor(_READ_AHEAD) as threads:
         ahead: deque[Future[Stored | None]] = deque()
-        for name in folder.names(directory):
-            ahead.append(threads.submit(_load, folder, name, wanted, repair))
-            if len(ahead) == _READ_AHEAD and (file := ahead.popleft().result()):
-                yield file
-        while ahead:
-            if file := ahead.popleft().result():
-                yield file
+        for name in names:
+            ahead.append(threads.submit(_load, folder, name, wanted))
+            if len(ahead) == _READ_AHEAD:
+                yield ahead.popleft()
+        yield from ahead
 
 
-def _load(folder: Folder, name: str, wanted: Callable[[Any], bool] | None, repair: bool) -> Stored | None:
-    match = _NAME.fullmatch(name)
-    if match is None:
+def _load(folder: Folder, name: str, wanted: Callable[[Any], bool] | None) -> Stored | None:
+    if hash_in(name) is None:
         _log.warning("warning: ignoring %s, which momab did not write", printable(f"{folder}/{name}"))
         return None
-    try:
-        if wanted is not None and _is_unwanted(folder, name, wanted):
-            return None
-        data = folder.read(name)
-    except FileNotFoundError:  # another process has just found it damaged
+    if wanted is not None and _is_unwanted(folder, name, wanted):
         return None
-    if content_hash(data) != match[1]:
-        set_aside(folder, name, repair)
+    data = folder.read(name)
+    if (actual := content_hash(data)) != hash_in(name):
+        _leave_out(folder, name, actual)
         return None
     footer = pq.read_metadata(pa.BufferReader(data)).metadata
     if int(footer[_FORMAT]) > FORMAT_VERSION:
@@ -152,14 +204,16 @@ def _is_unwanted(folder: Folder, name: str, wanted: Callable[[Any], bool]) -> bo
     )
 
 
-def set_aside(folder: Folder, name: str, repair: bool = True) -> None:
-    """Warn that a file is damaged and, under `repair`, move it to where no reader looks."""
+def _leave_out(folder: Folder, name: str, actual: str) -> None:
+    """Warn once of a damaged file whose hash is `actual`, and move it if the folder is being repaired."""
+    if name.startswith(f"{DAMAGED}/") or ((name, actual) in folder.reported and not folder.sets_aside):
+        return
+    folder.reported.add((name, actual))
     outcome = "It is left out"
-    if repair:
-        new_name = f"damaged/{name.replace('/', '-')}"
+    if folder.sets_aside:
         try:
-            folder.move(name, new_name)
-            outcome = f"It was moved to {folder}/{new_name}"
+            folder.move(name, aside(name))
+            outcome = f"It was moved to {folder}/{aside(name)}"
         except FileNotFoundError:
             return
         except StorageError as error:
@@ -169,9 +223,6 @@ def set_aside(folder: Folder, name: str, repair: bool = True) -> None:
         "The command that made it computes what it held again."
     )
     _log.warning("warning: %s", printable(message))
-
-
-_BLOBS = "blobs"
 
 
 class BlobStore(Mapping[str, bytes]):
@@ -184,7 +235,7 @@ class BlobStore(Mapping[str, bytes]):
         content = self._intact(key)
         if content is None:
             raise InputError(
-                f"{self._folder}/{_BLOBS}/{key} is missing: run the sweep again, which puts it back"
+                f"{self._folder}/{BLOBS}/{key} is missing: run the sweep again, which puts it back"
             )
         return content
 
@@ -192,27 +243,26 @@ class BlobStore(Mapping[str, bytes]):
         return isinstance(key, str) and self._intact(key) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return (name.removeprefix(f"{_BLOBS}/") for name in self._folder.names(_BLOBS))
+        return iter(dict.fromkeys(filter(None, map(hash_in, _names(self._folder, BLOBS)))))
 
     def __len__(self) -> int:
-        return len(self._folder.names(_BLOBS))
+        return sum(1 for _ in self)
 
     def add(self, content: bytes) -> str:
         """Store `content` unless an intact copy is there, and return its key."""
         key = blob_key(content)
         if key not in self:
-            self._folder.write(f"{_BLOBS}/{key}", content)
+            self._folder.write(f"{BLOBS}/{key}", content)
         return key
 
     def _intact(self, key: str) -> bytes | None:
-        try:
-            content: bytes = self._folder.read(f"{_BLOBS}/{key}").to_pybytes()
-        except FileNotFoundError:
-            return None
-        if blob_key(content) != key:
-            set_aside(self._folder, f"{_BLOBS}/{key}")
-            return None
-        return content
+        for name in (f"{BLOBS}/{key}", aside(f"{BLOBS}/{key}")):
+            with suppress(FileNotFoundError):
+                content: bytes = self._folder.read(name).to_pybytes()
+                if (actual := blob_key(content)) == key:
+                    return content
+                _leave_out(self._folder, name, actual)
+        return None
 
 
 FLUSH_BYTES = 64 * 2**20

@@ -103,9 +103,9 @@ def record_finding(folder: Folder, finding: Finding) -> None:
     encode(pa.Table.from_pylist(rows), note, added).write(folder, DIRECTORY)
 
 
-def all_findings(folder: Folder, *, repair: bool = True) -> list[Finding]:
+def all_findings(folder: Folder) -> list[Finding]:
     """Superseded findings too."""
-    return [_finding(file.note | file.added) for file in scan(folder, DIRECTORY, repair=repair)]
+    return [_finding(file.note | file.added) for file in scan(folder, DIRECTORY)]
 
 
 def read_findings(folder: Folder) -> list[Finding]:

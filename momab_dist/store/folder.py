@@ -22,6 +22,7 @@ Location = str | os.PathLike[str]
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 _SCRATCH = ".tmp"
 _ABANDONED_AFTER = 3600.0
 
@@ -37,6 +38,10 @@ class Folder:
         self.location = os.fspath(location)
         self.path: Path | None = None
         """Where the folder is, if it is on a disk."""
+        self.sets_aside = False
+        """Whether a file that is found damaged is moved. `repair.repairing` turns that on."""
+        self.reported: set[tuple[str, str]] = set()
+        """The damaged files that have been warned of, each with the hash of its content."""
         if self.location.startswith("s3://"):
             self._system, self._root = _open_s3(self.location)
             self._shown = f"s3://{self._root}"  # the URL may hold keys
@@ -71,6 +76,18 @@ class Folder:
                 with os.scandir(self.path / directory) as entries:
                     files = [found.name for found in entries if found.is_file()]
         return sorted(f"{directory}/{name}" for name in files if name[0] != ".")
+
+    def tree(self, directory: str) -> list[str]:
+        """Like `names`, with the files of all the directories below."""
+        with self._explained("list", directory):
+            if self.path is None:
+                selector = fs.FileSelector(self._full(directory), allow_not_found=True, recursive=True)
+                found = self._system.get_file_info(selector)
+                files = [each.path.removeprefix(self._full("")) for each in found if each.is_file]
+            else:
+                paths = filter(Path.is_file, (self.path / directory).rglob("*"))
+                files = [path.relative_to(self.path).as_posix() for path in paths]
+        return sorted(name for name in files if "/." not in name and "/__pycache__/" not in name)
 
     def exists(self, name: str) -> bool:
         with self._explained("find", name):
@@ -185,21 +202,18 @@ _PATIENCE = 0.5  # outlasts another driver's look at the lock
 
 
 @contextmanager
-def locked(folder: Folder, index: int = 0, count: int = 1) -> Iterator[None]:
-    """Hold shard `index` of `count` of a local folder. S3 has no locks.
+def locked(folder: Folder, index: int = 0, count: int = 1) -> Iterator[bool]:
+    """Hold shard `index` of `count` of a folder, and give whether this process is then alone in it.
 
-    The operating system lets go of the lock however its holder ends, so it is never stale.
+    The operating system lets go of the lock however its holder ends, so it is never stale. S3 and file
+    systems without `flock` have no lock, and nobody is alone there.
     """
     with ExitStack() as stack:
+        has_lock = False
         if folder.path is not None:
-            locks = folder.path / ".locks"
             try:
-                locks.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(_lock(locks / f"{index}-of-{count}"))
-                for other in locks.glob("*-of-*"):
-                    if not other.name.endswith(f"-of-{count}"):  # shards of another split overlap this one
-                        with _lock(other):
-                            pass
+                stack.enter_context(_shard_lock(folder.path / ".locks", index, count))
+                has_lock = True
             except Timeout as held:
                 shard = Path(held.lock_file).name.replace("-of-", "/")
                 part = "" if shard == "0/1" else f"shard {shard} of "
@@ -207,11 +221,23 @@ def locked(folder: Folder, index: int = 0, count: int = 1) -> Iterator[None]:
                     f"another momab is writing {part}{folder}: wait for it, or give another folder with --out"
                 ) from None
             except OSError as error:
-                kind = StorageError if error.errno in DISK_FULL else InputError
-                raise kind(f"cannot write to {folder}: {cause(error)}") from None
+                if error.errno not in _NO_FLOCK:
+                    kind = StorageError if error.errno in DISK_FULL else InputError
+                    raise kind(f"cannot write to {folder}: {cause(error)}") from None
             folder.remove_drafts()
+        yield has_lock and count == 1
+
+
+@contextmanager
+def _shard_lock(locks: Path, index: int, count: int) -> Iterator[None]:
+    locks.mkdir(parents=True, exist_ok=True)
+    with _lock(locks / f"{index}-of-{count}"):
+        for other in locks.glob("*-of-*"):
+            if not other.name.endswith(f"-of-{count}"):  # shards of another split overlap this one
+                with _lock(other):
+                    pass
         yield
 
 
 def _lock(path: Path) -> FileLock:
-    return FileLock(path, timeout=_PATIENCE)
+    return FileLock(path, timeout=_PATIENCE, fallback_to_soft=False)  # a marker file outlives a kill

@@ -50,7 +50,7 @@ class UnversionedLabels:
         if not others:
             return
         cells = {cell for plan in others for cell in plan.cells["cell"].to_pylist()}
-        with_runs = list(cells.intersection(stored_runs(folder, cells, repair=False)))
+        with_runs = list(cells.intersection(stored_runs(folder, cells)))
         for plan in others if with_runs else ():
             stored = plan.cells.filter(pc.field("cell").isin(with_runs))
             for axis in LABELS:

@@ -43,11 +43,11 @@ class Plan:
     """Those of the engine and of all built-ins that were above 1."""
 
 
-def read_plans(folder: Folder, *, repair: bool = True) -> list[Plan]:
+def read_plans(folder: Folder) -> list[Plan]:
     """Oldest first."""
     plans = [
         Plan(file.table(), **file.note | {"time": datetime.fromisoformat(file.note["time"])}, **file.added)
-        for file in scan(folder, DIRECTORY, repair=repair)
+        for file in scan(folder, DIRECTORY)
     ]
     return sorted(plans, key=lambda plan: plan.time)
 
@@ -81,7 +81,7 @@ def check_plan(
     for old in earlier:
         for cells, conflict in _conflicts(folder, plan, old, revised):
             abandoned = alone or any(_conflicts(folder, earlier[-1], old))
-            if not abandoned or not cells.isdisjoint(stored_runs(folder, cells, repair=False)):
+            if not abandoned or not cells.isdisjoint(stored_runs(folder, cells)):
                 raise InputError(f"{plan.name}: {conflict}, or give another folder with --out")
 
 

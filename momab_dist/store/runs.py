@@ -56,6 +56,17 @@ class RunSet:
             start, stop = min(start, ranges[first].start), max(stop, ranges[last - 1].stop)
         ranges[first:last] = [range(start, stop)]
 
+    def add_new(self, spans: Sequence[Span], cells: Container[str] | None = None) -> NDArray[np.bool_]:
+        """Add a file's runs of some cells or all, and mark the rows of those that the set lacked."""
+        is_new, row = np.zeros(sum(stop - start for _, start, stop in spans), dtype=bool), 0
+        for cell, start, stop in spans:
+            if cells is None or cell in cells:
+                for gap in self.missing(cell, start, stop):
+                    is_new[row + gap.start - start : row + gap.stop - start] = True
+                self.add(cell, start, stop)
+            row += stop - start
+        return is_new
+
     def missing(self, cell: str, start: int, stop: int) -> list[range]:
         """The replicates from `start` up to `stop` that the set lacks."""
         ranges, gaps = self._ranges.get(cell, []), []
@@ -75,18 +86,29 @@ def encode_runs(rows: pa.Table) -> Encoded:
     return encode(rows, spans_of(rows))
 
 
-def stored_runs(folder: Folder, cells: Container[str] | None = None, *, repair: bool = True) -> RunSet:
+def copy_runs(file: Stored, rows: NDArray[np.bool_], folder: Folder, directory: str) -> None:
+    """Write the marked rows of a file, if there are any, with the columns that it has."""
+    if rows.all():
+        file.write(folder, directory)
+    elif rows.any():
+        encode_runs(file.table().filter(rows)).write(folder, directory)
+
+
+def is_complete(file: Stored) -> bool:
+    """Whether every column is stored or can be derived."""
+    return not _unknown_columns(file)
+
+
+def stored_runs(folder: Folder, cells: Container[str] | None = None) -> RunSet:
     """Which runs the intact files hold, of the given cells at least. No rows are decoded."""
-    return stored_and_complete_runs(folder, cells, repair=repair)[0]
+    return stored_and_complete_runs(folder, cells)[0]
 
 
-def stored_and_complete_runs(
-    folder: Folder, cells: Container[str] | None = None, *, repair: bool = True
-) -> tuple[RunSet, RunSet]:
+def stored_and_complete_runs(folder: Folder, cells: Container[str] | None = None) -> tuple[RunSet, RunSet]:
     """Like `stored_runs`, and also the runs among them whose columns are all stored or can be derived."""
     stored, complete = RunSet(), RunSet()
-    for file in _files(folder, cells, repair):
-        holders = (stored,) if _unknown_columns(file) else (stored, complete)
+    for file in _files(folder, cells):
+        holders = (stored, complete) if is_complete(file) else (stored,)
         for span in file.note:
             for runs in holders:
                 runs.add(*span)
@@ -110,33 +132,28 @@ def iter_runs(
         lacking: If given, it collects for each cell the columns that are null because they were not stored.
     """
     seen = RunSet()
-    for file in _files(folder, cells, repair=True):
-        keep = np.zeros(sum(stop - start for _, start, stop in file.note), dtype=bool)
-        row, unknown = 0, _unknown_columns(file) if lacking is not None else ()
-        for cell, start, stop in file.note:
-            if cells is None or cell in cells:
-                for gap in seen.missing(cell, start, stop):
-                    keep[row + gap.start - start : row + gap.stop - start] = True
-                    if unknown and lacking is not None:
-                        lacking.setdefault(cell, set()).update(unknown)
-                seen.add(cell, start, stop)
-            row += stop - start
+    for file in _files(folder, cells):
+        keep = seen.add_new(file.note, cells)
+        if lacking is not None and (unknown := _unknown_columns(file)):
+            owners = np.repeat(np.arange(len(file.note)), [stop - start for _, start, stop in file.note])
+            for span in np.unique(owners[keep]):
+                lacking.setdefault(file.note[span][0], set()).update(unknown)
         if keep.any():
             rows = _read(file, list(columns or RUNS.names), dictionaries)
             yield rows if keep.all() else rows.filter(keep)
 
 
-def _files(folder: Folder, cells: Container[str] | None, repair: bool) -> Iterator[Stored]:
+def _files(folder: Folder, cells: Container[str] | None) -> Iterator[Stored]:
     wanted = None if cells is None else lambda spans: any(cell in cells for cell, _, _ in spans)
     # Each release that adds a column completes the runs again, so the files that lack nothing go first.
     narrower = []
-    for file in scan(folder, COMPLETED, wanted, repair=repair):
+    for file in scan(folder, COMPLETED, wanted):
         if _unknown_columns(file):
             narrower.append(file)
         else:
             yield file
     yield from narrower
-    yield from scan(folder, DIRECTORY, wanted, repair=repair)
+    yield from scan(folder, DIRECTORY, wanted)
 
 
 def _can_derive(name: str, file: Stored) -> bool:

@@ -8,6 +8,7 @@ import pytest
 
 from momab_dist.errors import InputError
 from momab_dist.store.folder import Folder, StorageError, locked
+from momab_dist.store.repair import repairing
 from tests.store.samples import contents, read_runs, rows, store
 
 HOLD = """
@@ -70,6 +71,9 @@ def test_s3_stores_reads_and_sets_aside(s3_url, caplog):
     folder.write(name, folder.read(name)[:-1])
     assert contents(read_runs(folder, cells={"a", "b"})) == [("a", 0), ("a", 1), ("a", 2)]
     assert f"{folder}/{name} is damaged" in caplog.text
+    assert folder.names("damaged") == []
+    with repairing(folder):
+        read_runs(folder)
     assert (len(folder.names("runs")), len(folder.names("damaged"))) == (2, 1)
 
     with_keys = Folder(s3_url.replace("s3://", "s3://testing:testing@"))

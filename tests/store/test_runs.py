@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from momab_dist.errors import InputError
 from momab_dist.store import files
+from momab_dist.store.repair import repairing
 from momab_dist.store.runs import RunSet, iter_runs, spans_of, stored_runs
 from momab_dist.store.schema import RUNS
 from tests.store.samples import contents, read_runs, rows, store
@@ -65,19 +66,28 @@ def test_a_flipped_bit_anywhere_never_gives_wrong_rows(folder, caplog):
         caplog.clear()
         assert contents(read_runs(folder, cells={"a", "b"})) == [("a", 0), ("a", 1), ("a", 2)]
         assert f"{path} is damaged" in caplog.text
-        assert not path.exists()
-        assert (folder.path / "damaged" / f"runs-{path.name}").read_bytes() == damaged
+        assert path.read_bytes() == damaged
 
 
 @pytest.mark.parametrize("length", [0, 3, 1000, -1])
 def test_a_truncated_file_counts_as_missing(folder, caplog, length):
     path = folder.path / store(folder, rows("a", range(3)))
     path.write_bytes(path.read_bytes()[:length])
-    assert stored_runs(folder, {"a"}, repair=False).count("a") == 0
-    assert path.exists()
     assert stored_runs(folder, {"a"}).count("a") == 0
+    assert path.exists()
+    with repairing(folder):
+        assert stored_runs(folder, {"a"}).count("a") == 0
     assert not path.exists()
     assert path.name in caplog.text
+
+
+def test_a_reader_finds_rows_that_move_to_a_new_file_under_it(folder):
+    names = {store(folder, rows(cell, [0])): cell for cell in "abcdefgh"}
+    reading = iter_runs(folder)
+    first, last = next(reading), max(names)
+    store(folder, rows(names[last], [0, 1]))
+    folder.delete(last)
+    assert len(contents(pa.concat_tables([first, *reading]))) == 9
 
 
 def test_a_newer_format_is_refused_and_left_in_place(folder, monkeypatch):

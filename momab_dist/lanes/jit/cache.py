@@ -91,9 +91,9 @@ def cached(key: str, build: Callable[[], Any]) -> Any:
     from filelock import FileLock
 
     with ExitStack() as stack:
-        with suppress(OSError):  # without a folder to write to, every process compiles for itself
+        with suppress(OSError):  # without `flock` or a folder to write to, every process compiles for itself
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            stack.enter_context(FileLock(path.with_suffix(".lock")))
+            stack.enter_context(FileLock(path.with_suffix(".lock"), fallback_to_soft=False))
         if result := _load(path):
             return result
         result = build()
