@@ -21,6 +21,7 @@ from momab_dist.runner.regimes import data_taken
 from momab_dist.runner.shards import Shard
 from momab_dist.store.failures import Failure, record_failure
 from momab_dist.store.folder import Folder, Location, locked
+from momab_dist.store.repair import repairing
 from momab_dist.text import duration
 
 _FAILURES_SHOWN = 5
@@ -96,13 +97,19 @@ class Command:
         self.file = None if isinstance(source, Mapping) else user_path(source).absolute()
         self.folder = Folder(Path("results", self.name) if out is None else out)
         self.failures: dict[str, Failure] = {}
+        self.is_alone = shard.count == 1 and self.folder.path is not None
+        """Whether no other process can write to the folder. Until the lock is taken, it is a forecast."""
 
     @contextmanager
     def started(self, workers: int | None, address: str | None, progress: bool) -> Iterator[None]:
         """Hold the folder's lock, and show progress on stderr if `progress`, until the block ends."""
         choose_workers(workers)  # refuses a bad number
         self.workers, self.address = self.sweep.usable_workers(workers, address), address
-        with locked(self.folder, self.shard.index, self.shard.count), Display(progress) as self.display:
+        with (
+            locked(self.folder, self.shard.index, self.shard.count) as self.is_alone,
+            repairing(self.folder),
+            Display(progress) as self.display,
+        ):
             yield
 
     def announce(self, work: str | None, stored: str) -> None:

@@ -237,7 +237,7 @@ class _SearchCommand(Command):
         newest, installed = newest_findings(stored), installed_revisions()
         self._check_labels(newest)
         bare = UnversionedLabels(stored)
-        bare.add_runs(self.folder, read_plans(self.folder, repair=False), installed)
+        bare.add_runs(self.folder, read_plans(self.folder), installed)
         # Searches share components and spaces, so all are looked at before any label changes.
         components, spaces = set(), {}
         for search in self.in_file.values():

@@ -136,8 +136,8 @@ class SweepCommand(Command):
 
     def dry_run(self, workers: int | None, address: str | None) -> list[tuple[str, str]]:
         """What the sweep would take, as (heading, text) pairs. It checks the folder, but writes nothing."""
-        self._fit_to_folder(read_plans(self.folder, repair=False))
-        stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells, repair=False)
+        self._fit_to_folder(read_plans(self.folder))
+        stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells)
         batches = missing(self.assigned, complete, stored)
         runs_left, rounds_left = sum(len(b.replicates) for b in batches), sum(b.rounds for b in batches)
         lines = [("folder", str(self.folder))]
@@ -177,21 +177,20 @@ class SweepCommand(Command):
         A sweep that does not fit the folder is refused. `earlier` are the folder's plans.
         """
         folder, installed = self.folder, installed_revisions()
-        has_whole_lock = self.shard.count == 1 and folder.path is not None
         components = {getattr(cell, axis) for cell in self.sweep.cells for axis in LABELS}
         builtins = [component for component in components if component.version is None]
         others = {str(old.revisions): old.revisions for old in earlier if old.revisions != installed}
         revised = {(c.digest, c.digests_at(other)[1]) for other in others.values() for c in builtins}
         plan = self._plan(installed)
-        check_plan(folder, plan, earlier, alone=has_whole_lock, revised=revised)
+        check_plan(folder, plan, earlier, alone=self.is_alone, revised=revised)
 
-        bare = UnversionedLabels(all_findings(folder, repair=False))
+        bare = UnversionedLabels(all_findings(folder))
         bare.add_runs(folder, earlier, installed)
         if taken := [c for c in builtins if bare.has_other(c.kind.cls.axis, c.label, c.kind.name, installed)]:
             for component in taken:
                 component.add_version(installed)
             plan = self._plan(installed)
-            check_plan(folder, plan, earlier, alone=has_whole_lock)
+            check_plan(folder, plan, earlier, alone=self.is_alone)
         return plan
 
     def _plan(self, revisions: dict[str, int]) -> Plan:
