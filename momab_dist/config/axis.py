@@ -27,6 +27,8 @@ from momab_dist.errors import InputError
 from momab_dist.labels import spellings
 from momab_dist.limits import MAX_CELLS
 
+_NUMBERS = ("K", "D", "T", "seed")
+
 
 @dataclass(eq=False)
 class AxisEntry:
@@ -153,7 +155,7 @@ class Exclusion:
     """One item of `exclude`. It matches the cells that agree with it on every axis that it names."""
 
     place: SourceLocation
-    sizes: dict[str, set[int]] = field(default_factory=dict)
+    numbers: dict[str, set[int]] = field(default_factory=dict)
     components: dict[Axis, list[dict[str, Any]]] = field(default_factory=dict)
     has_matched: bool = False
 
@@ -164,9 +166,9 @@ class Exclusion:
             for pattern in patterns
         )
 
-    def covers_size(self, K: int, D: int, T: int) -> bool:
-        size = {"K": K, "D": D, "T": T}
-        return all(size[name] in values for name, values in self.sizes.items())
+    def covers_numbers(self, K: int, D: int, T: int, seed: int) -> bool:
+        own = {"K": K, "D": D, "T": T, "seed": seed}
+        return all(own[name] in values for name, values in self.numbers.items())
 
 
 def read_exclusions(given: Mapping[str, RawValue]) -> list[Exclusion]:
@@ -174,10 +176,10 @@ def read_exclusions(given: Mapping[str, RawValue]) -> list[Exclusion]:
 
 
 def _exclusion(value: Any, place: SourceLocation) -> Exclusion:
-    given = fields(value, place, ("K", "D", "T", *COMPONENT_AXES), "axis")
+    given = fields(value, place, (*_NUMBERS, *COMPONENT_AXES), "axis")
     if not given:
         raise place.error("this would exclude every cell. Name an axis, such as {algorithm: ucb}")
-    exclusion = Exclusion(place, {name: set(sizes(name, *given[name])) for name in "KDT" if name in given})
+    exclusion = Exclusion(place, {name: set(sizes(name, *given[name])) for name in _NUMBERS if name in given})
     for axis in COMPONENT_AXES:
         if axis in given:
             exclusion.components[axis] = [_pattern(*item) for item in located(*given[axis])]

@@ -80,7 +80,7 @@ class Cell:
         return (
             f"K={self.K}, D={self.D}, T={self.T}, regime={self.regime.label}, "
             f"adversary={self.adversary.label}, algorithm={self.algorithm.label}"
-        )
+        ) + (f", seed={self.seed}" if self.seed else "")
 
 
 _RERUN = "Install the release that made it (`momab report` names it), or run the sweep again"

@@ -1,4 +1,4 @@
-"""A grid: the product of the six axes."""
+"""A grid: the product of the six axes and the seeds."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ REQUIRED = {"T": "T: 1e4", "regime": "regime: stochastic", "algorithm": "algorit
 DEFAULTS = {"adversary": "none", "seed": 0, "replicates": 32}
 
 Option = tuple[AxisEntry, ConfiguredComponent]
+_Point = tuple[tuple[int, int, int], int]
+"""K, D and T, and a seed."""
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Grid:
     regimes: list[AxisEntry]
     adversaries: list[AxisEntry]
     algorithms: list[AxisEntry]
-    seed: int
+    seeds: list[int]
     replicates: int
     exclusions: Sequence[Exclusion] = ()
 
@@ -50,7 +52,8 @@ class Grid:
                 1 if _own_size((entry, next(entry.configurations()))) else len(self.K) * len(self.D)
             )
         adversaries = sum(entry.count for entry in self.adversaries)
-        return instances * len(self.T) * adversaries * sum(entry.count for entry in self.algorithms)
+        algorithms = sum(entry.count for entry in self.algorithms)
+        return instances * len(self.T) * len(self.seeds) * adversaries * algorithms
 
     def cells(self, checkpoints: Checkpoints, labels: dict[tuple[str, str], str]) -> Iterator[Cell]:
         """Every cell that is not excluded, each checked against its size.
@@ -60,22 +63,22 @@ class Grid:
         adversaries, algorithms = list(_options(self.adversaries)), list(_options(self.algorithms))
         adapted: dict[tuple[ConfiguredComponent, str], Option] = {}
         for regime in _options(self.regimes):
-            all_sizes = self._sizes(regime)
+            points = list(product(self._sizes(regime), self.seeds))
             checked = set()
             for adversary, written in product(adversaries, algorithms):
                 algorithm = _adapt(written, regime[1], adversary[1], adapted)
                 options = (regime, adversary, algorithm)
-                kept = self._kept(all_sizes, options) if self.exclusions else all_sizes
+                kept = self._kept(points, options) if self.exclusions else points
                 if kept:
                     _claim_labels(options, labels)
-                for size in kept:
+                for size, seed in kept:
                     if size not in checked:
                         checked.add(size)
                         _check(regime, size)
                     _check(adversary, size)
                     _check(algorithm, size)
                     yield Cell(
-                        *size, regime[1], adversary[1], algorithm[1], self.seed, checkpoints, self.replicates
+                        *size, regime[1], adversary[1], algorithm[1], seed, checkpoints, self.replicates
                     )
 
     def _sizes(self, regime: Option) -> list[tuple[int, int, int]]:
@@ -92,16 +95,14 @@ class Grid:
             )
         return list(product(self.K, self.D, self.T))
 
-    def _kept(
-        self, all_sizes: list[tuple[int, int, int]], options: Sequence[Option]
-    ) -> list[tuple[int, int, int]]:
+    def _kept(self, points: list[_Point], options: Sequence[Option]) -> list[_Point]:
         dropped = set()
         for exclusion in self.exclusions:
             if all(exclusion.covers(*option) for option in options):
-                matches = {size for size in all_sizes if exclusion.covers_size(*size)}
+                matches = {(size, seed) for size, seed in points if exclusion.covers_numbers(*size, seed)}
                 exclusion.has_matched |= bool(matches)
                 dropped |= matches
-        return [size for size in all_sizes if size not in dropped]
+        return [point for point in points if point not in dropped]
 
 
 def with_defaults(
@@ -135,7 +136,7 @@ def read_grid(given: Mapping[str, RawValue], place: SourceLocation, catalogue: C
         read_entries("regime", *values["regime"], catalogue),
         read_entries("adversary", *values["adversary"], catalogue),
         read_entries("algorithm", *values["algorithm"], catalogue),
-        setting("seed", *values["seed"]),
+        sizes("seed", *values["seed"]),
         setting("replicates", *values["replicates"]),
     )
 

@@ -28,7 +28,7 @@ _KEYS = (*_GRID_KEYS, "checkpoints", "plugins", "include")
 @dataclass(frozen=True)
 class Sweep:
     cells: list[Cell]
-    """Each once, in the file's order: regimes, then adversaries, algorithms, K, D and T."""
+    """Each once, in the file's order: regimes, then adversaries, algorithms, K, D, T and seeds."""
     checkpoints: Checkpoints
     blobs: Blobs
     """The large arrays, data files and plug-in sources that the cells' specs refer to."""

@@ -111,7 +111,7 @@ _RANGES = {
 
 
 def sizes(name: str, value: Any, place: SourceLocation) -> list[int]:
-    """The values of K, D or T."""
+    """The values of K, D, T or `seed`."""
     return wholes(value, place, *_RANGES[name])
 
 

@@ -73,7 +73,12 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
 def _keys(content: Any, place: SourceLocation) -> dict[str, RawValue]:
     if isinstance(content, Mapping) and any(find(key, ["regime"]) for key in content):
         raise (place / "regime").error("a search file has a `space` instead. `momab sweep` runs a sweep file")
-    return with_defaults(fields(content, place, _KEYS), _DEFAULTS, _REQUIRED, place)
+    given = with_defaults(fields(content, place, _KEYS), _DEFAULTS, _REQUIRED, place)
+    if "seed" in given and is_list(given["seed"][0]):
+        raise given["seed"][1].error(
+            "a search file has one seed. Write a file for each; they may share a folder"
+        )
+    return given
 
 
 def _space_keys(value: Any, place: SourceLocation) -> tuple[str, dict[str, RawValue]]:

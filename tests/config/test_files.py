@@ -100,7 +100,7 @@ def test_numbers_without_spaces_are_a_list_where_nothing_suggests_otherwise(tmp_
         ({"D": "[2"}, ":3: not valid YAML", "starts on line 2"),
         ({"algorithm": "\n\t- ucb"}, ":6: not valid YAML", "not tabs"),
         ({"D": "*d"}, ":2: *d must stand for", "&d"),
-        ({"seed": "[1, 2]"}, ":6: seed: expected a whole number", "[1, 2]"),
+        ({"seed": "[1, 2.5]"}, ":6: seed: expected a whole number", "2.5"),
         ({"space": "stochastic"}, ":6: space: this is a search file", "momab search"),
         ({"exclude": "[{algorithm: ubc}]"}, ":6: exclude[0]: matches no cell", "spelling"),
         ({"exclude": "[{K: 3}]"}, ":6: exclude: leaves no cell", ""),

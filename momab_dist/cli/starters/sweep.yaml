@@ -21,7 +21,7 @@ algorithm:
   - {name: pareto_ucb, alpha: [0.5, 2]}   # a list for a parameter is a further axis
 
 replicates: 64    # runs of each combination; a multiple of 32 wastes nothing
-seed: 0
+seed: 0           # a list is a further axis
 
 # exclude: [{K: 10, algorithm: mo_us}]    # leave some combinations out
 # include: [{T: 1e5, algorithm: mo_us}]   # add grids, which override the keys above
