@@ -1,5 +1,7 @@
 """Means at the checkpoints, with an interval at each."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 
@@ -57,8 +59,7 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
 
 
 def _averaged(lines: list[tuple[np.ndarray, Floats]], confidence: float) -> tuple[np.ndarray, Floats]:
-    """The rounds, and [mean, low, high] at each, over the mean curves of several cells."""
-    rounds = lines[0][0]
-    if not all(np.array_equal(rounds, other) for other, _ in lines):
-        raise InputError("curves with different checkpoints cannot be averaged: load their folders apart")
-    return rounds, np.stack(mean_interval(np.column_stack([ends[0] for _, ends in lines]), confidence))
+    """The rounds that the mean curves of several cells share, and [mean, low, high] over them at each."""
+    shared = reduce(np.intersect1d, (rounds for rounds, _ in lines))
+    means = [ends[0, np.searchsorted(rounds, shared)] for rounds, ends in lines]
+    return shared, np.stack(mean_interval(np.column_stack(means), confidence))

@@ -51,7 +51,7 @@ class Dataset:
         if not parts:
             raise InputError(f"no runs are stored in {listing(folders) or 'the table'}")
         stored = pa.concat_tables(table.cast(firsts[0].schema) for table in firsts).to_pandas()
-        self.cells = index_cells(stored.drop_duplicates("cell"), self.plans, self._specs)
+        self.cells, self.twins = index_cells(stored.drop_duplicates("cell"), self.plans, self._specs)
         self._digests = pd.Index(self.cells["cell"])
 
         self._keys, rows = np.unique(np.concatenate(list(map(self._keys_of, parts))), return_index=True)

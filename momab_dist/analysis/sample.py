@@ -165,6 +165,6 @@ def require_distinct(cells: pd.DataFrame, keys: Sequence[str]) -> None:
             raise InputError(f"{listing(labels)} ran in the same setting: name one by its whole label")
         where = ", ".join(f"{axis}={twins[axis].iloc[0]}" for axis in AXES)
         raise InputError(
-            f"{len(twins)} cells have {where}, with other checkpoints or in other versions. "
+            f"{len(twins)} cells have {where}, in different versions. "
             "Load their folders apart, or filter by cell"
         )

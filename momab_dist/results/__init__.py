@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from momab_dist.analysis.cell_index import without_twins
 from momab_dist.analysis.dataset import Dataset, Source
 from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
@@ -50,13 +51,15 @@ def load(
 def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], superseded: bool = False) -> Results:
     """`load` for sweeps alone. It logs a note for whatever is missing or left out."""
     dataset = Dataset(sources)
-    cells = dataset.cells if superseded else dataset.cells[dataset.cells["newest"]]
+    cells = dataset.cells[dataset.cells["newest"] | (superseded & (dataset.cells["runs"] > 0))]
     if not cells["runs"].any():
         raise AllSuperseded(
             "the only runs are older versions, from before a plug-in, a data file or momab-dist changed. "
             "Run the sweep again, or show them with --superseded (in Python, superseded=True)"
         )
-    results = Results(dataset, cells, omits_superseded=not superseded).filter(conditions)
+    chosen = Results(dataset, cells).filter(conditions).planned
+    shown = without_twins(chosen, dataset.twins)
+    results = Results(dataset, shown, omits_superseded=not superseded, omitted_twins=len(chosen) - len(shown))
     for note in results.notes:
         _log.warning("note: %s", note)
     return results

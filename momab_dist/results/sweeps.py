@@ -35,6 +35,8 @@ class Results(Selection):
     """
 
     omits_superseded: bool = True
+    omitted_twins: int = 0
+    """How many cells were left out because they differ from a loaded one in their checkpoints alone."""
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -67,7 +69,8 @@ class Results(Selection):
     def notes(self) -> list[str]:
         """Sentences on what is missing: planned runs, newer columns, and older versions of cells."""
         cells = self.dataset.cells
-        return notes_on(self.planned, cells[~cells["newest"] & self.omits_superseded], self.dataset.lacking)
+        older = cells[~cells["newest"] & self.omits_superseded]
+        return notes_on(self.planned, older, self.omitted_twins, self.dataset.lacking)
 
     def summary(
         self,

@@ -78,8 +78,10 @@ def check_plan(
     `revised` pairs the digests of the plan's built-ins with those that the same settings had under other
     revisions. Such a pair is no conflict.
     """
+    has_setting = any(old.checkpoints == plan.checkpoints for old in earlier)  # merged folders have several
     for old in earlier:
-        for cells, conflict in _conflicts(folder, plan, old, revised):
+        fitted = replace(plan, checkpoints=old.checkpoints) if has_setting else plan
+        for cells, conflict in _conflicts(folder, fitted, old, revised):
             abandoned = alone or any(_conflicts(folder, earlier[-1], old))
             if not abandoned or not cells.isdisjoint(stored_runs(folder, cells)):
                 raise InputError(f"{plan.name}: {conflict}, or give another folder with --out")
@@ -93,7 +95,7 @@ def _conflicts(
         yield (
             set(old.cells["cell"].to_pylist()),
             f"checkpoints: {folder} holds curves at checkpoints: {old.checkpoints}, not {plan.checkpoints}. "
-            "A folder has one setting: keep that one",
+            "Sweeps into a folder share one setting: keep that one",
         )
     for axis in LABELS:
         meanings = dict(_meanings(plan, axis))
