@@ -145,12 +145,14 @@ def report(
     if out is not None and (out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir()):
         raise InputError(f"--out {out}: name a local file that ends in .html, in a folder that exists")
     source = Folder(folder)
-    html = page.report(source, read_conditions(where or []), metric or (), over, superseded).encode()
+    html = page.report(source, read_conditions(where or []), metric or (), over, superseded)
     if out is None:
-        source.write(page.FILE, html)
+        name, content = page.place(html, source, page.FILE)
+        source.write(name, content)
     else:
-        out.write_bytes(html)
-    print(printable(str(out or f"{source}/{page.FILE}")))
+        name, content = page.place(html, Folder(out.parent), out.name)
+        out.with_name(name).write_bytes(content)
+    print(printable(str(out.with_name(name)) if out else f"{source}/{name}"))
 
 
 def replay(

@@ -1,10 +1,12 @@
 """One self-contained HTML page for the sweeps and searches in a folder."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import matplotlib
 
+from momab_dist.digests import short
 from momab_dist.errors import InputError
 from momab_dist.report.page import Page, origins_of_findings, origins_of_plans
 from momab_dist.report.searches import add_searches
@@ -12,12 +14,14 @@ from momab_dist.report.sweeps import add_failures, add_sweep
 from momab_dist.results import AllSuperseded, load_runs
 from momab_dist.results.searches import Searches
 from momab_dist.store import findings, runs, trials
+from momab_dist.store.editable import SEAL, beside_edits, content_of, sealed
 from momab_dist.store.failures import read_failures
-from momab_dist.store.files import holds
+from momab_dist.store.files import content_hash, holds
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import read_plans
 
 FILE = "report.html"
+_END_OF_A_PAGE = b"</footer>\n</main>\n<script>"
 
 
 @matplotlib.rc_context({"text.usetex": False})  # the browser sets the text
@@ -53,3 +57,16 @@ def report(
         add_searches(page, searches)
         page.origins += origins_of_findings(searches.findings)
     return page.render()
+
+
+def place(html: str, folder: Folder, name: str) -> tuple[str, bytes]:
+    """The name and the content to write a page with. If the file `name` was edited, the name has a number.
+
+    Nothing tells whether a page from the first release was edited, so that is renamed.
+    """
+    path, old = PurePath(name), content_of(folder, name)
+    if _END_OF_A_PAGE in old and SEAL.encode() not in old:
+        folder.move(name, f"{path.stem}-{short(content_hash(old))}{path.suffix}")
+    content = sealed(html, "<!-- {} -->")
+    (free,) = beside_edits(folder, lambda suffix: {f"{path.stem}{suffix}{path.suffix}": content})
+    return free, content

@@ -4,27 +4,28 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
-import yaml
 
 from momab_dist.components.instance import phase_ends
 from momab_dist.config.cell import Cell
 from momab_dist.config.component import ConfiguredComponent, installed_revisions
-from momab_dist.config.encoding import FILE, decode, encode, is_file
+from momab_dist.config.encoding import decode, encode
 from momab_dist.config.sweep import Sweep
+from momab_dist.config.writing import Copies, brief_component, flow
 from momab_dist.digests import canonical, digest, short
 from momab_dist.errors import RunError
-from momab_dist.plugins.bundle import Bundle
 from momab_dist.search.bounds import bound_on_space
 from momab_dist.search.job import CrossScore, SelectAndScore, Selected
 from momab_dist.search.records import TrialRecords
 from momab_dist.search.search import Search
 from momab_dist.search.space_file import OF_REGIME
-from momab_dist.store.findings import Estimate, Finding
+from momab_dist.store.editable import Files, beside_edits, sealed, write_files
+from momab_dist.store.findings import Estimate, Finding, record_finding
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import installed_versions
 from momab_dist.store.trials import BASELINE
@@ -135,43 +136,41 @@ def _spelled_out(regime: Any, cell: Cell) -> tuple[list[Any], list[float]]:
     return means.tolist(), list(map(float, breaks))
 
 
-def write_worst_case(folder: Folder, search: Search, finding: Finding, sweep: Sweep) -> None:
-    """Write whichever of its files are missing or differ."""
-    for name, content in worst_case_files(search, finding, sweep.blobs).items():
-        if not folder.exists(name) or folder.read(name).to_pybytes() != content:
-            folder.write(name, content)
+def write_worst_case(folder: Folder, search: Search, finding: Finding, sweep: Sweep) -> Finding:
+    """Write whichever of its files are missing or out of date, and return the finding that names them.
+
+    If the user has edited one, they all get other names.
+    """
+    files = beside_edits(folder, partial(worst_case_files, search, finding, sweep.blobs))
+    write_files(folder, files)
+    return replace(finding, file=list(files)[-1])
 
 
-_SOURCES = "sources"
+def renew_worst_case(folder: Folder, search: Search, stored: Finding, sweep: Sweep) -> Finding:
+    """`write_worst_case` for a stored finding, which is stored again if its file has a new name."""
+    finding = write_worst_case(folder, search, stored, sweep)
+    if finding.file != stored.file:
+        finding = replace(finding, time=stored.time + timedelta(microseconds=1))
+        record_finding(folder, finding)
+    return finding
 
 
-def file_name(search: Search) -> str:
+def file_name(search: Search, suffix: str = "") -> str:
     """A search keeps its file when a plug-in is edited. It leaves the file of another revision alone."""
     cell, key = search.cell, search.id if search.versioned_roles else search.family
     name = re.sub(r"[^A-Za-z0-9_]+", "_", cell.algorithm.kind.name)[:40]
-    return f"worst/{name}-K{cell.K}-D{cell.D}-T{cell.T}-{short(key)}.yaml"
+    return f"worst/{name}-K{cell.K}-D{cell.D}-T{cell.T}-{short(key)}{suffix}.yaml"
 
 
-def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes]) -> dict[str, bytes]:
+def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes], suffix: str) -> Files:
     """Copies of the worst case's plug-ins and data, and last its sweep file, by name in the folder."""
-    cell, copies, score = search.cell, {}, finding.score
+    cell, copies, score = search.cell, Copies(blobs, "../", suffix), finding.score
 
     def written(component: ConfiguredComponent) -> dict[str, Any]:
-        values = {"name": component.kind.name} | _label(component)
-        for name, value in component.settings.items():
-            if is_file(value):
-                copy = f"{_SOURCES}/{short(value[FILE])}/{PurePath(value['name']).name}"
-                copies[copy], values[name] = blobs[value[FILE]], f"../{copy}"
-            else:
-                value = decode(value, blobs)
-                values[name] = value.tolist() if isinstance(value, np.ndarray) else value
-        return values
+        return {"name": component.kind.name} | _label(component) | copies.settings(component.settings)
 
     components = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells)]
-    plugins = []
-    for entry, sources in _plugins(components, blobs):
-        plugins.append(f"../{entry}")
-        copies |= sources
+    plugins = copies.plugins(component.kind.plugin for component in components)
     # JSON's escapes keep a label from ending the comment.
     about = json.dumps(f"{finding.algorithm} in the space {finding.space}")[1:-1]
     lines = [
@@ -181,22 +180,22 @@ def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes
         "# `momab sweep` on this file plays the same runs. Another seed gives new ones.",
         *(f"{key}: {getattr(cell, key)}" for key in ("K", "D", "T", "seed")),
         f"replicates: {score.runs}",
-        *([f"plugins: {_flow(plugins)}"] if plugins else []),
-        f"algorithm: {_flow([_brief(written(each.algorithm)) for each in search.cells])}",
-        f"adversary: {_flow(_brief(written(cell.adversary) | finding.attack))}",
+        *([f"plugins: {flow(plugins)}"] if plugins else []),
+        f"algorithm: {flow([brief_component(written(each.algorithm)) for each in search.cells])}",
+        f"adversary: {flow(brief_component(written(cell.adversary) | finding.attack))}",
         "regime:",
     ]
     if not finding.means:
-        lines += [f"  {key}: {_flow(value)}" for key, value in written(cell.regime).items()]
+        lines += [f"  {key}: {flow(value)}" for key, value in written(cell.regime).items()]
     else:
         kept = {name: value for name, value in cell.regime.settings.items() if name in OF_REGIME}
         lines += _regime_lines(cell.regime.kind.name, {n: decode(v, blobs) for n, v in kept.items()}, finding)
-    return copies | {finding.file: "\n".join([*lines, ""]).encode()}
+    return copies.files | {file_name(search, suffix): sealed("\n".join(lines))}
 
 
 def _regime_lines(name: str, noise: dict[str, Any], finding: Finding) -> Iterator[str]:
     yield f"  name: {name}"
-    yield from (f"  {key}: {_flow(np.asarray(value).tolist())}" for key, value in noise.items())
+    yield from (f"  {key}: {flow(np.asarray(value).tolist())}" for key, value in noise.items())
     if name == "stochastic":
         yield "  means:"
         yield from (f"    - {_numbers(means)}  # arm {arm}" for arm, means in enumerate(finding.means[0]))
@@ -210,36 +209,11 @@ def _regime_lines(name: str, noise: dict[str, Any], finding: Finding) -> Iterato
         yield f"    - {_numbers(means)}  # {rounds}"
 
 
-def _plugins(
-    components: list[ConfiguredComponent], blobs: Mapping[str, bytes]
-) -> Iterator[tuple[str, dict[str, bytes]]]:
-    """Each plug-in's file, and its modules laid out so that they import one another as before."""
-    bundles = [
-        Bundle.from_blob(blobs[key]) for key in dict.fromkeys(c.kind.plugin for c in components) if key
-    ]
-    modules = {name: module.source for bundle in bundles for name, module in bundle.modules.items()}
-    # A plug-in that imports another must share its folder, and two modules of one name cannot.
-    agree = all(
-        modules[name] == module.source for bundle in bundles for name, module in bundle.modules.items()
-    )
-    for bundle in bundles:
-        root = f"{_SOURCES}/{short(digest(canonical(modules)) if agree else bundle.digest)}"
-        paths = {
-            name: f"{root}/{name.replace('.', '/')}{'/__init__' if module.is_package else ''}.py"
-            for name, module in bundle.modules.items()
-        }
-        yield paths[bundle.entry], {paths[n]: module.source.encode() for n, module in bundle.modules.items()}
-
-
 def _label(component: ConfiguredComponent) -> dict[str, str]:
     """The user's own, if there is one."""
     plain = ConfiguredComponent(component.kind, component.component, component.settings)
     plain.set_label(None, frozenset())
     return {} if plain.bare_label == component.bare_label else {"label": component.bare_label}
-
-
-def _brief(component: dict[str, Any]) -> Any:
-    return component if len(component) > 1 else component["name"]
 
 
 def _numbers(values: list[Any]) -> str:
@@ -248,21 +222,3 @@ def _numbers(values: list[Any]) -> str:
 
 def _whole(value: Any) -> Any:
     return [_whole(item) for item in value] if isinstance(value, list) else encode(value, {})
-
-
-def _flow(value: Any) -> str:
-    """As YAML, on one line."""
-    text = yaml.dump([value], Dumper=_OneLine, default_flow_style=True, width=float("inf"), sort_keys=False)
-    return text.strip()[1:-1]
-
-
-class _OneLine(yaml.SafeDumper):
-    """Quotes all text but plain words, since the sweep's reader takes more for numbers than PyYAML does."""
-
-
-_OneLine.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, None if re.fullmatch(r"[a-z_][a-z0-9_]*", text) else '"'
-    ),
-)

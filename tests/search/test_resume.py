@@ -66,7 +66,7 @@ def test_shards_of_changing_splits_fill_one_folder_and_damage_is_mended(tmp_path
     early.write_bytes(content)
     finding = next((tmp_path / "findings").iterdir())
     finding.write_bytes(finding.read_bytes()[:-9])
-    next((tmp_path / "worst").iterdir()).write_text("T: 1")
+    next((tmp_path / "worst").iterdir()).unlink()
     assert search(tmp_path).computed == first.computed
     assert early.name in caplog.text
     assert finding.name in caplog.text

@@ -1,0 +1,93 @@
+"""Writing a sweep file: its values as YAML, and copies of the plug-ins and data files that it names."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import yaml
+
+from momab_dist.config.encoding import FILE, decode, is_file
+from momab_dist.digests import canonical, digest, short
+from momab_dist.plugins.bundle import Bundle
+
+SOURCES = "sources"
+
+
+class Copies:
+    """Collects the files that a sweep file needs, in directories of sources/ that are named by their hashes.
+
+    Args:
+        blobs: The plug-in texts, data files and large arrays.
+        up: The way from the sweep file to the folder that holds sources/, such as "../".
+        suffix: Is added to the name of each directory.
+    """
+
+    def __init__(self, blobs: Mapping[str, bytes], up: str = "", suffix: str = "") -> None:
+        self._blobs, self._up, self._suffix = blobs, up, suffix
+        self.files: dict[str, bytes] = {}
+
+    def settings(self, encoded: Mapping[str, Any]) -> dict[str, Any]:
+        """A component's settings as a sweep file gives them."""
+        return {
+            name: self._data_file(value) if is_file(value) else decode(value, self._blobs)
+            for name, value in encoded.items()
+        }
+
+    def plugins(self, keys: Iterable[str | None]) -> list[str]:
+        """The path of each plug-in. Its modules are laid out so that they import one another as before."""
+        bundles = [Bundle.from_blob(self._blobs[key]) for key in dict.fromkeys(keys) if key]
+        modules = {name: module.source for bundle in bundles for name, module in bundle.modules.items()}
+        # A plug-in that imports another must share its folder, and two modules of one name cannot.
+        shared, entries = agree(bundles), []
+        for bundle in bundles:
+            root = self._directory(digest(canonical(modules)) if shared else bundle.digest)
+            for name, module in bundle.modules.items():
+                path = f"{root}/{name.replace('.', '/')}{'/__init__' if module.is_package else ''}.py"
+                self.files[path] = module.source.encode()
+                if name == bundle.entry:
+                    entries.append(self._up + path)
+        return list(dict.fromkeys(entries))
+
+    def _data_file(self, value: Mapping[str, str]) -> str:
+        path = f"{self._directory(value[FILE])}/{PurePath(value['name']).name}"
+        self.files[path] = self._blobs[value[FILE]]
+        return self._up + path
+
+    def _directory(self, key: str) -> str:
+        return f"{SOURCES}/{short(key)}{self._suffix}"
+
+
+def agree(bundles: Iterable[Bundle]) -> bool:
+    """Whether modules of one name have one text."""
+    modules = {(name, module.source) for bundle in bundles for name, module in bundle.modules.items()}
+    return len(modules) == len(dict(modules))
+
+
+def brief_component(component: dict[str, Any]) -> Any:
+    """A component's mapping, or its name if that is all."""
+    return component if len(component) > 1 else component["name"]
+
+
+def flow(value: Any) -> str:
+    """As YAML, on one line."""
+    text = yaml.dump([value], Dumper=_OneLine, default_flow_style=True, width=float("inf"), sort_keys=False)
+    return text.strip()[1:-1]
+
+
+class _OneLine(yaml.SafeDumper):
+    """Quotes all text but plain words, since the sweep's reader takes more for numbers than PyYAML does."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_OneLine.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, None if re.fullmatch(r"[a-z_][a-z0-9_]*", text) else '"'
+    ),
+)
+_OneLine.add_representer(np.ndarray, lambda dumper, array: dumper.represent_list(array.tolist()))
+_OneLine.add_multi_representer(float, yaml.SafeDumper.represent_float)

@@ -1,0 +1,62 @@
+"""Files that people may edit, such as a worst case or a report. An edited one is never overwritten.
+
+The last line of such a file is its seal: a comment with a hash of the lines above.
+"""
+
+import logging
+from collections.abc import Callable, Mapping
+from itertools import count
+
+from momab_dist.store.files import content_hash
+from momab_dist.store.folder import Folder
+from momab_dist.text import printable
+
+_log = logging.getLogger(__name__)
+
+Files = Mapping[str, bytes]
+"""Content by its name in a folder."""
+
+SEAL = "momab may replace this file until it is edited"
+
+
+def sealed(text: str, comment: str = "# {}") -> bytes:
+    """The text with its seal. `comment` is the form of a comment in its language."""
+    body = text.removesuffix("\n").encode()
+    return body + f"\n{comment.format(f'{SEAL}: {content_hash(body)}')}\n".encode()
+
+
+def content_of(folder: Folder, name: str) -> bytes:
+    """A file that is not there counts as empty."""
+    return folder.read(name).to_pybytes() if folder.exists(name) else b""
+
+
+def edited(folder: Folder, files: Files) -> list[str]:
+    """The names under which the folder has something that writing `files` would destroy."""
+    return [
+        name for name, new in files.items() if (old := content_of(folder, name)) != new and _is_edited(old)
+    ]
+
+
+def beside_edits(folder: Folder, files_with: Callable[[str], Files]) -> Files:
+    """The files for the first suffix of "", "-2", "-3" and so on with which they replace nothing edited."""
+    for number in count(1):
+        files = files_with(f"-{number}" if number > 1 else "")
+        if not (names := edited(folder, files)):
+            break
+        _log.warning(
+            "note: keeping %s, which differs from what momab wrote", printable(f"{folder}/{names[0]}")
+        )
+    return files
+
+
+def write_files(folder: Folder, files: Files) -> None:
+    """Write, in their order, those that are missing or differ."""
+    for name, content in files.items():
+        if not folder.exists(name) or content_of(folder, name) != content:
+            folder.write(name, content)
+
+
+def _is_edited(content: bytes) -> bool:
+    body, _, seal = content.removesuffix(b"\n").rpartition(b"\n")
+    expected = f"{SEAL}: {content_hash(body)}"
+    return bool(content) and seal not in (f"# {expected}".encode(), f"<!-- {expected} -->".encode())
