@@ -12,7 +12,7 @@ from momab_dist.errors import InputError, RunError
 from momab_dist.runner.command import Command
 from momab_dist.runner.pool import Done, Failed, Fault, Pool, Status
 from momab_dist.runner.shards import Shard
-from momab_dist.search.conclusion import Conclusion, finding_digest, write_worst_case
+from momab_dist.search.conclusion import Conclusion, finding_digest, renew_worst_case, write_worst_case
 from momab_dist.search.evaluator import Stage
 from momab_dist.search.file import read_search
 from momab_dist.search.job import CrossScore, RunTrials, SearchJob, SelectAndScore
@@ -196,8 +196,10 @@ class _SearchCommand(Command):
                 for cross in conclusion.cross_tasks(outcome.result):
                     pool.submit(cross)
             if conclusion.is_ready:
-                self.findings[search.id] = finding = conclusion.finding(self.sweep.text)
-                write_worst_case(self.folder, search, finding, self.sweep)
+                finding = conclusion.finding(self.sweep.text)
+                self.findings[search.id] = finding = write_worst_case(
+                    self.folder, search, finding, self.sweep
+                )
                 record_finding(self.folder, finding)
 
     def _selection_tasks(self, conclusions: list[Conclusion]) -> Iterator[SelectAndScore]:
@@ -213,8 +215,7 @@ class _SearchCommand(Command):
         stored = {finding.digest: finding for finding in findings}
         for search in self.searches:
             if finding := stored.get(finding_digest(search, self.compared[search.study])):
-                self.findings[search.id] = finding
-                write_worst_case(self.folder, search, finding, self.sweep)
+                self.findings[search.id] = renew_worst_case(self.folder, search, finding, self.sweep)
 
     def _tick(self, status: Status) -> None:
         self._writer.check()
