@@ -51,7 +51,7 @@ class Dataset:
         if not parts:
             raise InputError(f"no runs are stored in {listing(folders) or 'the table'}")
         stored = pa.concat_tables(table.cast(firsts[0].schema) for table in firsts).to_pandas()
-        self.cells, self.twins = index_cells(stored.drop_duplicates("cell"), self.plans, self._specs)
+        self.cells, self.twins = index_cells(stored.drop_duplicates("cell"), self.plans, self.specs)
         self._digests = pd.Index(self.cells["cell"])
 
         self._keys, rows = np.unique(np.concatenate(list(map(self._keys_of, parts))), return_index=True)
@@ -72,7 +72,7 @@ class Dataset:
             axis: dict(zip(stored[axis].tolist(), stored["cell"].tolist(), strict=True)) for axis in LABELS
         }
         wanted = {cell for cells in examples.values() for cell in cells.values()}
-        specs = self._specs(wanted)
+        specs = self.specs(wanted)
         if not wanted <= specs.keys():
             raise InputError(_GONE)
         return {
@@ -83,7 +83,7 @@ class Dataset:
             for axis, cells in examples.items()
         }
 
-    def _specs(self, cells: Container[str] | None = None) -> dict[str, Any]:
+    def specs(self, cells: Container[str] | None = None) -> dict[str, Any]:
         """The decoded spec of some stored cells, or of all."""
         return {
             row["cell"]: json.loads(row["spec"])

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from momab_dist import __version__
-from momab_dist.cli import run, show
+from momab_dist.cli import housekeeping, run, show
 from momab_dist.cli.list import list_components
 from momab_dist.errors import InputError, RunError
 from momab_dist.text import printable
@@ -34,6 +34,9 @@ app.command()(run.search)
 app.command()(show.summary)
 app.command()(show.report)
 app.command()(show.replay)
+app.command()(housekeeping.prune)
+app.command()(housekeeping.merge)
+app.command()(housekeeping.export)
 app.command("list")(list_components)
 app.command()(run.init)
 

@@ -137,7 +137,8 @@ class Restorer:
         configured.label = stored["label"]
         return configured
 
-    def _kind(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+    def stored_kind(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+        """The class that a component's decoded spec names, whichever version of it is here."""
         name = stored["name"]
         kind: ComponentType | None
         if "plugin" in stored:
@@ -159,6 +160,10 @@ class Restorer:
             kind = ComponentType(builtins(axis)[name]) if name in builtins(axis) else None
         if kind is None:
             raise InputError(f"this release has no {axis} named {name!r}. {_RERUN}")
+        return kind
+
+    def _kind(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+        name, kind = stored["name"], self.stored_kind(axis, stored)
         if kind.revision != stored["revision"]:
             raise InputError(
                 f"this cell was run by revision {stored['revision']} of {name}, "

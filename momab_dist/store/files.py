@@ -130,6 +130,13 @@ def scan(folder: Folder, directory: str, wanted: Callable[[Any], bool] | None = 
                 yield file
 
 
+def load_file(folder: Folder, name: str) -> Stored | None:
+    """One file, or None if it is damaged or gone."""
+    with suppress(FileNotFoundError):
+        return _load(folder, name, None)
+    return None
+
+
 def holds(folder: Folder, directory: str) -> bool:
     """Whether a directory has any file, counting whole ones that were set aside."""
     return bool(folder.names(directory)) or any(scan(folder, directory))

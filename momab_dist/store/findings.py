@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from momab_dist.store.files import encode, scan
+from momab_dist.store.files import Stored, encode, scan
 from momab_dist.store.folder import Folder
 
 SEARCH_KEYS = ("space", "adversary", "K", "D", "T", "objective", "sampler", "seed")
@@ -105,7 +105,7 @@ def record_finding(folder: Folder, finding: Finding) -> None:
 
 def all_findings(folder: Folder) -> list[Finding]:
     """Superseded findings too."""
-    return [_finding(file.note | file.added) for file in scan(folder, DIRECTORY)]
+    return [finding_in(file) for file in scan(folder, DIRECTORY)]
 
 
 def read_findings(folder: Folder) -> list[Finding]:
@@ -118,7 +118,8 @@ def newest_findings(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(newest, key=lambda found: (found.K, found.D, found.T, found.study, found.position))
 
 
-def _finding(note: dict[str, Any]) -> Finding:
+def finding_in(file: Stored) -> Finding:
+    note = file.note | file.added
     nested: dict[str, Any] = {
         "score": Estimate(**note["score"]),
         "random": note["random"] and Estimate(**note["random"]),

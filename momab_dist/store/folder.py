@@ -21,9 +21,9 @@ from momab_dist.paths import user_path
 Location = str | os.PathLike[str]
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+SCRATCH = ".tmp"
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
-_SCRATCH = ".tmp"
 _ABANDONED_AFTER = 3600.0
 
 
@@ -116,7 +116,7 @@ class Folder:
                 with self._system.open_output_stream(self._full(name), compression=None) as stream:
                     stream.write(data)
             else:
-                _write_atomically(self.path / name, data, self.path / _SCRATCH)
+                _write_atomically(self.path / name, data, self.path / SCRATCH)
 
     def move(self, name: str, new_name: str) -> None:
         with self._explained("move", name):
@@ -136,7 +136,7 @@ class Folder:
     def remove_drafts(self) -> None:
         """Delete the half-written files that killed processes left behind."""
         if self.path is not None:
-            for path in (self.path / _SCRATCH).glob("*.tmp"):
+            for path in (self.path / SCRATCH).glob("*.tmp"):
                 with suppress(FileNotFoundError):
                     if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                         path.unlink()

@@ -49,6 +49,10 @@ class RunSet:
     def count(self, cell: str) -> int:
         return sum(map(len, self._ranges.get(cell, ())))
 
+    def stop(self, cell: str) -> int:
+        """One past the cell's last replicate."""
+        return max(map(_stop, self._ranges.get(cell, ())), default=0)
+
     def add(self, cell: str, start: int, stop: int) -> None:
         ranges = self._ranges.setdefault(cell, [])
         first, last = bisect_left(ranges, start, key=_stop), bisect_right(ranges, stop, key=_start)

@@ -32,7 +32,7 @@ TRIALS = pa.schema(
         ("point", pa.list_(pa.float64())),  # in the order of `Finding.parameters`
     ]
 )
-_KEY = ("search", "sampler", "trial")
+KEY = ("search", "sampler", "trial")
 
 
 def encode_trials(table: pa.Table) -> Encoded:
@@ -45,7 +45,7 @@ def iter_trials(
     """The trials of some searches or of all, a file at a time. One that was stored twice comes twice."""
     wanted = None if searches is None else set(searches)
     for file in scan(folder, DIRECTORY, None if wanted is None else lambda held: not wanted.isdisjoint(held)):
-        table = file.table(columns and list(dict.fromkeys([*_KEY, *columns])))
+        table = file.table(columns and list(dict.fromkeys([*KEY, *columns])))
         if wanted is not None:
             table = table.filter(pc.is_in(table["search"], pa.array(wanted, pa.string())))
         yield table.cast(pa.schema(map(TRIALS.field, table.column_names)))
@@ -55,8 +55,8 @@ def read_trials(
     folder: Folder, searches: Collection[str] | None = None, columns: Sequence[str] | None = None
 ) -> pa.Table:
     """Each trial once, sorted by search, sampler and trial. Those three columns always come."""
-    empty = TRIALS.empty_table().select(list(dict.fromkeys([*_KEY, *columns])) if columns else TRIALS.names)
+    empty = TRIALS.empty_table().select(list(dict.fromkeys([*KEY, *columns])) if columns else TRIALS.names)
     table = pa.concat_tables([empty, *iter_trials(folder, searches, columns)])
-    keys = table.select(_KEY).append_column("row", pa.array(np.arange(table.num_rows)))
-    first = keys.group_by(_KEY).aggregate([("row", "min")]).sort_by([(key, "ascending") for key in _KEY])
+    keys = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
+    first = keys.group_by(KEY).aggregate([("row", "min")]).sort_by([(key, "ascending") for key in KEY])
     return table.take(first["row_min"])

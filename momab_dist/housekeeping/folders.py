@@ -1,0 +1,21 @@
+"""What the housekeeping commands need to know of a results folder."""
+
+from momab_dist.results import sources_of
+from momab_dist.store.editable import content_of
+from momab_dist.store.folder import Folder, Location
+
+TIMINGS, SNAPSHOTS = "timings", "snapshots"
+BESIDE = "merged"
+"""Holds a numbered directory of worst cases for each merged folder whose names were taken."""
+
+
+def results_folder(location: Location) -> Folder:
+    """The folder, which must hold results."""
+    (folder,) = sources_of(location)
+    return folder
+
+
+def worst_cases(folder: Folder) -> dict[str, bytes]:
+    """The searches' sweep files as they are now, after the plug-ins and data that they name."""
+    names = [name for directory in ("sources", "worst", BESIDE) for name in folder.tree(directory)]
+    return {name: content_of(folder, name) for name in names}

@@ -1,0 +1,185 @@
+"""`momab prune`: deletes what no analysis shows. A file goes only once the rows to keep are in a new one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from momab_dist.housekeeping.folders import SNAPSHOTS, TIMINGS, results_folder
+from momab_dist.store import findings, plans, runs, trials
+from momab_dist.store.files import BLOBS, DAMAGED, Stored, aside, encode, hash_in, is_whole, load_file, scan
+from momab_dist.store.folder import Folder, Location, locked
+from momab_dist.store.repair import repairing
+from momab_dist.text import counted
+
+_HASHED = (
+    *runs.DIRECTORIES,
+    plans.DIRECTORY,
+    trials.DIRECTORY,
+    findings.DIRECTORY,
+    TIMINGS,
+    SNAPSHOTS,
+    BLOBS,
+)
+_BLOB_KEY = re.compile(r"[0-9a-f]{64}")
+
+
+class Kind(Enum):
+    SUPERSEDED = "superseded versions", "run"
+    TWICE = "stored twice", "run"
+    DAMAGED = "damaged", "file"
+    BLOBS = "unused plug-ins and data", "file"
+    SNAPSHOTS = "obsolete snapshots", "file"
+    TIMINGS = "timings of removed cells", "row"
+
+    def __init__(self, heading: str, unit: str) -> None:
+        self.heading, self.unit = heading, unit
+
+
+@dataclass
+class Amount:
+    count: int = 0
+    bytes: float = 0
+    """For some rows of a file, their share of its size."""
+
+
+def prune_folder(location: Location, *, delete: bool) -> tuple[dict[Kind, Amount], list[str]]:
+    """What can go from a folder, and notes on what has to stay. Only under `delete` is anything written."""
+    folder = results_folder(location)
+    if not delete:
+        return _Pruning(folder, delete=False, is_alone=folder.path is not None).run()
+    with locked(folder) as is_alone, repairing(folder):
+        return _Pruning(folder, delete=True, is_alone=is_alone).run()
+
+
+class _Pruning:
+    """One pass over a folder. Unless it `is_alone`, a sweep may be adding to the folder meanwhile."""
+
+    def __init__(self, folder: Folder, *, delete: bool, is_alone: bool) -> None:
+        self._folder, self._delete, self._is_alone = folder, delete, is_alone
+        self._waste: dict[Kind, Amount] = defaultdict(Amount)
+        self._notes: list[str] = []
+        self._used_blobs: set[str] = set()
+
+    def run(self) -> tuple[dict[Kind, Amount], list[str]]:
+        planned = plans.planned_cells(plans.read_plans(self._folder))
+        stored, complete = runs.stored_and_complete_runs(self._folder)
+        older = set(planned.filter(~pc.field("newest"))["cell"].to_pylist())
+        replaced = self._replaced(planned, stored)
+        known = {*planned["cell"].to_pylist(), *stored}
+
+        def is_gone(cell: str) -> bool:
+            return cell in replaced or (self._is_alone and cell not in known)
+
+        kept = set(stored) - replaced
+        for directory in runs.DIRECTORIES:
+            self._prune_runs(directory, replaced)
+        self._prune_timings(is_gone)
+        self._prune_snapshots(lambda cell: cell in older or is_gone(cell), complete)
+        self._prune_damaged()
+        self._prune_blobs(kept)
+        return dict(self._waste), self._notes
+
+    def _replaced(self, planned: pa.Table, stored: runs.RunSet) -> set[str]:
+        """The older versions whose newest has all its planned runs, and every replicate that they have."""
+        cells = planned.select(["cell", "family", "replicates", "newest"]).to_pylist()
+        newest = {cell["family"]: cell for cell in cells if cell["newest"]}
+        replaced, waiting = set(), 0
+        for old in (cell for cell in cells if not cell["newest"]):
+            new, count = newest[old["family"]], stored.count(old["cell"])
+            if not stored.missing(new["cell"], 0, max(new["replicates"], stored.stop(old["cell"]))):
+                replaced.add(old["cell"])
+            elif count:
+                waiting += 1
+        if waiting:
+            self._notes.append(
+                f"kept: older versions of {counted(waiting, 'cell')}, whose newest versions lack runs. "
+                "Run the sweep to its end, with at least as many replicates as before"
+            )
+        return replaced
+
+    def _prune_runs(self, directory: str, replaced: set[str]) -> None:
+        """A run stays in the file with most columns, and of those in that with fewest rows.
+
+        A file that is written again therefore outranks the one that it replaces, and neither a later pass nor
+        one at the same time deletes it as a copy of that.
+        """
+        ranks = {
+            file.name: (-len(file.columns), sum(stop - start for _, start, stop in file.note), file.name)
+            for file in scan(self._folder, directory)
+        }
+        seen = runs.RunSet()
+        for name in sorted(ranks, key=ranks.__getitem__):
+            if (file := load_file(self._folder, name)) is None:
+                continue
+            is_old = np.repeat([span[0] in replaced for span in file.note], [b - a for _, a, b in file.note])
+            keep = seen.add_new(file.note) & ~is_old
+            self._count_rows(Kind.SUPERSEDED, file, is_old)
+            self._count_rows(Kind.TWICE, file, ~keep & ~is_old)
+            for spec in file.table(["spec"], ["spec"]).filter(keep)["spec"].unique().to_pylist():
+                self._used_blobs.update(_BLOB_KEY.findall(spec))
+            if self._delete and not keep.all():
+                runs.copy_runs(file, keep, self._folder, directory)
+                self._folder.delete(name)
+
+    def _prune_timings(self, is_gone: Callable[[str], bool]) -> None:
+        for file in scan(self._folder, TIMINGS, lambda cells: any(map(is_gone, cells))):
+            table = file.table()
+            gone = np.array([is_gone(cell) for cell in table["cell"].to_pylist()], dtype=bool)
+            self._count_rows(Kind.TIMINGS, file, gone)
+            if self._delete and gone.any():
+                if not gone.all():
+                    cells = [cell for cell in file.note if not is_gone(cell)]
+                    encode(table.filter(~gone), cells, file.added).write(self._folder, TIMINGS)
+                self._folder.delete(file.name)
+
+    def _prune_snapshots(self, is_gone: Callable[[str], bool], stored: runs.RunSet) -> None:
+        for file in scan(self._folder, SNAPSHOTS):
+            cell = file.note["cell"]
+            if is_gone(cell) or not stored.missing(cell, file.note["first"], file.note["stop"]):
+                self._remove(Kind.SNAPSHOTS, file.name)
+
+    def _prune_damaged(self) -> None:
+        """A file is set aside before it is deleted, since a sweep may write its name again at any time."""
+        for directory in (*_HASHED, DAMAGED):
+            for name in filter(hash_in, self._folder.names(directory)):
+                if is_whole(self._folder, name):
+                    continue
+                if self._delete and directory != DAMAGED:
+                    with suppress(FileNotFoundError):
+                        self._folder.move(name, aside(name))
+                else:
+                    self._remove(Kind.DAMAGED, name)
+
+    def _prune_blobs(self, with_runs: set[str]) -> None:
+        """Only rows say which blobs a cell needs, and a sweep writes the blobs first."""
+        names = filter(hash_in, self._folder.names(BLOBS))
+        unused = [n for n in names if hash_in(n) not in self._used_blobs and is_whole(self._folder, n)]
+        if unused and not self._is_alone:
+            planned = plans.planned_cells(plans.read_plans(self._folder)).filter(pc.field("newest"))
+            if not with_runs.issuperset(planned["cell"].to_pylist()):
+                self._notes.append(
+                    "kept: all plug-ins and data. This folder has no lock, and a sweep may need them for "
+                    "cells that have no runs yet"
+                )
+                return
+        for name in unused:
+            self._remove(Kind.BLOBS, name)
+
+    def _count_rows(self, kind: Kind, file: Stored, rows: np.ndarray) -> None:
+        if rows.any():
+            self._waste[kind].count += int(rows.sum())
+            self._waste[kind].bytes += file.data.size * rows.mean()
+
+    def _remove(self, kind: Kind, name: str) -> None:
+        with suppress(FileNotFoundError), self._folder.open(name) as file:
+            self._waste[kind].bytes += file.size()
+            self._waste[kind].count += 1
+        if self._delete:
+            self._folder.delete(name)

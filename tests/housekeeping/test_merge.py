@@ -1,0 +1,95 @@
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+from momab_dist import load, replay, run_sweep
+from momab_dist.housekeeping.merge import merge_folders
+from momab_dist.store.folder import Folder
+from momab_dist.store.runs import encode_runs
+from tests.housekeeping.support import FORMAT, files, kills, plain_runs, rows, search, sweep, upload
+
+
+@pytest.fixture(scope="module")
+def sources(worn, tmp_path_factory):
+    """Folders that share some runs and trials, and have two worst cases of one name."""
+    second, third = tmp_path_factory.mktemp("second"), tmp_path_factory.mktemp("third")
+    sweep(second, replicates=6, T=[50, 70])
+    sweep(third, checkpoints=3, T=[60, 80])
+    search(second)
+    search(third, trials=9)
+    return [worn, second, third]
+
+
+def test_the_result_loads_as_the_folders_do_together(sources, tmp_path, momab):
+    before = list(map(files, sources))
+    assert momab("merge", *sources, "--out", tmp_path).out == f"{tmp_path} holds 40 runs and 18 trials.\n"
+    assert list(map(files, sources)) == before
+    for superseded in (False, True):
+        assert rows(tmp_path, superseded=superseded) == rows(*sources, superseded=superseded)
+    assert plain_runs(tmp_path) == sorted({run for source in sources for run in plain_runs(source)})
+    assert pq.read_table(tmp_path / "trials").num_rows == 18
+    assert pq.read_table(tmp_path / "timings").num_rows == 3
+    assert all(len(replay(tmp_path, cell, 0)) for cell in load(tmp_path).cells["cell"])
+
+    (finding,) = load(tmp_path).searches.findings
+    assert (tmp_path / finding.file).read_text() == next((sources[2] / "worst").iterdir()).read_text()
+    assert files(sources[1] / "worst") == files(tmp_path / "worst")
+
+
+def test_a_kill_at_any_step_is_mended_by_a_rerun(sources, tmp_path, monkeypatch):
+    merge_folders(sources, calm := tmp_path / "calm")
+    place = tmp_path / "killed"
+    for _ in kills(monkeypatch, lambda: merge_folders(sources, place), None, place):
+        merge_folders(sources, place)
+        assert files(place) == files(calm)
+
+
+@pytest.mark.parametrize("run", [sweep, search])
+def test_a_label_with_two_settings_is_refused_before_any_write(tmp_path, momab, run):
+    a, b = (run(tmp_path / str(x), algorithm={"name": "ucb", "alpha": x, "label": "A"}).out for x in (1, 3))
+    result = momab("merge", a, b, "--out", tmp_path / "out")
+    assert (result.code, "'A' stands for different settings" in result.err) == (2, True)
+    assert not (tmp_path / "out").exists()
+    before = files(b)
+    assert (momab("merge", a, "--out", b).code, files(b)) == (2, before)
+
+
+def test_a_source_cannot_be_the_target(worn, momab):
+    assert "given twice" in momab("merge", worn, "--out", worn / "runs" / "..").err
+
+
+def test_a_damaged_file_is_named_and_not_copied(tmp_path, caplog):
+    sweep(tmp_path / "a")
+    (path,) = (tmp_path / "a/runs").iterdir()
+    sweep(tmp_path / "a", replicates=5)
+    path.write_bytes(path.read_bytes()[:-1])
+    assert merge_folders([tmp_path / "a"], tmp_path / "out") == (1, 0)
+    assert (f"{path} is damaged" in caplog.text, path.exists()) == (True, True)
+
+
+def test_a_copy_with_more_columns_completes_a_run(tmp_path):
+    whole = sweep(tmp_path / "whole")
+    narrow = shutil.copytree(whole, tmp_path / "narrow", ignore=shutil.ignore_patterns("runs"))
+    table = pq.read_table(tmp_path / "whole/runs").drop_columns("curve_scalarized_regret")
+    encode_runs(table).write(Folder(narrow), "runs")
+    merge_folders([narrow, whole], tmp_path / "out")
+    merge_folders([tmp_path / "out"], tmp_path / "again")
+    assert rows(tmp_path / "again") == rows(whole)
+    assert len(plain_runs(tmp_path / "again")) == 4
+
+
+def test_folders_of_the_first_release(tmp_path):
+    folders = [FORMAT / "sweep", FORMAT / "search", sweep(tmp_path / "new", algorithm="pareto_ucb")]
+    merge_folders(folders, out := tmp_path / "out")
+    assert rows(out, superseded=True) == rows(*folders, superseded=True)
+    assert load(out).searches.cross().equals(load(FORMAT / "search").cross())
+    assert run_sweep(next(out.glob("worst/bold*")), tmp_path / "worst", 0).computed == 1024
+
+
+def test_to_s3_and_back(sources, s3_url, tmp_path):
+    there = s3_url.replace("results", "merged")
+    merge_folders([*sources[:2], upload(sources[2], s3_url)], there)
+    merge_folders([there], tmp_path)
+    assert rows(tmp_path) == rows(*sources)
+    assert (tmp_path / load(tmp_path).searches.findings[0].file).is_file()
