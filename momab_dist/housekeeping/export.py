@@ -36,7 +36,7 @@ _CHANGED = "since momab-dist, a package or a value that a plug-in reads has chan
 
 
 def export_folder(location: Location, target: Folder) -> tuple[dict[str, str], list[str]]:
-    """Write the files. Returns each YAML file's command, "sweep" or "search", and notes on what is missing."""
+    """Write the files, and return each YAML file's command and the notes on what falls short."""
     folder = results_folder(location)
     export = _Export(folder)
     if holds(folder, runs.DIRECTORY):
