@@ -27,6 +27,8 @@ from momab_dist.errors import InputError
 from momab_dist.labels import PER_RUN, spellings
 from momab_dist.limits import MAX_CELLS
 
+_NUMBERS = ("K", "D", "T", "seed")
+
 
 @dataclass(eq=False)
 class AxisEntry:
@@ -36,7 +38,7 @@ class AxisEntry:
     `fixed`.
     """
 
-    kind: ComponentType
+    type: ComponentType
     place: SourceLocation
     folder: Path
     label: str | None = None
@@ -48,7 +50,7 @@ class AxisEntry:
     _large: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.blobs |= self.kind.blobs
+        self.blobs |= self.type.blobs
 
     @property
     def count(self) -> int:
@@ -61,11 +63,11 @@ class AxisEntry:
         goes to the Gaussian one.
         """
         varied, never_used = self._varied(), set(self.places)
-        lenient = self.kind.cls.axis == "regime" and any(self.kind.parameters[n].words for n in self.swept)
+        lenient = self.type.cls.axis == "regime" and any(self.type.parameters[n].words for n in self.swept)
         for values in product(*self.swept.values()):
             given = self.fixed.copy()
             for name, value in zip(self.swept, values, strict=True):
-                given[name] = self.kind.parameters[name].coerce(value, self.places[name])
+                given[name] = self.type.parameters[name].coerce(value, self.places[name])
             component: Any = self._validate(given, lenient)
             unused = component.given_but_unused() if lenient else ()
             never_used.intersection_update(unused)
@@ -83,15 +85,15 @@ class AxisEntry:
         self, given: dict[str, Any], lenient: bool = False, without: Collection[str] = ()
     ) -> Component:
         values = {name: value for name, value in given.items() if name not in without}
-        return self.kind.validate(values, self.folder, self.place, self.places, lenient)
+        return self.type.validate(values, self.folder, self.place, self.places, lenient)
 
     def _varied(self) -> frozenset[str]:
         """The parameters that the user's label does not pin down."""
-        return frozenset({*self.swept, *self.kind.cls.always_labelled} - set(self.fixed))
+        return frozenset({*self.swept, *self.type.cls.always_labelled} - set(self.fixed))
 
     def _configured(self, component: Component, varied: frozenset[str]) -> ConfiguredComponent:
         try:
-            settings = settings_of(self.kind, component, self.blobs, self._large)
+            settings = settings_of(self.type, component, self.blobs, self._large)
         except InputError as error:
             raise self.place.error(str(error)) from None
         # Arrays and files are read and hashed once, however many components share them.
@@ -100,7 +102,7 @@ class AxisEntry:
                 self._large[name] = settings[name]
                 if is_file(settings[name]):
                     self.fixed[name] = getattr(component, name)
-        configured = ConfiguredComponent(self.kind, component, settings)
+        configured = ConfiguredComponent(self.type, component, settings)
         configured.set_label(self.label, varied)
         return configured
 
@@ -115,16 +117,16 @@ def read_entry(axis: Axis, value: Any, place: SourceLocation, catalogue: Catalog
     if isinstance(value, Component):
         value = {"name": type(value)} | {name: getattr(value, name) for name in value.model_fields_set}
     if not isinstance(value, Mapping):
-        return AxisEntry(catalogue.kind(axis, value, place), place, catalogue.folder)
+        return AxisEntry(catalogue.component_type(axis, value, place), place, catalogue.folder)
 
     key = next((key for key in value if find(key, ["name"])), None)
     if key is None:
         raise place.error(f"`name` is missing from {shown(value)}. Write {{name: NAME, PARAMETER: VALUE}}")
-    entry = AxisEntry(catalogue.kind(axis, value[key], place / key), place, catalogue.folder)
-    parameters = entry.kind.parameters
+    entry = AxisEntry(catalogue.component_type(axis, value[key], place / key), place, catalogue.folder)
+    parameters = entry.type.parameters
     extras = ["label", "instances"] if "instance" in parameters else ["label"]
     rest = {other: item for other, item in value.items() if other != key}
-    given = fields(rest, place, [*parameters, *extras], f"parameter of {entry.kind.name}:")
+    given = fields(rest, place, [*parameters, *extras], f"parameter of {entry.type.name}:")
     for name, (item, where) in given.items():
         if name in parameters:
             entry.places[name] = where
@@ -155,20 +157,20 @@ class Exclusion:
     """One item of `exclude`. It matches the cells that agree with it on every axis that it names."""
 
     place: SourceLocation
-    sizes: dict[str, set[int]] = field(default_factory=dict)
+    numbers: dict[str, set[int]] = field(default_factory=dict)
     components: dict[Axis, list[dict[str, Any]]] = field(default_factory=dict)
     has_matched: bool = False
 
     def covers(self, entry: AxisEntry, configured: ConfiguredComponent) -> bool:
-        patterns = self.components.get(configured.kind.cls.axis)
+        patterns = self.components.get(configured.type.cls.axis)
         return patterns is None or any(
             all(_agrees(entry, configured, key, wanted) for key, wanted in pattern.items())
             for pattern in patterns
         )
 
-    def covers_size(self, K: int, D: int, T: int) -> bool:
-        size = {"K": K, "D": D, "T": T}
-        return all(size[name] in values for name, values in self.sizes.items())
+    def covers_numbers(self, K: int, D: int, T: int, seed: int) -> bool:
+        own = {"K": K, "D": D, "T": T, "seed": seed}
+        return all(own[name] in values for name, values in self.numbers.items())
 
 
 def read_exclusions(given: Mapping[str, RawValue]) -> list[Exclusion]:
@@ -176,10 +178,10 @@ def read_exclusions(given: Mapping[str, RawValue]) -> list[Exclusion]:
 
 
 def _exclusion(value: Any, place: SourceLocation) -> Exclusion:
-    given = fields(value, place, ("K", "D", "T", *COMPONENT_AXES), "axis")
+    given = fields(value, place, (*_NUMBERS, *COMPONENT_AXES), "axis")
     if not given:
         raise place.error("this would exclude every cell. Name an axis, such as {algorithm: ucb}")
-    exclusion = Exclusion(place, {name: set(sizes(name, *given[name])) for name in "KDT" if name in given})
+    exclusion = Exclusion(place, {name: set(sizes(name, *given[name])) for name in _NUMBERS if name in given})
     for axis in COMPONENT_AXES:
         if axis in given:
             exclusion.components[axis] = [_pattern(*item) for item in located(*given[axis])]
@@ -195,15 +197,15 @@ def _pattern(value: Any, place: SourceLocation) -> dict[str, Any]:
 
 
 def _agrees(entry: AxisEntry, configured: ConfiguredComponent, key: str, wanted: Any) -> bool:
-    kind = configured.kind
+    component_type = configured.type
     if fold(key) in ("name", "label"):
         wanted = name_of(wanted) if isinstance(wanted, type) else wanted
-        names = [entry.label or "", *spellings(configured.label, kind.cls.axis)]
-        return any(find(wanted, [name]) for name in (kind.name, *names))
-    name = find(key, kind.parameters)
+        names = [entry.label or "", *spellings(configured.label, component_type.cls.axis)]
+        return any(find(wanted, [name]) for name in (component_type.name, *names))
+    name = find(key, component_type.parameters)
     if name is None:
         return False
-    parameter, actual = kind.parameters[name], configured.encoded(name)
+    parameter, actual = component_type.parameters[name], configured.encoded(name)
     options = wanted if is_list(wanted) and parameter.is_single else [wanted]
     actual = actual["name"] if is_file(actual) else actual
     return any(encode(parameter.coerce(option, entry.place), {}) == actual for option in options)

@@ -63,7 +63,7 @@ class Catalogue:
     def classes(self, axis: Axis) -> dict[str, type[Component]]:
         return registry(axis) | {name: cls for name, (cls, _) in self._plugins[axis].items()}
 
-    def kind(self, axis: Axis, given: Any, place: SourceLocation) -> ComponentType:
+    def component_type(self, axis: Axis, given: Any, place: SourceLocation) -> ComponentType:
         """Look up a name or a class."""
         if isinstance(given, type) and issubclass(given, Component):
             if given.axis != axis:
@@ -85,9 +85,9 @@ def type_of(cls: type[Component]) -> ComponentType:
     if cls.is_builtin():
         return ComponentType(cls)
     plugin = plugin_of(cls)
-    kind = type_in_plugin(plugin, cls) if plugin else type_without_file(cls)
-    check_conventions(kind.cls)
-    return kind
+    found = type_in_plugin(plugin, cls) if plugin else type_without_file(cls)
+    check_conventions(found.cls)
+    return found
 
 
 @cache

@@ -50,7 +50,7 @@ class Cell:
     @property
     def users_code(self) -> frozenset[str]:
         """The versions of those of its components that are not built in."""
-        sources = self.regime.kind.source, self.adversary.kind.source, self.algorithm.kind.source
+        sources = self.regime.type.source, self.adversary.type.source, self.algorithm.type.source
         return frozenset(filter(None, sources))
 
     def _digest(self, components: str) -> str:
@@ -86,7 +86,7 @@ class Cell:
         return (
             f"K={self.K}, D={self.D}, T={self.T}, regime={self.regime.label}, "
             f"adversary={self.adversary.label}, algorithm={self.algorithm.label}"
-        )
+        ) + (f", seed={self.seed}" if self.seed else "")
 
 
 _RERUN = "Install the release that made it (`momab report` names it), or run the sweep again"
@@ -128,13 +128,15 @@ class Restorer:
 
     def _restore(self, axis: Axis, spec: str) -> ConfiguredComponent:
         stored = json.loads(spec)
-        kind, place = self._kind(axis, stored), SourceLocation() / stored["label"]
+        component_type, place = self._current_type(axis, stored), SourceLocation() / stored["label"]
         settings = stored["settings"]
         large = {name: value for name, value in settings.items() if isinstance(value, list | dict)}
         given = settings | {name: self._decoded(json.dumps(value)) for name, value in large.items()}
-        given = {name: kind.parameters[name].coerce(value, place) for name, value in given.items()}
-        component = kind.validate(given, Path(), place, {})
-        configured = ConfiguredComponent(kind, component, settings_of(kind, component, {}, large))
+        given = {name: component_type.parameters[name].coerce(value, place) for name, value in given.items()}
+        component = component_type.validate(given, Path(), place, {})
+        configured = ConfiguredComponent(
+            component_type, component, settings_of(component_type, component, {}, large)
+        )
         if configured.digest != stored["digest"]:
             raise place.error(
                 "validating its parameters a second time changed them. "
@@ -143,40 +145,45 @@ class Restorer:
         configured.label = stored["label"]
         return configured
 
-    def _kind(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+    def stored_type(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+        """The class that a component's decoded spec names, whichever version of it is here."""
         name = stored["name"]
-        kind: ComponentType | None
+        component_type: ComponentType | None
         if "plugin" in stored:
             plugin = load_blob(self._blobs[stored["plugin"]], self._folder)
-            kind = next(
+            component_type = next(
                 (type_in_plugin(plugin, cls) for cls in plugin.named if (cls.axis, cls.name) == (axis, name)),
                 None,
             )
         elif "home" in stored:
-            kind = recall_type(stored["source"]) or type_without_file(_imported(stored["home"]))
+            component_type = recall_type(stored["source"]) or type_without_file(_imported(stored["home"]))
         elif "source" in stored:
-            kind = recall_type(stored["source"])
-            if kind is None:
+            component_type = recall_type(stored["source"])
+            if component_type is None:
                 raise InputError(
                     f"{stored['label']} was defined in a notebook or script, so its code was not stored. "
                     "Only the process that ran it can run it again: put the class in a plug-in file"
                 )
         else:
-            kind = ComponentType(builtins(axis)[name]) if name in builtins(axis) else None
-        if kind is None:
+            component_type = ComponentType(builtins(axis)[name]) if name in builtins(axis) else None
+        if component_type is None:
             raise InputError(f"this release has no {axis} named {name!r}. {_RERUN}")
-        if kind.revision != stored["revision"]:
+        return component_type
+
+    def _current_type(self, axis: Axis, stored: dict[str, Any]) -> ComponentType:
+        name, component_type = stored["name"], self.stored_type(axis, stored)
+        if component_type.revision != stored["revision"]:
             raise InputError(
                 f"this cell was run by revision {stored['revision']} of {name}, "
-                f"and this is revision {kind.revision}, which gives other results. {_RERUN}"
+                f"and this is revision {component_type.revision}, which gives other results. {_RERUN}"
             )
-        if kind.source != stored.get("source"):
+        if component_type.source != stored.get("source"):
             raise InputError(
                 f"{stored['label']} is not the same code here as where the sweep began. "
                 "A value that it reads from a file, the environment or a random draw, "
                 "or a package that it uses, differs. Make them the same, or run the sweep again"
             )
-        return kind
+        return component_type
 
 
 def _imported(home: str) -> Any:

@@ -56,7 +56,7 @@ class ConfiguredComponent:
     """One value on the regime, adversary or algorithm axis. Many cells share it.
 
     Attributes:
-        kind: Its class and the version of that.
+        type: Its class and the version of that.
         settings: The encoded parameters that are not at their defaults. So a parameter that a later
             release adds leaves the digests of old cells as they are.
         digest: Covers the name, the settings, the content of any data file and the version of the code.
@@ -64,10 +64,10 @@ class ConfiguredComponent:
         version: The digest that the label shows. A built-in has none, unless `add_version` gives it one.
     """
 
-    __slots__ = ("_text", "component", "digest", "family", "kind", "label", "settings", "version")
+    __slots__ = ("_text", "component", "digest", "family", "label", "settings", "type", "version")
 
-    def __init__(self, kind: ComponentType, component: Component, settings: dict[str, Any]) -> None:
-        self.kind, self.component, self.settings = kind, component, settings
+    def __init__(self, component_type: ComponentType, component: Component, settings: dict[str, Any]) -> None:
+        self.type, self.component, self.settings = component_type, component, settings
         self._text = with_file_names = with_file_contents = canonical(settings)
         files = (
             [name for name, value in settings.items() if is_file(value)] if FILE in with_file_contents else []
@@ -77,25 +77,25 @@ class ConfiguredComponent:
             with_file_names = canonical(settings | {name: settings[name]["name"] for name in files})
             with_file_contents = canonical(settings | contents)
 
-        code = f"{kind.revision} {kind.source}"
-        self.family, self.digest = _digests(kind.name, with_file_names, with_file_contents, code)
-        engine, _ = revisions_of(kind.cls.axis, kind.name, {ENGINE: REVISION})
-        is_users = kind.source or files
+        code = f"{component_type.revision} {component_type.source}"
+        self.family, self.digest = _digests(component_type.name, with_file_names, with_file_contents, code)
+        engine, _ = revisions_of(component_type.cls.axis, component_type.name, {ENGINE: REVISION})
+        is_users = component_type.source or files
         self.version = digest(f"{code} {engine} {list(contents.values())}") if is_users else None
-        self.label = kind.name
+        self.label = component_type.name
 
     def set_label(self, base: str | None, varied: frozenset[str]) -> None:
         """Set the label: the component's name with all its settings.
 
         If the user gave a label, that is the `base`, and only the `varied` parameters are added to it.
         """
-        wanted = varied if base else {*self.settings, *self.kind.cls.always_labelled}
+        wanted = varied if base else {*self.settings, *self.type.cls.always_labelled}
         # An adaptive default that is given is a setting in some regimes only, so the label must tell.
         if base:
-            defaults = {name: self.kind.parameters[name].encoded_default for name in self.settings}
+            defaults = {name: self.type.parameters[name].encoded_default for name in self.settings}
             wanted = {*wanted, *(name for name in defaults if self.settings[name] == defaults[name])}
-        shown = {name: self.encoded(name) for name in self.kind.parameters if name in wanted}
-        self.label = make_label(base or self.kind.name, shown, self.version)
+        shown = {name: self.encoded(name) for name in self.type.parameters if name in wanted}
+        self.label = make_label(base or self.type.name, shown, self.version)
 
     @property
     def bare_label(self) -> str:
@@ -104,7 +104,7 @@ class ConfiguredComponent:
 
     def add_version(self, installed: Revisions) -> None:
         """Put the version into the label of a built-in."""
-        self.version = builtin_version(self.kind.cls.axis, self.kind.name, installed)
+        self.version = builtin_version(self.type.cls.axis, self.type.name, installed)
         self.label += f"@{short(self.version)}"
 
     def digests_at(self, revisions: Revisions) -> tuple[str, str]:
@@ -112,24 +112,24 @@ class ConfiguredComponent:
 
         It must have no data file.
         """
-        _, revision = revisions_of(self.kind.cls.axis, self.kind.name, revisions)
-        text = canonical(settings_at(revision, self.kind.name, self.settings))
-        return _digests(self.kind.name, text, text, f"{revision} {self.kind.source}")
+        _, revision = revisions_of(self.type.cls.axis, self.type.name, revisions)
+        text = canonical(settings_at(revision, self.type.name, self.settings))
+        return _digests(self.type.name, text, text, f"{revision} {self.type.source}")
 
     def encoded(self, name: str) -> Any:
         """A parameter's value as JSON holds it, whether or not it is at its default."""
-        return self.settings.get(name, self.kind.parameters[name].encoded_default)
+        return self.settings.get(name, self.type.parameters[name].encoded_default)
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The name and every parameter, for JSON. A file is its name, and a large array a short hash."""
-        values = {name: self.encoded(name) for name in self.kind.parameters}
-        return {"name": self.kind.name} | {name: _summary(value) for name, value in values.items()}
+        values = {name: self.encoded(name) for name in self.type.parameters}
+        return {"name": self.type.name} | {name: _summary(value) for name, value in values.items()}
 
     @property
     def spec(self) -> str:
         """JSON text from which it can be made again."""
-        about = {"name": self.kind.name, "label": self.label, "digest": self.digest, **self.kind.version}
+        about = {"name": self.type.name, "label": self.label, "digest": self.digest, **self.type.version}
         return json_object(
             {name: canonical(value) for name, value in about.items()} | {"settings": self._text}
         )
@@ -149,16 +149,16 @@ def _summary(value: Any) -> Any:
 
 
 def settings_of(
-    kind: ComponentType, component: Component, blobs: Blobs, known: Mapping[str, Any]
+    component_type: ComponentType, component: Component, blobs: Blobs, known: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The encoded parameters of `component` that differ from their defaults.
 
     Large values are added to `blobs`. Those in `known` are encoded already.
     """
     values, settings = vars(component), {}
-    for name, parameter in kind.parameters.items():
+    for name, parameter in component_type.parameters.items():
         value = values[name]
-        is_given = name in kind.cls.adaptive_defaults and name in component.model_fields_set
+        is_given = name in component_type.cls.adaptive_defaults and name in component.model_fields_set
         if is_given or value is not parameter.default:
             encoded = known[name] if name in known else encode(value, blobs)
             if is_given or encoded != parameter.encoded_default:

@@ -28,7 +28,7 @@ _KEYS = (*_GRID_KEYS, "checkpoints", "plugins", "include")
 @dataclass(frozen=True)
 class Sweep:
     cells: list[Cell]
-    """Each once, in the file's order: regimes, then adversaries, algorithms, K, D and T."""
+    """Each once, in the file's order: regimes, then adversaries, algorithms, K, D, T and seeds."""
     checkpoints: Checkpoints
     blobs: Blobs
     """The large arrays, data files and plug-in sources that the cells' specs refer to."""
@@ -42,7 +42,7 @@ class Sweep:
     ) -> Self:
         """`entries` are those that the cells were made from."""
         blobs = {key: content for entry in entries for key, content in entry.blobs.items()}
-        local = {entry.kind.name for entry in entries if entry.kind.is_in_process}
+        local = {entry.type.name for entry in entries if entry.type.is_in_process}
         return cls(cells, checkpoints, blobs, tuple(sorted(local)), document)
 
     @property

@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from momab_dist.analysis.cell_index import without_twins
 from momab_dist.analysis.dataset import Dataset, Source
 from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
 from momab_dist.results.sweeps import Results
 from momab_dist.store import findings, plans, runs, trials
+from momab_dist.store.files import holds
 from momab_dist.store.folder import Folder, Location
 from momab_dist.store.schema import RUNS
 from momab_dist.text import listing
@@ -49,13 +51,15 @@ def load(
 def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], superseded: bool = False) -> Results:
     """`load` for sweeps alone. It logs a note for whatever is missing or left out."""
     dataset = Dataset(sources)
-    cells = dataset.cells if superseded else dataset.cells[dataset.cells["newest"]]
+    cells = dataset.cells[dataset.cells["newest"] | (superseded & (dataset.cells["runs"] > 0))]
     if not cells["runs"].any():
         raise AllSuperseded(
             "the only runs are older versions, from before a plug-in, a data file or momab-dist changed. "
             "Run the sweep again, or show them with --superseded (in Python, superseded=True)"
         )
-    results = Results(dataset, cells, omits_superseded=not superseded).filter(conditions)
+    chosen = Results(dataset, cells).filter(conditions).planned
+    shown = without_twins(chosen, dataset.twins)
+    results = Results(dataset, shown, omits_superseded=not superseded, omitted_twins=len(chosen) - len(shown))
     for note in results.notes:
         _log.warning("note: %s", note)
     return results
@@ -72,12 +76,11 @@ def sources_of(given: Any) -> list[Source]:
     folder = Folder(given)
     if folder.path is not None and not folder.path.exists():
         raise InputError(f"there is no folder {folder}")
-    if not any(folder.names(part.DIRECTORY) for part in (runs, plans, trials, findings)):
+    if not any(holds(folder, part.DIRECTORY) for part in (runs, plans, trials, findings)):
         raise InputError(f"no runs are stored in {folder}: give the --out folder of a sweep or a search")
     return [folder]
 
 
 def _only_searched(folder: Folder) -> bool:
-    return any(folder.names(part.DIRECTORY) for part in (trials, findings)) and not folder.names(
-        runs.DIRECTORY
-    )
+    is_searched = any(holds(folder, part.DIRECTORY) for part in (trials, findings))
+    return is_searched and not holds(folder, runs.DIRECTORY)

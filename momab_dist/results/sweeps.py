@@ -14,6 +14,7 @@ from momab_dist.analysis.selection import Selection, as_names
 from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
 from momab_dist.store import findings
+from momab_dist.store.files import holds
 from momab_dist.store.plans import Plan
 from momab_dist.store.schema import AXES, RUNS
 from momab_dist.store.timings import read_timings
@@ -36,6 +37,8 @@ class Results(Selection):
     """
 
     omits_superseded: bool = True
+    omitted_twins: int = 0
+    """How many cells were left out because they differ from a loaded one in their checkpoints alone."""
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -57,7 +60,7 @@ class Results(Selection):
     @property
     def has_searches(self) -> bool:
         """Whether a search has finished in any of the folders."""
-        return any(folder.names(findings.DIRECTORY) for folder in self.dataset.folders)
+        return any(holds(folder, findings.DIRECTORY) for folder in self.dataset.folders)
 
     @property
     def plans(self) -> list[Plan]:
@@ -68,7 +71,8 @@ class Results(Selection):
     def notes(self) -> list[str]:
         """Sentences on what is missing: planned runs, newer columns, and older versions of cells."""
         cells = self.dataset.cells
-        return notes_on(self.planned, cells[~cells["newest"] & self.omits_superseded], self.dataset.lacking)
+        older = cells[~cells["newest"] & self.omits_superseded]
+        return notes_on(self.planned, older, self.omitted_twins, self.dataset.lacking)
 
     def timings(self) -> pd.DataFrame:
         """What a round of one run cost in each cell, as `ns_per_round` of processor time.

@@ -14,7 +14,7 @@ from momab_dist.runner.command import NO_PROGRESS, PATIENCE, Command
 from momab_dist.runner.pool import Done, Failed, Fault, Pool, Status, Stopped
 from momab_dist.runner.progress import Meter
 from momab_dist.runner.shards import Shard
-from momab_dist.search.conclusion import Conclusion, finding_digest, write_worst_case
+from momab_dist.search.conclusion import Conclusion, finding_digest, renew_worst_case, write_worst_case
 from momab_dist.search.evaluator import Stage
 from momab_dist.search.file import read_search
 from momab_dist.search.job import CrossScore, RunTrials, SearchJob, SelectAndScore, Task
@@ -233,8 +233,10 @@ class _SearchCommand(Command):
                 for cross in conclusion.cross_tasks(outcome.result):
                     pool.submit(cross)
             if conclusion.is_ready:
-                self.findings[search.id] = finding = conclusion.finding(self.sweep.text)
-                write_worst_case(self.folder, search, finding, self.sweep)
+                finding = conclusion.finding(self.sweep.text)
+                self.findings[search.id] = finding = write_worst_case(
+                    self.folder, search, finding, self.sweep
+                )
                 record_finding(self.folder, finding)
 
     def _selection_tasks(self, conclusions: list[Conclusion]) -> Iterator[SelectAndScore]:
@@ -250,8 +252,7 @@ class _SearchCommand(Command):
         stored = {finding.digest: finding for finding in findings}
         for search in self.searches:
             if finding := stored.get(finding_digest(search, self.compared[search.study])):
-                self.findings[search.id] = finding
-                write_worst_case(self.folder, search, finding, self.sweep)
+                self.findings[search.id] = renew_worst_case(self.folder, search, finding, self.sweep)
 
     def _tick(self, status: Status) -> None:
         self._writer.check()
@@ -276,16 +277,16 @@ class _SearchCommand(Command):
         newest, installed = newest_findings(stored), installed_revisions()
         self._check_labels(newest)
         bare = UnversionedLabels(stored)
-        bare.add_runs(self.folder, read_plans(self.folder, repair=False), installed)
+        bare.add_runs(self.folder, read_plans(self.folder), installed)
         # Searches share components and spaces, so all are looked at before any label changes.
         components, spaces = set(), {}
         for search in self.in_file.values():
             for role, component in search.components.items():
                 label = search.space.label if role == "space" else component.label
-                if component.version is None and bare.has_other(role, label, component.kind.name, installed):
+                if component.version is None and bare.has_other(role, label, component.type.name, installed):
                     search.versioned_roles.add(role)
                     if role == "space":
-                        spaces[search.space] = builtin_version("regime", component.kind.name, installed)
+                        spaces[search.space] = builtin_version("regime", component.type.name, installed)
                     else:
                         components.add(component)
         for component in components:

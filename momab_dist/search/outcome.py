@@ -92,7 +92,7 @@ def _axes(search: Search, by_label: bool) -> dict[str, Any]:
     cell = search.cell
     players = {"algorithm": cell.algorithm, "adversary": cell.adversary}
     names = {
-        axis: component.label if by_label else component.kind.name for axis, component in players.items()
+        axis: component.label if by_label else component.type.name for axis, component in players.items()
     }
     space = search.space.label
     if not by_label and "space" in search.versioned_roles:

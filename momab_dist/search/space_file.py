@@ -216,9 +216,9 @@ _DELTAS = (0.001, 0.999)
 
 def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: SourceLocation) -> None:
     """Check that the file's adversary is an attack, and give it the space's budget."""
-    if not issubclass(entry.kind.cls, BaseAttack):
+    if not issubclass(entry.type.cls, BaseAttack):
         raise place.error(
-            f"this space varies an attack, and {entry.kind.name} is not one. Add `adversary: ucb_attack`"
+            f"this space varies an attack, and {entry.type.name} is not one. Add `adversary: ucb_attack`"
         )
     has_own = entry.fixed.get("budget") is not None or "budget" in entry.swept
     if "budget" in given:
@@ -229,7 +229,7 @@ def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: Sourc
         if is_list(value):
             entry.swept["budget"] = list_items(value, where)
         else:
-            entry.fixed["budget"] = entry.kind.parameters["budget"].coerce(value, where)
+            entry.fixed["budget"] = entry.type.parameters["budget"].coerce(value, where)
     elif not has_own:
         raise place.error("`budget` is missing: the most that the attack may cost in a run, such as 100")
 
@@ -240,8 +240,8 @@ def read_attack_space(
     """`entry` is the adversary's. What it sets is not searched."""
     settled = {*entry.fixed, *entry.swept}
     if "parameters" in given:
-        names = [name for name in entry.kind.parameters if name != "budget"]
-        ranges = fields(*given["parameters"], names, f"parameter of {entry.kind.name} to search:")
+        names = [name for name in entry.type.parameters if name != "budget"]
+        ranges = fields(*given["parameters"], names, f"parameter of {entry.type.name} to search:")
         if twice := sorted(settled & set(ranges)):
             raise ranges[twice[0]][1].error("it is set under `adversary` too. Keep one")
     else:
@@ -260,18 +260,22 @@ def _usual_ranges(cell: Cell) -> dict[str, Any]:
     instance = cell.setup().regime.build(cell.K, cell.D, cell.T, cell.seed)
     width = float(max((instance.high - instance.low).max(), 2 * instance.sigmas.max()))
     known = {"delta0": (0, width), "sigma": (0, width), "delta": _DELTAS}
-    kind = cell.adversary.kind
-    ranges = {name: p.words for name, p in kind.parameters.items() if p.takes_only_words}
-    return ranges | {n: ends for n, ends in known.items() if n in kind.parameters and kind.cls.is_builtin()}
+    component_type = cell.adversary.type
+    ranges = {name: p.words for name, p in component_type.parameters.items() if p.takes_only_words}
+    return ranges | {
+        n: ends
+        for n, ends in known.items()
+        if n in component_type.parameters and component_type.cls.is_builtin()
+    }
 
 
 def _dimension(name: str, value: Any, place: SourceLocation, cell: Cell) -> Dimension:
     """A real number takes [low, high]. Anything else takes a list of the values to try."""
-    kind = cell.adversary.kind
-    parameter = kind.parameters[name]
+    component_type = cell.adversary.type
+    parameter = component_type.parameters[name]
     values = []
     for item in list_items(value, place):
-        tried = kind.validate(
+        tried = component_type.validate(
             dict(cell.adversary.component) | {name: parameter.coerce(item, place)},
             Path(),
             place,

@@ -79,7 +79,7 @@ def _describe(cell: "Cell", runs: "Runs") -> dict[str, Any]:
     regime: Any = cell.regime.component
     parameters = {
         "algorithm": cell.algorithm.parameters | runs.parameters["algorithm"],
-        "regime": {"name": cell.regime.kind.name} | regime.resolved(cell.K, cell.D),
+        "regime": {"name": cell.regime.type.name} | regime.resolved(cell.K, cell.D),
         "adversary": cell.adversary.parameters | runs.parameters["adversary"],
     }
     return {

@@ -99,7 +99,7 @@ def missing(
 
 
 def _group(cell: Cell) -> Group:
-    return cell.algorithm.kind.name, cell.adversary.kind.name, cell.regime.kind.name, cell.K, cell.D
+    return cell.algorithm.type.name, cell.adversary.type.name, cell.regime.type.name, cell.K, cell.D
 
 
 def _run_work(cell: Cell) -> int:
@@ -127,7 +127,7 @@ def _but_instance(regime: ConfiguredComponent) -> str | None:
         or "instance" in component.unused()
     ):
         return None
-    return regime.kind.name + canonical(regime.settings | {"instance": None})
+    return regime.type.name + canonical(regime.settings | {"instance": None})
 
 
 def _resumed(batch: RunRange, snapshots: Sequence[Snapshot]) -> list[RunRange]:
