@@ -3,6 +3,7 @@ them.
 """
 
 from collections import defaultdict, deque
+from enum import Enum
 from fractions import Fraction
 
 import numpy as np
@@ -41,6 +42,10 @@ def test_a_copy_of_the_state_continues_to_the_same_bits(components, pause):
     np.testing.assert_equal(second.columns(), run(setup.given, [4, 9]))
 
 
+NOISY = "with noise"
+Phase = Enum("Phase", ["EARLY", "LATE"], module=__name__)
+
+
 class Remembers(Policy, compile=False, opening=1):
     """It keeps containers and an object of its own, holds on to the engine's, and edits a parameter."""
 
@@ -50,8 +55,11 @@ class Remembers(Policy, compile=False, opening=1):
     def start(self, run):
         self.rng, self.pulls, self.me = run.rng, run.pulls, self
         self.recent, self.seen, self.tally = deque(maxlen=7), defaultdict(int), Tally()
+        self.manner, self.phase = NOISY, Phase.EARLY
 
     def choose(self, run):
+        assert self.manner is NOISY
+        assert self.phase is Phase.EARLY
         self.names.append("b")
         noise = self.rng.normal(0, 0.1 + run.sigma, run.K) * len(self.names) ** -0.1
         return np.argmax(run.sums / self.pulls + noise + self.tally.values[-1] * self.me.total % 0.1)
@@ -66,6 +74,13 @@ class Remembers(Policy, compile=False, opening=1):
 class Tally:
     def __init__(self):
         self.values = np.zeros(1)
+
+
+class Shared:
+    PHASES = ({"first": [0]},)
+
+
+FIRST = Tally()
 
 
 @pytest.mark.parametrize("pause", [3, 333])
@@ -98,6 +113,8 @@ class Keeps(Policy, compile=False):
             "a view": lambda: run.pulls[:2],
             "fractions.Fraction": lambda: Fraction(1, 3),
             "spawns": lambda: run.rng.spawn(1)[0],
+            "a Tally belongs to its file": lambda: FIRST,
+            "a list belongs to its file": lambda: [Shared.PHASES[0]["first"]],
         }[self.what]()
 
     def choose(self, run):
@@ -105,7 +122,17 @@ class Keeps(Policy, compile=False):
 
 
 @pytest.mark.parametrize(
-    "what", ["lambda", "another order", "view", "a view", "fractions.Fraction", "spawns"]
+    "what",
+    [
+        "lambda",
+        "another order",
+        "view",
+        "a view",
+        "fractions.Fraction",
+        "spawns",
+        "a Tally belongs to its file",
+        "a list belongs to its file",
+    ],
 )
 def test_what_would_not_come_back_exactly_is_not_saved(what):
     block = Block(ResolvedSetup(cell(Keeps(what=what))), [0])
