@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from momab_dist.housekeeping.folders import results_folder
 from momab_dist.store import findings, plans, runs, snapshots, timings, trials
-from momab_dist.store.files import BLOBS, DAMAGED, Stored, aside, encode, hash_in, is_whole, load_file, scan
+from momab_dist.store.files import BLOBS, DAMAGED, Stored, aside, hash_in, is_whole, load_file, scan
 from momab_dist.store.folder import Folder, Location, locked
 from momab_dist.store.repair import repairing
 from momab_dist.text import counted
@@ -36,7 +36,7 @@ class Waste(Enum):
     DAMAGED = "damaged", "file"
     BLOBS = "unused plug-ins and data", "file"
     SNAPSHOTS = "obsolete snapshots", "file"
-    TIMINGS = "timings of removed cells", "row"
+    TIMINGS = "timings of removed cells", "file"
 
     def __init__(self, heading: str, unit: str) -> None:
         self.heading, self.unit = heading, unit
@@ -70,7 +70,6 @@ class _Pruning:
     def run(self) -> tuple[dict[Waste, Amount], list[str]]:
         planned = plans.planned_cells(plans.read_plans(self._folder))
         stored, complete = runs.stored_and_complete_runs(self._folder)
-        older = set(planned.filter(~pc.field("newest"))["cell"].to_pylist())
         replaced = self._replaced(planned, stored)
         known = {*planned["cell"].to_pylist(), *stored}
 
@@ -81,7 +80,7 @@ class _Pruning:
         for directory in runs.DIRECTORIES:
             self._prune_runs(directory, replaced)
         self._prune_timings(is_gone)
-        self._prune_snapshots(lambda cell: cell in older or is_gone(cell), complete)
+        self._prune_snapshots(is_gone, complete)
         self._prune_damaged()
         self._prune_blobs(kept)
         return dict(self._waste), self._notes
@@ -129,15 +128,10 @@ class _Pruning:
                 self._folder.delete(name)
 
     def _prune_timings(self, is_gone: Callable[[str], bool]) -> None:
-        for file in scan(self._folder, timings.DIRECTORY, lambda cells: any(map(is_gone, cells))):
-            table = file.table()
-            gone = np.array([is_gone(cell) for cell in table["cell"].to_pylist()], dtype=bool)
-            self._count_rows(Waste.TIMINGS, file, gone)
-            if self._delete and gone.any():
-                if not gone.all():
-                    cells = [cell for cell in file.note if not is_gone(cell)]
-                    encode(table.filter(~gone), cells, file.added).write(self._folder, timings.DIRECTORY)
-                self._folder.delete(file.name)
+        """Only whole files go. A merge knows a file by its hash, and would count a rewritten one again."""
+        for file in scan(self._folder, timings.DIRECTORY):
+            if all(map(is_gone, file.note)):
+                self._remove(Waste.TIMINGS, file.name)
 
     def _prune_snapshots(self, is_gone: Callable[[str], bool], stored: runs.RunSet) -> None:
         for file in scan(self._folder, snapshots.DIRECTORY):

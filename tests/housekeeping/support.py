@@ -11,6 +11,7 @@ from momab_dist import load, run_search, run_sweep
 from momab_dist.store.files import encode
 from momab_dist.store.folder import Folder
 from momab_dist.store.runs import encode_runs
+from momab_dist.store.timings import TIMINGS, encode_timings
 
 FORMAT = Path(__file__).parents[1] / "formats/1"
 PLAIN = {"K": 3, "D": 2, "T": 50, "replicates": 4, "regime": "stochastic", "algorithm": "ucb"}
@@ -40,8 +41,8 @@ def make_worn(home):
     rows = pq.read_table(folder.path / "runs").sort_by("cell")
     encode_runs(rows.filter(pa.compute.field("cell") == current)[:3]).write(folder, "runs")
     folder.write(f"trials/{'0' * 32}.parquet", b"half a file")
-    cells = [gone, current, "unknown"]
-    encode(pa.table({"cell": cells, "seconds": [1.0, 2.0, 3.0]}), cells).write(folder, "timings")
+    for cells in [gone], ["unknown"]:
+        encode_timings(pa.table([cells, ["znver3"], [1.0], [1.0]], schema=TIMINGS)).write(folder, "timings")
     for cell, stop in [(gone, 32), (current, 4), (current, 32)]:
         note = {"cell": cell, "first": 0, "stop": stop, "round": 9}
         encode(pa.table({"state": [b"x"]}), note).write(folder, "snapshots")

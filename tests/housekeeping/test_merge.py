@@ -5,6 +5,7 @@ import pytest
 
 from momab_dist import load, replay, run_sweep
 from momab_dist.housekeeping.merge import merge_folders
+from momab_dist.housekeeping.prune import prune_folder
 from momab_dist.store.folder import Folder
 from momab_dist.store.runs import encode_runs
 from tests.housekeeping.support import FORMAT, files, kills, plain_runs, rows, search, sweep, upload
@@ -29,12 +30,19 @@ def test_the_result_loads_as_the_folders_do_together(sources, tmp_path, momab):
         assert rows(tmp_path, superseded=superseded) == rows(*sources, superseded=superseded)
     assert plain_runs(tmp_path) == sorted({run for source in sources for run in plain_runs(source)})
     assert pq.read_table(tmp_path / "trials").num_rows == 18
-    assert pq.read_table(tmp_path / "timings").num_rows == 3
+    assert load(tmp_path).timings().equals(load(*sources).timings())
+    assert files(tmp_path / "snapshots") == files(sources[0] / "snapshots") != {}
     assert all(len(replay(tmp_path, cell, 0)) for cell in load(tmp_path).cells["cell"])
 
     (finding,) = load(tmp_path).searches.findings
     assert (tmp_path / finding.file).read_text() == next((sources[2] / "worst").iterdir()).read_text()
     assert files(sources[1] / "worst") == files(tmp_path / "worst")
+
+
+def test_a_pruned_copy_adds_no_timings(worn, tmp_path):
+    prune_folder(pruned := shutil.copytree(worn, tmp_path / "pruned"), delete=True)
+    merge_folders([worn, pruned], tmp_path / "both")
+    assert load(tmp_path / "both").timings().equals(load(worn).timings())
 
 
 def test_a_kill_at_any_step_is_mended_by_a_rerun(sources, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ WASTE = [
     ("obsolete snapshots", "2 files"),
     ("stored twice", "3 runs"),
     ("superseded versions", "8 runs"),
-    ("timings of removed cells", "2 rows"),
+    ("timings of removed cells", "2 files"),
     ("unused plug-ins and data", "1 file"),
 ]
 
@@ -44,7 +44,7 @@ def test_what_goes_and_what_stays(out, worn, momab):
     assert load(out, superseded=True).notes == []
     assert len(plain_runs(out)) == len(set(plain_runs(out))) == 16
     assert [b"0.6" in path.read_bytes() for path in (out / "blobs").iterdir()] == [True]
-    assert pq.read_table(out / "timings")["seconds"].to_pylist() == [2]
+    assert load(out).timings().equals(load(worn).timings())
     assert [file.note["stop"] for file in scan(Folder(out), "snapshots")] == [32]
     assert all(len(replay(out, cell, 0)) for cell in load(out).cells["cell"])
     assert momab("prune", out, "--yes").out == "Nothing to remove.\n"
