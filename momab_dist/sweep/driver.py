@@ -27,7 +27,7 @@ from momab_dist.store.schema import LABELS, PLANNED
 from momab_dist.store.snapshots import Snapshot, read_snapshots
 from momab_dist.sweep.estimate import EstimateJob, choose_samples
 from momab_dist.sweep.feeder import Feeder
-from momab_dist.sweep.job import SweepJob, this_code
+from momab_dist.sweep.job import SweepJob, this_installation
 from momab_dist.sweep.snapshots import SnapshotKeeper
 from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row
 from momab_dist.text import abbreviated, counted, duration, size
@@ -121,6 +121,8 @@ class SweepCommand(Command):
         snapshots.remove_finished()
         batches = missing(self.assigned, complete, stored, _usable(saved))
         self._announce(batches)
+        for reason in self._why_runs_start_again(saved, batches):
+            self.display.say(f"some runs start again, since their snapshots {reason}")
         computed = 0
         if not batches:
             self._record(plan, earlier)
@@ -197,6 +199,22 @@ class SweepCommand(Command):
         elapsed = overhead + _RAY_START_SECONDS + max(longest, seconds / actors)
         return f"about {duration(elapsed)} on {counted(actors, 'worker')}"
 
+    def _why_runs_start_again(self, saved: list[Snapshot], batches: list[RunRange]) -> list[str]:
+        """What is wrong with the snapshots of runs that begin at their first round."""
+        fresh, reasons = dataset.RunSet(), set()
+        for batch in batches if saved else ():
+            if not batch.snapshot:
+                fresh.add(batch.cell, batch.replicates.start, batch.replicates.stop)
+        for snapshot in saved:
+            if fresh.missing(snapshot.cell, snapshot.first, snapshot.stop) == [snapshot.replicates]:
+                continue
+            wanted = self.assigned[self.cells[snapshot.cell]]
+            if snapshot.code != this_installation():
+                reasons.add(f"were made by {snapshot.code}, and this is {this_installation()}")
+            elif snapshot.first not in wanted or snapshot.stop - 1 not in wanted:
+                reasons.add("hold other runs too, which these `replicates` or this shard leave out")
+        return sorted(reasons)
+
     def _announce(self, batches: list[RunRange]) -> None:
         wanted = f"{counted(self.runs, 'run')} in {counted(len(self.cells), 'cell')}" if self.runs else ""
         runs, rounds = sum(len(batch.replicates) for batch in batches), sum(batch.rounds for batch in batches)
@@ -265,4 +283,4 @@ class SweepCommand(Command):
 
 def _usable(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
     """Those that this very installation made. The runs of the others start again."""
-    return [snapshot for snapshot in snapshots if snapshot.code == this_code()]
+    return [snapshot for snapshot in snapshots if snapshot.code == this_installation()]

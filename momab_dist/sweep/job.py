@@ -33,7 +33,7 @@ MOST_SNAPSHOT_BYTES = 400 * 10**6
 _PLAY_PER_SNAPSHOT = 30  # a large state is saved less often, so that playing takes this many times as long
 _SIBLINGS_WORK = 10**8  # played in one go, in about a tenth of a second
 
-this_code = cache(installation)
+this_installation = cache(installation)
 
 
 class Timing(NamedTuple):
@@ -128,8 +128,8 @@ class _Slice:
             )
             self._waiting.extendleft([batch.part(later)] if later else [])
             left, rest = current, batch.part(current, self._save(batch.cell, current, simulation.block))
-            if self._unit.stops:
-                self._waiting.appendleft(rest)
+            if self._unit.is_for_timing:
+                self._waiting.appendleft(rest._replace(may_restart=True))
                 return
             self._progress.hand_back(self._hand_over(), replace(self._unit, batches=[rest]))
             next_snapshot = now + max(SNAPSHOT_SECONDS, _PLAY_PER_SNAPSHOT * (working_seconds() - now))
@@ -151,7 +151,9 @@ class _Slice:
         except CannotSave as reason:
             self._played.unsaved = cell, str(reason)
         else:
-            self._played.snapshot = Snapshot.of(cell, runs, block.played, block.width, this_code(), state)
+            self._played.snapshot = Snapshot.of(
+                cell, runs, block.played, block.width, this_installation(), state
+            )
         return self._played.snapshot
 
     def _take_siblings(self, first: RunRange) -> list[RunRange]:

@@ -16,7 +16,6 @@ _UNITS_PER_SECOND = 32
 """A large pool gets longer units. That bounds the driver's calls, and the rows that it has to encode itself,
 since a unit of more than a few megabytes comes back as a finished file."""
 _WORTH_NARROWING_SECONDS = 4.0
-_BARELY_BEGUN = 0.1  # of a run; it may start again if that lets more workers share it
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Unit:
     batches: list[RunRange]
     seconds: float
     """After so long, the worker hands back what it has finished and what it has not begun."""
-    stops: bool = False
-    """Whether it then also hands back the runs under way, in place of playing them to their end."""
+    is_for_timing: bool = False
+    """Whether it then also hands back the runs under way, so that they can be shared out if they are long."""
 
     @property
     def has_users_code(self) -> bool:
@@ -120,7 +119,7 @@ class Packer:
             count = (
                 max(RUNS_TOGETHER, fitting - fitting % RUNS_TOGETHER)
                 if fits
-                else self._few(batch, run_seconds)
+                else self._long_runs_together(batch, run_seconds)
             )
             batches.append(self._take(count))
             seconds -= len(batches[-1].replicates) * run_seconds
@@ -130,15 +129,12 @@ class Packer:
         # With workers to spare, runs of unknown speed come back once, so that long ones can be shared out.
         first = batches[0]
         may_share = self._parts < self.workers and len(first.replicates) > NARROW and not first.snapshot
-        return Unit(batches, longest, stops=may_share and not self.speeds.is_measured(first.group))
+        return Unit(batches, longest, is_for_timing=may_share and not self.speeds.is_measured(first.group))
 
-    def _few(self, batch: RunRange, run_seconds: float) -> int:
+    def _long_runs_together(self, batch: RunRange, run_seconds: float) -> int:
         """How many long runs go together: fewer than usual if they are more than one worker's share."""
-        is_well_begun = batch.snapshot and batch.snapshot.round > _BARELY_BEGUN * batch.T
-        if (
-            is_well_begun
-            or min(RUNS_TOGETHER, len(batch.replicates)) * run_seconds < _WORTH_NARROWING_SECONDS
-        ):
+        is_short = min(RUNS_TOGETHER, len(batch.replicates)) * run_seconds < _WORTH_NARROWING_SECONDS
+        if is_short or (batch.snapshot and not batch.may_restart):
             return RUNS_TOGETHER
         share = self.speeds.seconds_left / self.workers / run_seconds
         return min(RUNS_TOGETHER, NARROW * max(1, round(share / NARROW)))

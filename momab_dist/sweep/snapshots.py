@@ -21,15 +21,17 @@ class SnapshotKeeper:
 
     Args:
         folder: The results folder.
-        stored: The snapshots that it holds of the sweep's cells.
+        stored: The snapshots that it holds of the sweep's cells. One that another installation made stays
+            until its runs are finished, so that the user can still go back to that installation.
         complete: The runs that are finished. The caller adds to it.
     """
 
     def __init__(self, folder: Folder, stored: Iterable[Snapshot], complete: RunSet) -> None:
         self._folder, self._complete = folder, complete
-        self._stored: dict[_Runs, set[str]] = {}
+        self._stored: dict[_Runs, dict[str, str]] = {}
+        """The names of the files, each with the installation that made it."""
         for snapshot in stored:
-            self._stored.setdefault(_runs_of(snapshot), set()).add(snapshot.name)
+            self._stored.setdefault(_runs_of(snapshot), {})[snapshot.name] = snapshot.code
         self._unstored: dict[_Runs, Snapshot] = {}
         self._last_stored = time.monotonic()
 
@@ -57,9 +59,11 @@ class SnapshotKeeper:
 
     def _replace(self, snapshot: Snapshot) -> None:
         snapshot.file.write(self._folder, snapshots.DIRECTORY)
-        for name in self._stored.get(_runs_of(snapshot), set()) - {snapshot.name}:
+        files = self._stored.setdefault(_runs_of(snapshot), {})
+        for name in [name for name in files if files[name] == snapshot.code and name != snapshot.name]:
             self._folder.delete(name)
-        self._stored[_runs_of(snapshot)] = {snapshot.name}
+            del files[name]
+        files[snapshot.name] = snapshot.code
 
 
 def _runs_of(snapshot: Snapshot) -> _Runs:

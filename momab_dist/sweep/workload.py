@@ -41,6 +41,8 @@ class RunRange(NamedTuple):
     """Whether the runs are stored already, but lack a column. A unit never mixes the two kinds."""
     snapshot: Snapshot | None = None
     """Where these runs have got to, if they have begun."""
+    may_restart: bool = False
+    """Whether that took only the seconds of a first timing, which can be given up to share the runs out."""
 
     @property
     def rounds(self) -> int:
@@ -52,7 +54,7 @@ class RunRange(NamedTuple):
         return self.rounds / self.T * self.run_work
 
     def part(self, replicates: range, snapshot: Snapshot | None = None) -> "RunRange":
-        return self._replace(replicates=replicates, snapshot=snapshot)
+        return self._replace(replicates=replicates, snapshot=snapshot, may_restart=False)
 
 
 def numbers_per_row(cell: Cell) -> int:

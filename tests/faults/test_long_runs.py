@@ -112,6 +112,23 @@ def test_an_interrupted_run_goes_on_from_its_snapshot(tmp_path, capsys, grid, nu
     )  # no round was played twice
 
 
+def test_runs_that_cannot_use_their_snapshots_say_why(tmp_path, capsys, monkeypatch):
+    grid = {"algorithm": "slow", "plugins": ["mine.py"], "T": 2000}
+    write(tmp_path, **grid, replicates=3)
+    with sweep(tmp_path, "--workers", 0) as command:
+        command.until(lambda: saved(tmp_path))
+        command.signal_group(signal.SIGINT)
+        command.finish(130)
+    write(tmp_path, **grid, replicates=1)
+    finish(tmp_path, "out")
+    assert "start again, since their snapshots hold other runs too" in capsys.readouterr().err
+    write(tmp_path, **grid, replicates=3)
+    monkeypatch.setattr("momab_dist.sweep.driver.this_installation", lambda: "a later release")
+    assert finish(tmp_path, "out").equals(finish(tmp_path, "calm"))
+    assert "and this is a later release" in capsys.readouterr().err
+    assert not saved(tmp_path)
+
+
 def test_a_slow_plug_in_s_finished_runs_are_kept_and_an_unsaved_state_is_announced(tmp_path):
     algorithm = {"name": "slow", "keeps_a_set": True, "seconds": 0.01}
     write(tmp_path, algorithm=algorithm, plugins=["mine.py"], T=20, replicates=10_000)

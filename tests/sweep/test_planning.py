@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from momab_dist.lanes.jit.widths import NARROW
 from momab_dist.runner.progress import Meter
 from momab_dist.runner.shards import Shard
+from momab_dist.store.snapshots import Snapshot
 from momab_dist.sweep.packing import UNIT_BYTES, Packer
 from momab_dist.sweep.workload import RunRange
 
@@ -88,6 +89,15 @@ def test_one_long_cell_is_shared_among_the_workers(replicates, workers):
     packed = [unit.batches for unit in iter(packer.pack, None)]
     assert runs(batch for unit in packed for batch in unit) == runs(wanted)
     assert sum(unit[0].cell == "long" for unit in packed) == min(workers, -(-replicates // NARROW))
+
+
+@pytest.mark.parametrize("may_restart", [False, True])
+def test_only_the_snapshot_of_a_first_timing_is_given_up_to_share_runs_out(may_restart):
+    snapshot = Snapshot.of("a", range(16), 1, 16, "", {})
+    begun = batch("a", range(16), 3600)._replace(snapshot=snapshot, may_restart=may_restart)
+    packer = Packer([begun])
+    packer.workers = 8
+    assert (packer.pack().batches == [begun]) != may_restart
 
 
 def test_wide_rows_make_short_units():
