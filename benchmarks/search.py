@@ -16,7 +16,7 @@ from benchmarks.timing import print_table
 from momab_dist import run_search
 from momab_dist.config.cell import Restorer
 from momab_dist.runner.pool import usable_cores
-from momab_dist.search.evaluator import Arena, Stage
+from momab_dist.search.evaluator import Evaluator, Stage
 from momab_dist.search.file import read_search
 
 ROWS: dict[str, tuple[dict[str, Any], int]] = {
@@ -43,16 +43,16 @@ def default(policy: str, seed: int, trials: int | None) -> tuple[float, float]:
 def plain(policy: str, sampler: str, seed: int, seconds: float) -> float:
     """One ordinary study, with 32 shared runs a trial. Its best trial is scored as the default's is."""
     (search,), _ = read_search(search_file(policy, seed))
-    arena, space = Arena(search.problem, Restorer({}), lambda rounds: None), search.space
+    evaluator, space = Evaluator(search.problem, Restorer({}), lambda rounds: None), search.space
 
     def regret(trial: optuna.Trial) -> float:
         unit = np.array([trial.suggest_float(dimension.name, 0, 1) for dimension in space.dimensions])
-        return arena.value(space.changes(space.point(unit)), Stage.SEARCH, 0)
+        return evaluator.value(space.changes(space.point(unit)), Stage.SEARCH, 0)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=PLAIN[sampler](seed=seed))
     study.optimize(regret, timeout=seconds)
-    return arena.score(space.changes(space.point(np.array(list(study.best_params.values())))))[0].value
+    return evaluator.score(space.changes(space.point(np.array(list(study.best_params.values())))))[0].value
 
 
 def spread(values: list[float]) -> str:
