@@ -26,7 +26,7 @@ def sealed(text: str, comment: str = "# {}") -> bytes:
 
 
 def content_of(folder: Folder, name: str) -> bytes:
-    """A file that is not there counts as empty."""
+    """The bytes of a file, or no bytes if it does not exist."""
     return folder.read(name).to_pybytes() if folder.exists(name) else b""
 
 

@@ -66,7 +66,7 @@ def choose_samples(batches: list[RunRange]) -> list[Sample]:
 
 
 class EstimateJob(SweepJob):
-    """Times samples."""
+    """Plays a little of each `Sample`, and returns the seconds that a unit of its work takes."""
 
     def do(self, task: Sample, progress: Progress) -> float:  # type: ignore[override]
         first = task.batches[0]

@@ -19,13 +19,13 @@ from momab_dist.runner.pool.base import (
 )
 
 LONG_SECONDS = 4.0
-"""A job moves once it has taken this long, or is expected to take this much longer. Ray's start
-takes half.
+"""A job moves from this process to Ray once it has taken this long, or is expected to take this much longer.
+Starting Ray takes about half of this time.
 """
 
 
 class LocalWorker(Workers[T, R]):
-    """One thread. The main thread stays free for signals, whatever a task does.
+    """Runs tasks in a thread of this process, so that the main thread can always answer a signal.
 
     Args:
         job: What it runs.
