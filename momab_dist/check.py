@@ -23,8 +23,6 @@ from momab_dist.user_code import UserCode, module_name, names_in, references
 _AS_IN_PYTHON = "compiled code agrees with plain Python"
 _GAUSSIAN = {"name": "stochastic", "noise": "gaussian"}
 _LONG = 10**8
-_EASY_ROUNDS = 5000
-_EASY_SHARE = 0.6  # of all pulls, on the best of three arms
 _ROUNDING = 1e-9  # indices that differ by this share count as tied
 
 
@@ -143,13 +141,15 @@ def _play(setup: Setup, replicates: Sequence[int] = range(4)) -> Columns:
 
 
 def _learns(subject: _Subject) -> None:
+    policy = subject.on([0.9, 0.1, 0.2], 100).policy
+    T, wanted = policy.rounds_to_learn, policy.share_of_best
     for best in range(3):
         means = np.roll([0.9, 0.1, 0.2], best).tolist()
-        share = _play(subject.on(means, _EASY_ROUNDS))["pulls"][:, best].mean() / _EASY_ROUNDS
-        if share < _EASY_SHARE:
+        share = _play(subject.on(means, T))["pulls"][:, best].mean() / T
+        if share < wanted:
             raise _Broken(
                 f"with means {means} in every objective, arm {best} got {share:.0%} "
-                f"of {_EASY_ROUNDS:,} pulls, where at least {_EASY_SHARE:.0%} are expected"
+                f"of {T:,} pulls, where at least {wanted:.0%} are expected"
             )
 
 
@@ -212,14 +212,14 @@ def _indices(block: Block, t: int) -> pareto.Floats:
     pulls, sums, squares = (
         seen[name].by_run()[0].reshape(setup.K, -1) for name in ("pulls", "sums", "squares")
     )
-    sigma = (
-        block.memory.policy_view["objective_sigma"][0] if setup.policy.reads == "one" else setup.unit_sigmas
-    )
+    sigma, width = setup.unit_sigmas, setup.spans
+    if setup.policy.reads == "one":
+        sigma, width = (block.memory.policy_view[name][0] for name in ("objective_sigma", "objective_span"))
     run = SimpleNamespace(K=setup.K, D=setup.D, T=setup.T, t=t, sigma=sigma)
     vars(run).update({name: lanes.by_run()[0] for name, lanes in seen.items()})
     policy = setup.policy.model_copy(update=as_constants(setup.policy_values))
     with np.errstate(all="ignore"):
         means = sums / pulls
-        arms = np.broadcast_arrays(means, pulls, np.maximum(0, squares / pulls - means**2), sigma)
+        arms = np.broadcast_arrays(means, pulls, np.maximum(0, squares / pulls - means**2), sigma, width)
         values = [policy.index(run, Arm(*numbers)) for numbers in zip(*map(np.ravel, arms), strict=True)]
     return np.array(values, dtype=float).reshape(setup.K, -1)

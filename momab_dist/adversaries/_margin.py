@@ -18,11 +18,11 @@ class ConfidentAttack(LaneAttack):
     sigma: AutoFloat = Field(
         None,
         ge=0,
-        description="The noise that she assumes: by default the largest Gaussian σ, else half the range.",
+        description="The noise that she assumes: by default the noise's largest σ, else half the range.",
     )
 
     def resolve(self, problem: Problem) -> dict[str, Any]:
-        default = problem.sigmas.max() if problem.gaussian else problem.widths.max() / 2
+        default = problem.sigmas.max() if problem.has_sigma else problem.widths.max() / 2
         return {"sigma": float(default) if self.sigma is None else self.sigma}
 
     def beta(self, run: Run, n: Lanes) -> Lanes:

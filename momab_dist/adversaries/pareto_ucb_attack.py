@@ -48,11 +48,13 @@ class ParetoUCBAttack(
         values, victim = super().resolve(problem), problem.victim
         if victim and victim["name"] == "pareto_ucb":
             index = {"index_alpha": victim["alpha"], "index_offset": victim["offset"]}
+            index["_corruption"] = victim["corruption"]
             # `_shares` is how far the victim widens its radius in each objective, on the unit scale.
             return values | index | {"radius_scale": problem.widths * victim["_shares"]}
         return values | {
             "index_alpha": 9 * values["sigma"] ** 2,
             "index_offset": 0.0,
+            "_corruption": 0.0,
             "radius_scale": np.ones(problem.D),
         }
 
@@ -115,3 +117,7 @@ class ParetoUCBAttack(
             bonus = radius(self.index_alpha, self.index_offset, run.t, pulls)
             for d in range(run.D):
                 self.index[k, d] = self._mean[k, d] + bonus * self.radius_scale[d]
+            if self._corruption > 0:  # the victim allows for it
+                allowance = self._corruption / pulls
+                for d in range(run.D):
+                    self.index[k, d] += allowance

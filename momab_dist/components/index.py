@@ -26,7 +26,9 @@ class Arm(NamedTuple):
     variance: Lanes
     """Of the rewards shown, dividing by `pulls`."""
     sigma: Lanes
-    """The Gaussian noise's standard deviation, or 0."""
+    """The noise's σ, or 0 if it has none."""
+    width: Lanes
+    """The length of the objective's range. An amount in the user's units is divided by it."""
 
 
 class _Formula(BasePolicy):
@@ -43,7 +45,7 @@ class _Formula(BasePolicy):
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:
         if index := getattr(cls, "index", None):
-            cls.needs_squares |= not _attributes_read(index, 2) <= {"mean", "pulls", "sigma"}
+            cls.needs_squares |= not _attributes_read(index, 2) <= {"mean", "pulls", "sigma", "width"}
         super().__pydantic_init_subclass__(**settings)
 
 
@@ -68,7 +70,8 @@ class IndexPolicy(_Formula, LanePolicy):
         top = broadcast(-np.inf)
         for k in range(run.K):
             pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
-            value = broadcast(self.index(run, Arm(self._mean[k], pulls, self._variance[k], run.sigma)))
+            arm = Arm(self._mean[k], pulls, self._variance[k], run.sigma, run._width)
+            value = broadcast(self.index(run, arm))
             self._value[k], top = value, max(value, top)
         return arm_at(run.rng, self._value, top)
 
@@ -81,7 +84,7 @@ class IndexPolicy(_Formula, LanePolicy):
             self._variance[arm] = variance = _variance(run.squares[arm], mean, pulls)
         if self._ignores_round:  # the other arms' indices cannot have changed
             self._value[arm] = self.index(
-                run, Arm(mean, with_inverse_root(pulls, inverse_root), variance, run.sigma)
+                run, Arm(mean, with_inverse_root(pulls, inverse_root), variance, run.sigma, run._width)
             )
         else:
             self._mean[arm], self._inverse_root[arm] = mean, inverse_root
@@ -99,12 +102,7 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
             self._update_arm(run, broadcast(k), run.pulls[k])
 
     def choose(self, run: Run) -> Lanes:
-        squares = broadcast(0.0)
-        for k in range(run.K):
-            pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
-            for d in range(run.D):
-                value = self.index(run, Arm(self._mean[k, d], pulls, self._variance[k, d], run.sigma[d]))
-                self._value[k, d], squares = value, fma(value, value, squares)
+        squares = self._compute_indices(run)
         if np.any(np.isnan(squares)):
             return np.where(np.isnan(squares), np.nan, 0.0)
         if np.any(squares == np.inf):
@@ -112,6 +110,17 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
                 for d in range(run.D):
                     self._value[k, d] = max(-_HUGE, min(_HUGE, self._value[k, d]))
         return self.draw_from_front(run, self._value)
+
+    def _compute_indices(self, run: Run) -> Lanes:
+        """Returns the sum of their squares, which shows whether any is NaN or infinite."""
+        squares = broadcast(0.0)
+        for k in range(run.K):
+            pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
+            for d in range(run.D):
+                arm = Arm(self._mean[k, d], pulls, self._variance[k, d], run.sigma[d], run._width[d])
+                value = self.index(run, arm)
+                self._value[k, d], squares = value, fma(value, value, squares)
+        return squares
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
         self._update_arm(run, arm, run._arm_pulls)

@@ -23,7 +23,7 @@ Run: TypeAlias = Any
     pulls[k]     the pulls of each arm; in `learn`, this round's too
     sums[k]      the sum of the rewards shown for each arm; `sums[k, d]` for a policy of vectors
     squares[k]   the same for their squares, if the policy `needs_squares`
-    sigma        the Gaussian noise's standard deviation, or 0; `sigma[d]` for a policy of vectors
+    sigma        the noise's σ, or 0 if it has none; `sigma[d]` for a policy of vectors
     rng          its own random numbers
 
 Rewards and sigma are on the unit scale. An adversary's run is described with `LaneAdversary`.
@@ -40,11 +40,16 @@ class Problem:
     gaussian: bool
     """Whether the noise is Gaussian."""
     sigmas: Floats
-    """[D]: its standard deviations in the user's units, or zeros."""
+    """[D]: the noise's σ in the user's units, which is the greatest of any arm. Zeros if it has none."""
     widths: Floats
     """[D]: the length of each objective's range, which policies see as 1."""
     victim: dict[str, Any] | None = None
     """For an adversary: the policy's `name` and resolved parameters."""
+
+    @property
+    def has_sigma(self) -> bool:
+        """Whether the noise is described by σ, and not by a range that holds the rewards."""
+        return self.gaussian or bool(self.sigmas.any())
 
 
 class Player(Component):

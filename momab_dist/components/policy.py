@@ -28,6 +28,9 @@ class BasePolicy(Player):
     clips: ClassVar[bool] = False
     """It needs rewards in [0, 1], so what it is shown is clipped, and counted in `clipped`."""
     needs_squares: ClassVar[bool] = False
+    rounds_to_learn: ClassVar[int] = 5000
+    share_of_best: ClassVar[float] = 0.6
+    """`check_policy` expects it to give this share of that many pulls to the best of three unlike arms."""
 
     engine_methods: ClassVar = {
         "start": Method(("run",)),

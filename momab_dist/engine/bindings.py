@@ -157,12 +157,13 @@ class LaneBinding(Binding):
 
     def _policys_run(self) -> dict[str, Any]:
         view = self.block.policy_view
-        sigma = (
-            ReadOnly(view.values["objective_sigma"]) if self.reads_one else _read_only(self.setup.unit_sigmas)
-        )
+        scale: dict[str, Any] = {"sigma": _read_only(view["sigmas"]), "_width": _read_only(view["spans"])}
+        if self.reads_one:
+            scale["sigma"] = ReadOnly(view.values["objective_sigma"])
+            scale["_width"] = ReadOnly(view.values["objective_span"])
         history = {name: ReadOnly(lanes) for name, lanes in view.history.items()}
         history |= {f"_{name}": ReadOnly(view.values[name]) for name in ("arm_pulls", "arm_sum")}
-        return history | {"sigma": sigma, "keeps_squares": view["keeps_squares"]}
+        return history | scale | {"keeps_squares": view["keeps_squares"]}
 
     def _adversarys_run(self, method: str) -> dict[str, Any]:
         """The names that start with an underscore are for the helpers in `components/adversary.py`."""

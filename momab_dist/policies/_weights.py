@@ -1,4 +1,4 @@
-"""Drawing an arm from softmax(η·score), for EXP3 and its kin."""
+"""Drawing an arm by weights, such as softmax(η·score), for EXP3 and its kin."""
 
 import numpy as np
 
@@ -14,7 +14,42 @@ _RECOMPUTE_EVERY = 256  # rounds; it keeps rounding errors from adding up, and t
 _LIMIT = 600.0  # on exponents: a weight of e⁻⁶⁰⁰ is as good as 0, and much faster than a subnormal one
 
 
-class ExponentialWeights(LanePolicy):
+class WeightedDraw(LanePolicy):
+    """Draws arms by their `weight`, with a floor under each probability. `total` is the weights' sum."""
+
+    clips = True
+
+    weight = State("K")
+    total = State()
+    p_pulled = State()
+    """The probability that the pulled arm had."""
+    _p = State("K")
+
+    def draw_with_floor(self, run: Run, floor: float) -> Lanes:
+        """Draw an arm from p = (1 − K·floor)·weight/total + floor, and note its probability as `p_pulled`."""
+        u, evenly = uniform(run.rng), run.K * floor
+        arm = arm_covering(self.weight, (u - evenly) * (1 / max(1 - evenly, 1e-300)) * self.total)
+        if floor > 0:
+            arm = np.where(u < evenly, min(np.floor(u * (1 / floor)), run.K - 1), arm)
+        self.p_pulled = fma(self.weight[min(arm, run.K - 1)], (1 - evenly) / self.total, floor)
+        return arm
+
+    def draw_with_floors(self, run: Run, floors: View) -> Lanes:
+        """Draw an arm from p = (1 − Σ floors)·weight/total + floors, and note its probability as
+        `p_pulled`.
+        """
+        evenly = broadcast(0.0)
+        for k in range(run.K):
+            evenly += floors[k]
+        share = (1 - evenly) / self.total
+        for k in range(run.K):
+            self._p[k] = floors[k] + share * self.weight[k]
+        arm = draw_arm(run.rng, self._p, 1.0)
+        self.p_pulled = self._p[arm]
+        return arm
+
+
+class ExponentialWeights(WeightedDraw):
     """Keeps weight[k] = exp(η·(score[k] − origin)) and their `total`, so that the softmax is weight / total.
 
     The score is an arm's estimated gain, or minus its estimated loss. From one round to the next a weight
@@ -22,14 +57,7 @@ class ExponentialWeights(LanePolicy):
     exponential.
     """
 
-    clips = True
-
     score = State("K")
-    weight = State("K")
-    total = State()
-    p_pulled = State()
-    """The probability that the pulled arm had."""
-    _p = State("K")
     _rate = State()
     """The η that the weights are for."""
     _origin = State()
@@ -73,29 +101,12 @@ class ExponentialWeights(LanePolicy):
             np.where(where, top - bottom, self._reach),
         )
 
-    def draw_with_floor(self, run: Run, floor: float) -> Lanes:
-        """Draw an arm from p = (1 − K·floor)·softmax + floor, and note its probability as `p_pulled`."""
-        u, evenly = uniform(run.rng), run.K * floor
-        arm = arm_covering(self.weight, (u - evenly) * (1 / max(1 - evenly, 1e-300)) * self.total)
-        if floor > 0:
-            arm = np.where(u < evenly, min(np.floor(u * (1 / floor)), run.K - 1), arm)
-        self.p_pulled = fma(self.weight[min(arm, run.K - 1)], (1 - evenly) / self.total, floor)
-        return arm
-
-    def draw_with_floors(self, run: Run, floors: View) -> Lanes:
-        """Draw an arm from p = (1 − Σ floors)·softmax + floors, and note its probability as `p_pulled`."""
-        evenly = broadcast(0.0)
-        for k in range(run.K):
-            evenly += floors[k]
-        share = (1 - evenly) / self.total
-        for k in range(run.K):
-            self._p[k] = floors[k] + share * self.weight[k]
-        arm = draw_arm(run.rng, self._p, 1.0)
-        self.p_pulled = self._p[arm]
-        return arm
+    def weighted_loss(self, k: int) -> Lanes:
+        """For a policy of losses, whose score is −weighted_loss."""
+        return -self.score[k]
 
     def set_weighted_loss(self, k: int, loss: Lanes) -> None:
-        """For a policy of losses, whose score is −weighted_loss. Call `recompute_weights` afterwards."""
+        """Call `recompute_weights` afterwards."""
         self.score[k] = -loss
 
     def add_weighted_loss(self, arm: Lanes, loss: Lanes) -> None:

@@ -22,13 +22,16 @@ class ParetoThompson(FrontSampler, name="pareto_thompson", builds_on=(Thompson,)
     sample = State("K", "D")
 
     def delegate(self, problem: Problem) -> BasePolicy:
-        return GaussianParetoThompson() if problem.gaussian else self
+        return GaussianParetoThompson() if problem.has_sigma else self
 
     def choose(self, run: Run) -> Lanes:
+        self.draw_samples(run)
+        return self.draw_from_front(run, self.sample)
+
+    def draw_samples(self, run: Run) -> None:
         for k in range(run.K):
             for d in range(run.D):
                 self.sample[k, d] = beta(run.rng, self.successes[k, d], run.pulls[k] - self.successes[k, d])
-        return self.draw_from_front(run, self.sample)
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
         for d in range(run.D):
@@ -43,9 +46,12 @@ class GaussianParetoThompson(FrontSampler):
     sample = State("K", "D")
 
     def choose(self, run: Run) -> Lanes:
+        self.draw_samples(run)
+        return self.draw_from_front(run, self.sample)
+
+    def draw_samples(self, run: Run) -> None:
         for k in range(run.K):
             inverse_root = np.sqrt(1 / run.pulls[k])
             for d in range(run.D):
                 noise = run.sigma[d] * inverse_root * normal(run.rng)
                 self.sample[k, d] = run.sums[k, d] / run.pulls[k] + noise
-        return self.draw_from_front(run, self.sample)

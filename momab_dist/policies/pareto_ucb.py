@@ -8,10 +8,11 @@ from momab_dist.components.base import AutoFloat
 from momab_dist.components.index import Arm, ParetoIndexPolicy
 from momab_dist.components.player import Problem, Run
 from momab_dist.lanes import Lanes, kernel
+from momab_dist.policies._corruption import AllowsForCorruption
 from momab_dist.policies._radius import RadiusPolicy, radius_share
 
 
-class ParetoUCB(RadiusPolicy, ParetoIndexPolicy, name="pareto_ucb", revision=2):
+class ParetoUCB(RadiusPolicy, AllowsForCorruption, ParetoIndexPolicy, name="pareto_ucb", revision=2):
     """Pareto UCB1 (Drugan & Nowé 2013).
 
     After one pull of each arm, every arm gets the vector S/N + sqrt(alpha·(ln t + offset) / N), and the
@@ -28,8 +29,8 @@ class ParetoUCB(RadiusPolicy, ParetoIndexPolicy, name="pareto_ucb", revision=2):
     def index(self, run: Run, arm: Arm) -> Lanes:
         bonus = radius(self.alpha, self.offset, run.t, arm.pulls)
         if self._unequal is not None:
-            return arm.mean + bonus * radius_share(arm.sigma, self._largest_sigma)
-        return arm.mean + bonus
+            return self.with_allowance(arm.mean + bonus * radius_share(arm.sigma, self._largest_sigma), arm)
+        return self.with_allowance(arm.mean + bonus, arm)
 
 
 @kernel

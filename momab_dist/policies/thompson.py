@@ -15,13 +15,14 @@ class Thompson(BetaSampler, name="thompson"):
         Gaussian noise:  Normal(S/N, σ²/N), after one pull of each arm; σ is known and nothing is clipped
         otherwise:       Beta(1 + successes, 1 + failures); a reward r is a success with probability r
 
-    A `burn_in` leaves only sums, so its pulls count as S successes, rounded up or down at random.
+    Other noise that has a σ, such as `student_t`, is taken for Gaussian. A `burn_in` leaves only sums, so its
+    pulls count as S successes, rounded up or down at random.
     """
 
     clips = True
 
     def delegate(self, problem: Problem) -> BasePolicy:
-        return GaussianThompson(dimension=self.dimension) if problem.gaussian else self
+        return GaussianThompson(dimension=self.dimension) if problem.has_sigma else self
 
     def start(self, run: Run) -> None:
         for k in range(run.K):

@@ -45,6 +45,8 @@ def proven_bound(setup: Setup, instance: Instance, objective: Objective) -> Boun
     is_plain = policy.is_builtin() and setup.adversary.is_builtin() and setup.adversary.name == "none"
     if not (in_range and is_plain) or getattr(policy, "dimension", None) == "burn_in":
         return None
+    if getattr(policy, "corruption", 0):
+        return None
     if objective.metric not in _COVERED:
         objective = Objective(quantile=objective.quantile)
     name = ("ucb", "exp3p")[policy.s] if policy.name == "mo_ks" else policy.name

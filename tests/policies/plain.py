@@ -1,10 +1,11 @@
 """The baselines and two attacks for one run, in plain NumPy and SciPy. Nothing here uses the package."""
 
 from itertools import permutations
-from math import log, sqrt
+from math import ceil, e, log, log2, sqrt
 
 import numpy as np
 from scipy import optimize, special
+from scipy.sparse.csgraph import connected_components
 
 from tests.reference.adversaries import Attack
 from tests.reference.order import front
@@ -293,3 +294,181 @@ class OracleAttack(Attack):
         now = self.means[self.t - 1]
         alpha = max(0, (now[arm] - now[self.target]).max() + self.delta0)
         return alpha * (np.arange(self.K) == arm) * (self.t > self.K and arm != self.target)
+
+
+class RobustUCB(Policy):
+    """`ucb` on objective 0, or if `pareto`, `pareto_ucb`. `corruption` [D] is on the unit scale."""
+
+    opening = 1
+
+    def __init__(self, K, D, T, corruption, pareto=False):
+        super().__init__(K, D, T)
+        self.C, self.pareto = corruption, pareto
+
+    def rule(self):
+        N, offset = self.N[:, None], self.pareto * log(self.D * self.K) / 4
+        index = self.S / N + np.sqrt(2 * (log(self.t) + offset) / N) + self.C / N
+        return evenly(front(index)) if self.pareto else best(index[:, 0])
+
+
+class SlidingWindowUCB(Policy):
+    """On objective `dimension`, or if that is None, in the Pareto form."""
+
+    def __init__(self, K, D, T, window=None, alpha=1.0, dimension=None):
+        super().__init__(K, D, T)
+        self.window = window or ceil(2 * sqrt(T * log(T)))
+        self.alpha, self.read = alpha, slice(None) if dimension is None else [dimension]
+        self.arms, self.rewards = [], []
+
+    def weights(self, ages):
+        return 1.0 * (ages < self.window)
+
+    def level(self, N):
+        return self.alpha * log(min(self.t, self.window))
+
+    def rule(self):
+        pulled = np.arange(self.K)[:, None] == self.arms
+        weights = pulled * self.weights(np.arange(len(self.arms))[::-1])
+        N = weights.sum(axis=1, keepdims=True)
+        if not N.all():
+            return evenly(N[:, 0] == 0)
+        index = weights @ np.array(self.rewards) / N + np.sqrt(self.level(N) / N)
+        return evenly(front(index[:, self.read].round(11)))
+
+    def learn(self, arm, reward):
+        self.arms.append(arm)
+        self.rewards.append(reward)
+
+
+class DiscountedUCB(SlidingWindowUCB):
+    def __init__(self, K, D, T, gamma=None, **others):
+        super().__init__(K, D, T, **others)
+        self.gamma = gamma or 1 - 1 / (4 * sqrt(T))
+
+    def weights(self, ages):
+        return self.gamma**ages
+
+    def level(self, N):
+        return self.alpha * log(N.sum()) / 2
+
+
+class BARBAR(OneObjective):
+    clips = True
+
+    def __init__(self, K, D, T, scale=1024, delta=0.05, dimension=0):
+        super().__init__(K, D, T, dimension)
+        self.lam, self.gap, self.m = scale * log(8 * K / delta * log2(T)), np.ones(K), 0
+        self.begin()
+
+    def begin(self):
+        self.m, self.n, self.earned = self.m + 1, self.lam / self.gap**2, np.zeros(self.K)
+        self.left = ceil(self.n.sum())
+
+    def rule(self):
+        return self.n / self.n.sum()
+
+    def learn(self, arm, reward):
+        self.earned[arm] += reward[self.dimension]
+        self.left -= 1
+        if self.left == 0:
+            r = self.earned / self.n
+            self.gap = np.maximum(2.0**-self.m, (r - self.gap / 16).max() - r)
+            self.begin()
+
+
+class Exp3S(OneObjective):
+    clips = True
+
+    def __init__(self, K, D, T, segments=2, dimension=0):
+        super().__init__(K, D, T, dimension)
+        self.gamma, self.w = min(1, sqrt(K * (segments * log(K * T) + e) / ((e - 1) * T))), np.ones(K)
+
+    def rule(self):
+        return (1 - self.gamma) * self.w / self.w.sum() + self.gamma / self.K
+
+    def learn(self, arm, reward):
+        estimate = (np.arange(self.K) == arm) * reward[self.dimension] / self.p
+        self.w = self.w * np.exp(self.gamma * estimate / self.K) + e / (self.K * self.T) * self.w.sum()
+
+
+class Exp3PP(Exp3):
+    gap_rounds = 0  # how often the gap term decided an arm's exploration
+
+    def rule(self):
+        K, t = self.K, self.t
+        eta, gap = 0.5 * sqrt(log(K) / (t * K)), np.minimum(1, (self.L - self.L.min()) / t)
+        xi = np.divide(18 * log(t) ** 2, t * gap**2, out=np.full(K, np.inf), where=gap > 0)
+        epsilon = np.minimum(min(1 / (2 * K), eta), xi)
+        self.gap_rounds += bool((epsilon == xi).any())
+        return (1 - epsilon.sum()) * softmax(-eta * self.L) + epsilon
+
+    def learn(self, arm, reward):
+        self.L[arm] += (1 - reward[self.dimension]) / self.p[arm]
+
+
+class ExploitativeParetoUCB(Policy):
+    opening = 1
+
+    def __init__(self, K, D, T):
+        super().__init__(K, D, T)
+        self.waiting = np.zeros(K, dtype=bool)
+
+    def rule(self):
+        if not self.waiting.any():
+            level = 2 * (log(self.t) + log(self.D * self.K) / 4)
+            self.index = self.S / self.N[:, None] + np.sqrt(level / self.N[:, None])
+            self.waiting = front(self.index)
+        return nearly_best(np.where(self.waiting, self.index.sum(axis=1), -np.inf))
+
+    def learn(self, arm, reward):
+        self.waiting[arm] = False
+
+
+class PFLex(Policy):
+    exploited = 0
+
+    def __init__(self, K, D, T, delta=None, epsilon=None):
+        super().__init__(K, D, T)
+        self.delta, self.epsilon = delta or T**-0.2, epsilon or T**-0.2
+
+    def rule(self):
+        N = np.maximum(self.N, 1)
+        w = np.sqrt((1 + N) / N**2 * (1 + 2 * np.log(self.K * self.D * np.sqrt(1 + N) / self.delta)))
+        w = np.where(self.N > 0, w, np.inf)
+        lower, upper = self.S.T / N - w, self.S.T / N + w
+
+        def chained_to_top(A, d):
+            overlap = (lower[d] <= upper[d][:, None]) & (upper[d] >= lower[d][:, None])
+            _, chain = connected_components(overlap)
+            return A & (chain == chain[np.where(A, upper[d], -np.inf).argmax()])
+
+        A = chained_to_top(np.ones(self.K, dtype=bool), 0)
+        if (wide := A & (w > self.epsilon / 2)).any():
+            return evenly(wide)
+        self.exploited += 1
+        for d in range(1, self.D - 1):
+            A = chained_to_top(A, d)
+        return nearly_best(np.where(A, upper[-1], -np.inf))
+
+
+def top_two_pulls(means, T, runs, p=0.5, sigma=None):
+    """The pulls [run, K] of top-two Pareto front Thompson sampling, on Bernoulli or Gaussian arms."""
+    rng, means = np.random.default_rng(3), np.array(means)
+    K, every = len(means), np.arange(runs)
+    N, S = np.zeros((runs, K, 1)), np.zeros((runs, *means.shape))
+
+    def fronts(points, among):
+        at_least = (points[:, :, None] >= points[:, None]).all(axis=-1)
+        return among & ~(at_least & ~at_least.swapaxes(1, 2) & among[:, :, None]).any(axis=1)
+
+    for t in range(T):
+        arms = np.full(runs, t % K)
+        if t >= 2 * K:
+            sample = rng.normal(S / N, sigma / np.sqrt(N)) if sigma else rng.beta(1 + S, 1 + N - S)
+            first = fronts(sample, np.ones((runs, K), dtype=bool))
+            second = fronts(sample, ~first)
+            takes_second = (rng.random(runs) >= p) & second.any(axis=1)
+            arms = (np.where(takes_second[:, None], second, first) * rng.random((runs, K))).argmax(axis=1)
+        N[every, arms] += 1
+        S[every, arms] += rng.normal(means[arms], sigma) if sigma else rng.binomial(1, means[arms])
+    return N[..., 0]

@@ -11,7 +11,8 @@ OF_THE_PAPER = {"uniform", "ucb", "pareto_ucb", "exp3p", "mo_ks", "mo_us"}  # te
 NAMES = [name for name in builtins("algorithm") if name not in OF_THE_PAPER]
 NOISES = ["bernoulli", "gaussian", "none"]
 every_baseline = pytest.mark.parametrize("name", NAMES)
-every_learner = pytest.mark.parametrize("name", [name for name in NAMES if name != "round_robin"])
+NOT_FOR_REGRET = {"round_robin", "top_two_thompson"}
+every_learner = pytest.mark.parametrize("name", [name for name in NAMES if name not in NOT_FOR_REGRET])
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,8 @@ def test_a_run_does_not_depend_on_its_neighbours(name, K, noise, adversary):
 @every_learner
 def test_it_learns_an_easy_instance(name, noise):
     regime = stochastic([[0.2, 0.3], [0.8, 0.8], [0.3, 0.2]], noise=noise)
-    assert run(cell(name, regime, T=20_000), 128)["pulls"][:, 1].min() > 18_000
+    T = 4 * builtins("algorithm")[name].rounds_to_learn
+    assert run(cell(name, regime, T=T), 128 if T < 10**5 else 16)["pulls"][:, 1].min() > 0.9 * T
 
 
 @pytest.mark.parametrize("mean", [0, 0.5, 1])
@@ -60,8 +62,9 @@ def test_it_runs_at_the_smallest_sizes(name, K, D, T):
 @every_learner
 def test_it_bears_rewards_far_out_of_range(name):
     attack = {"name": "oracle_attack", "delta0": 1e90}
-    columns = run(cell(name, stochastic([[0.9, 0.9], [0.8, 0.7], [0.6, 0.6]], 0.1), attack, T=10_000))
-    assert columns["target_pulls"].mean() > 8000
+    T = 2 * builtins("algorithm")[name].rounds_to_learn
+    columns = run(cell(name, stochastic([[0.9, 0.9], [0.8, 0.7], [0.6, 0.6]], 0.1), attack, T=T))
+    assert columns["target_pulls"].mean() > 0.8 * T
 
 
 @pytest.mark.slow

@@ -163,3 +163,32 @@ def test_width_guided_commits_for_ever_to_either_of_two_leaders():
 def test_bad_weights_are_refused(policy, complaint):
     with pytest.raises((InputError, ValueError), match=complaint):
         run(cell(policy, D=2))
+
+
+@every_regime
+def test_exploitative_pareto_ucb(regime):
+    follow(cell("pareto_ucb_exploitative", regime, T=300), plain.ExploitativeParetoUCB, replicates=2)
+
+
+@any_size
+def test_exploitative_pareto_ucb_at_any_size(K, D):
+    follow(cell("pareto_ucb_exploitative", NOISY, K=K, D=D, T=300), plain.ExploitativeParetoUCB, replicates=2)
+
+
+@every_regime
+def test_pf_lex(regime):
+    setup = cell({"name": "pf_lex", "epsilon": 1.2}, regime, T=500)
+    assert follow(setup, partial(plain.PFLex, epsilon=1.2), replicates=1)[0].policy.exploited > 100
+
+
+@pytest.mark.parametrize(("K", "D", "given"), [(2, 1, {}), (3, 3, {"delta": 0.5}), (9, 5, {"epsilon": 1.5})])
+def test_pf_lex_at_any_size(K, D, given):
+    """The means span many times the range, so that chains break."""
+    means = np.random.default_rng(K).integers(0, 3, (K, D)) * 1.5
+    regime = stochastic(means, 0.2, range=[0, 1])
+    follow(cell({"name": "pf_lex", **given}, regime, T=500), partial(plain.PFLex, **given), replicates=1)
+
+
+def test_pf_lex_settles_ties_by_the_next_objective():
+    means = [[0.5, 0.5, 0.1], [0.5, 0.1, 0.9], [0.1, 0.9, 0.9], [0.5, 0.5, 0.6]]
+    assert run(cell("pf_lex", stochastic(means), T=10**6))["pulls"][:, 3].min() > 0.9 * 10**6

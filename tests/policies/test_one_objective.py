@@ -5,6 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
+from momab_dist.engine.block import Block
+from momab_dist.engine.resolved import ResolvedSetup
 from tests.policies import plain
 from tests.policies.cases import RANDOM, every_regime
 from tests.reference.adversaries import UCBAttack
@@ -13,6 +15,9 @@ from tests.reference.harness import assert_chances, cell, follow, stochastic
 DRAWING = {
     "exp3": ({"name": "exp3"}, plain.Exp3),
     "exp3_ix": ({"name": "exp3_ix"}, plain.Exp3IX),
+    "exp3s": ({"name": "exp3s"}, plain.Exp3S),
+    "exp3s, 5 segments": ({"name": "exp3s", "segments": 5}, partial(plain.Exp3S, segments=5)),
+    "exp3pp": ({"name": "exp3pp"}, plain.Exp3PP),
     "tsallis rv": ({"name": "tsallis_inf"}, plain.TsallisINF),
     "tsallis iw": ({"name": "tsallis_inf", "estimator": "iw"}, partial(plain.TsallisINF, estimator="iw")),
 }
@@ -72,3 +77,17 @@ def test_probabilities_when_the_best_arm_turns_worst(policy, transcription):
     means = [[[1], [0], [0]], [[0], [0], [1]]]
     setup = cell(policy, {"name": "adversarial", "means": means, "breaks": [0.3]}, T=2000)
     assert_chances(setup, follow(setup, transcription, replicates=1))
+
+
+def test_exp3pp_s_gap_term():
+    """It first acts after 10⁸ rounds, so the run is put into such a round by hand."""
+    block = Block(ResolvedSetup(cell("exp3pp", stochastic([[1], [0], [0.5]]), T=10**10)), [0])
+    block.play(1)
+    losses, policy = np.array([0, 9e9, 3e9]), plain.Exp3PP(3, 1, 10**10)
+    block.policy.variables["score"][...] = -losses
+    block.memory["round"][()] = 256 * 39_000_000 - 1  # in the next round all weights are recomputed
+    block.play(block.played + 1)
+    policy.t, policy.L = block.played, losses
+    p = policy.rule()
+    assert policy.gap_rounds == 1
+    np.testing.assert_allclose(block.policy.variables["epsilon"][0, 1:], p[1:], rtol=1e-9)

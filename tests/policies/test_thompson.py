@@ -88,3 +88,11 @@ def test_pareto_thompson_under_gaussian_noise():
 def test_thompson_keeps_what_a_burn_in_taught():
     setup = cell({"name": "thompson", "dimension": "burn_in"}, stochastic([[0.6], [0.5], [0.4]]), T=300)
     assert_alike(setup, [[0.6], [0.5], [0.4]], opening=46)
+
+
+@pytest.mark.parametrize(
+    ("p", "sigma", "means"), [(0.5, None, VECTORS), (0.2, 0.3, VECTORS), (0.5, None, VECTORS[:2])]
+)
+def test_top_two_thompson(p, sigma, means):
+    ours = run(cell({"name": "top_two_thompson", "p": p}, stochastic(means, sigma), T=200), 8192)
+    assert_same_distribution(ours, {"pulls": plain.top_two_pulls(means, 200, 1500, p, sigma)})

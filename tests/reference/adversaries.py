@@ -82,14 +82,15 @@ class ParetoUCBAttack(Attack):
     She fixes ᾱ before the pull, so it stands in a round when the target is pulled and nothing is paid.
     """
 
-    def __init__(self, K, D, sigma, index, low=0.0, high=1.0, rule="paper", **common):
+    def __init__(self, K, D, sigma, index, low=0.0, high=1.0, rule="paper", corruption=0.0, **common):
         super().__init__(K, D, sigma, **common)
         self.index, self.low, self.width, self.rule = index, low, high - low, rule
+        self.corruption = corruption
 
     def wishes(self, rewards, arm):
         if self.t <= 2 * self.K or not self.N.all():
             return np.zeros(self.K)
-        seen = (self.S - self.N[:, None] * self.low) / self.width
+        seen = (self.S + self.corruption - self.N[:, None] * self.low) / self.width
         front = pareto_ucb_front(seen, self.N, self.t, *self.index)
         if self.rule == "paper" and front[self.target]:
             return np.zeros(self.K)
