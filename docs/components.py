@@ -20,7 +20,7 @@ MARK = "<!-- The rest is written by `python -m docs.generate`, from the classes'
 READING = [name for name in ReadOptions._fields if name in FileRegime.model_fields]
 SECTIONS: dict[Axis, tuple[str, tuple[str, ...]]] = {
     "algorithm": ("Policies", ("dimension",)),
-    "regime": ("Regimes", ("range", "normalize", "noise", "sigma", "sigmas", *READING)),
+    "regime": ("Regimes", ("range", "normalize", "noise", "sigma", "sigmas", "df", "correlation", *READING)),
     "adversary": ("Adversaries", ("target", "budget", "bounded")),
 }
 """Each axis's heading, and the parameters that are described once for all who have them."""

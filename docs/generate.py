@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from docs import components
-from momab_dist.metrics import METRICS, Metric
+from momab_dist.metrics import METRICS, Definition
 from momab_dist.metrics.definitions import DISTANCE
 
 DATASET = Path(__file__).with_name("dataset.md")
@@ -18,10 +18,12 @@ def pages() -> dict[Path, str]:
     return {components.PAGE: components.page(), DATASET: dataset}
 
 
-def _row(metric: Metric) -> list[str]:
+def _row(metric: Definition) -> list[str]:
     kind = "".join(f"[{size}]" for size in metric.shape) or ("integer" if metric.dtype is int else "float")
     kind = "of a cell, so not a column" if metric.per_cell else kind
-    return [f"`{metric.name}`", kind, "yes" if metric.curve else "", components.escaped(metric.description)]
+    kind += ", derived" if metric.stores == "nothing" else ""
+    curve = "stored" if metric.curve_is_stored else "derived" if metric.curve else ""
+    return [f"`{metric.name}`", kind, curve, components.escaped(metric.description)]
 
 
 if __name__ == "__main__":

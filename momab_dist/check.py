@@ -135,7 +135,7 @@ def _play(setup: Setup, replicates: Sequence[int] = range(4)) -> Columns:
     """The engine itself stops a run at an arm out of range, or at a NaN in a plug-in's index or state."""
     columns = simulate_runs(setup, replicates).columns
     for name, values in columns.items():
-        if not np.isfinite(values).all():
+        if name != "kl_unfairness" and not np.isfinite(values).all():  # an arm may go without pulls
             raise _Broken(f"{name} is not finite")
     return columns
 

@@ -37,16 +37,19 @@ def mean_interval(values: ArrayLike, confidence: ArrayLike = 0.95) -> Interval:
 
     Regret is skewed and often zero. There the percentile bootstrap and Student's interval both end
     too low, which studentising mends. No end is put nearer than Student's, which is right for few
-    observations. One observation has no interval; equal observations have one of no width.
+    observations. One observation has no interval, and nor has an infinite mean. Equal observations have one
+    of no width.
     """
     from scipy.special import stdtrit
 
     values = np.ascontiguousarray(values, dtype=float)
     shape, n = values.shape[:-1], values.shape[-1]
     series = values.reshape(-1, n)
-    varies = np.ptp(series, axis=1) > 0
-    mean = np.where(varies, series.mean(axis=1), series.max(axis=1))
-    low, high = np.full((2, len(series)), mean if n > 1 else np.nan)
+    with np.errstate(invalid="ignore"):
+        spread = np.ptp(series, axis=1)
+        mean = np.where(spread == 0, series.max(axis=1), series.mean(axis=1))
+    varies = (spread > 0) & np.isfinite(mean)
+    low, high = np.full((2, len(series)), np.where(np.isfinite(mean) & (n > 1), mean, np.nan))
     if varies.any():
         tails = (1 - np.broadcast_to(confidence, shape).ravel()[varies]) / 2
         deviations = _batched(series[varies] - mean[varies, None])

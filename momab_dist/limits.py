@@ -12,6 +12,12 @@ MAX_REPLICATES = 10_000_000
 MAX_CHECKPOINTS = 10_000
 MAX_CURVE_VALUES = 1_000_000
 """Checkpoints times D. Each run keeps and stores that many."""
+MAX_KEPT_PULLS = 1_000_000
+"""Checkpoints times K. Past it, a run does not keep its pulls at the checkpoints."""
+MAX_KEPT_MEANS = 50_000
+"""Checkpoints times K times D. Past it, a run whose means change does not keep their totals at the
+checkpoints.
+"""
 MAX_STATE = 20_000_000
 """The numbers in one `State` of one run. For 32 lanes that is 5 GB, within reach of 32-bit offsets."""
 MAX_CELLS = 1_000_000

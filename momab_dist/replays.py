@@ -1,87 +1,186 @@
-"""A stored run again, round by round, from what its folder holds and nothing else."""
+"""A run again, round by round: from what its folder holds and nothing else, or from a row of `simulate`."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from momab_dist.config.cell import Restorer
+from momab_dist.engine.record import Columns
 from momab_dist.engine.trace import trace
 from momab_dist.errors import InputError, RunError
 from momab_dist.limits import MAX_REPLAY_VALUES
+from momab_dist.simulation import recent_blobs
 from momab_dist.store import costs
 from momab_dist.store.files import BlobStore
 from momab_dist.store.folder import Folder, Location
 from momab_dist.store.runs import iter_runs
+from momab_dist.text import listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = ("cell", "replicate", "arm_names", "pulls", "collected", "attack_cost", *costs.COLUMNS)
+COLUMNS = (
+    *("cell", "replicate", "arm_names", "pulls", "collected", "attack_cost", *costs.COLUMNS),
+    *("checkpoints", "curve_pareto_regret", "stochastic_pareto_regret"),
+)
+"""Those of its row that a replay needs."""
 
 
-def replay(out: Location, cell: str, replicate: int) -> "pd.DataFrame":
-    """One stored run, with a row for each round: the arm, its true and its shown reward, and the attack.
+def replay(
+    out: "Location | pd.Series | pd.DataFrame",
+    cell: str | None = None,
+    replicate: int | None = None,
+    *,
+    state: bool = False,
+) -> "pd.DataFrame":
+    """One run, with a row for each round: the arm, its true and its shown reward, and the attack.
+
+        replay("results/first", "3fa8", 17)
+        replay(rows.iloc[17], state=True)
 
     An objective that is minimized has its data file's values: costs, not rewards.
 
     Args:
-        out: The results folder.
+        out: The results folder. Or a row from `simulate`, or its rows if `cell` or `replicate` picks one.
         cell: The digest in the dataset's `cell` column, or enough of its start to tell it from the others.
         replicate: The run's number.
+        state: Whether to add the regrets so far, and the policy's `State` after each round.
     """
-    run = StoredRun(out, cell, replicate)
-    if run.cell.T * (3 + 2 * run.cell.D) > MAX_REPLAY_VALUES:
-        raise InputError(f"{run.cell.T:,} rounds are too many for a DataFrame. `momab replay` streams them")
-    return pa.concat_tables(run.rounds()).to_pandas()
+    if not isinstance(out, str | os.PathLike):
+        run = Replay(_chosen_row(out, cell, replicate), [])
+    elif cell is None or replicate is None:
+        raise InputError("give a folder with a cell and a replicate, or else a row from simulate")
+    else:
+        run = Replay.stored(out, cell, replicate)
+    tables = []
+    for table in run.rounds(state=state):
+        if run.cell.T * table.num_columns > MAX_REPLAY_VALUES:
+            raise InputError(
+                f"{run.cell.T:,} rounds are too many for a DataFrame. `momab replay` streams them"
+            )
+        tables.append(table)
+    return pa.concat_tables(tables).to_pandas()
 
 
-class StoredRun:
-    def __init__(self, out: Location, cell: str, replicate: int) -> None:
+class Replay:
+    """The run of one row, whose plug-ins and data are in one of the `folders` or were given to `simulate`."""
+
+    def __init__(self, row: Mapping[str, Any], folders: Sequence[Folder]) -> None:
+        self.row = row
+        self.cell = Restorer(_Blobs(folders)).cell(row["spec"])
+        self._cost_offsets = costs.cost_offsets(row, folders) or [None] * self.cell.D
+
+    @classmethod
+    def stored(cls, out: Location, cell: str, replicate: int) -> Self:
         folder = Folder(out)
-        self.row = _find_row(folder, cell, replicate)
-        self.cell = Restorer(BlobStore(folder)).cell(self.row["spec"])
-        self.cost_offsets = costs.cost_offsets(self.row, [folder]) or [None] * self.cell.D
+        return cls(_find_row(folder, cell, replicate), [folder])
 
-    def rounds(self, spell: Callable[[str], str] = str) -> Iterator[pa.Table]:
-        """The rounds, some thousands at a time. Raises `RunError` if they do not end on the stored totals.
-
-        The names of arms and objectives go through `spell`.
-        """
-        arm_names = [spell(name) for name in self.row["arm_names"] or ()]
-        objectives = [spell(str(name)) for name in self.row["objective_names"] or range(self.cell.D)]
+    def chunks(self, state: bool = False) -> Iterator[Columns]:
+        """What `trace` gives. Raises `RunError` if the rounds do not end on the row's totals."""
         K, D = self.cell.K, self.cell.D
         pulls = np.zeros(K, np.int64)
         sums, sizes = np.zeros(D + 1), np.zeros(D + 1)
-        for chunk in trace(self.cell.setup(), self.row["replicate"]):
+        for chunk in trace(self.cell.setup(), int(self.row["replicate"]), state):
             pulls += np.bincount(chunk["arm"], minlength=K)
             terms = np.column_stack([chunk["true"], chunk["attack"]])
             sums += terms.sum(axis=0)
             sizes += np.abs(terms).sum(axis=0)
-            yield _table(chunk, arm_names, objectives, self.cost_offsets)
+            yield chunk
         # The engine adds in another order. A sum of T terms rounds by at most T·ε of their size.
         rounding = (self.cell.T + 16) * np.finfo(float).eps * sizes
         stored = [*self.row["collected"], self.row["attack_cost"]]
-        if pulls.tolist() != self.row["pulls"] or not np.all(np.abs(sums - stored) <= rounding):
+        if not np.array_equal(pulls, self.row["pulls"]) or not np.all(np.abs(sums - stored) <= rounding):
             raise RunError(
                 f"the replay of replicate {self.row['replicate']} of cell {self.row['cell']} does not end on "
                 "the stored totals, so it is not the stored run. A plug-in may use randomness or files of "
                 "its own, or NumPy's generators may have changed since the sweep"
             )
 
+    def rounds(self, spell: Callable[[str], str] = str, state: bool = False) -> Iterator[pa.Table]:
+        """The rows of `replay`, some thousands at a time. The names of arms and objectives go through
+        `spell`.
+        """
+        arm_names = pa.array([spell(name) for name in self.row["arm_names"] or ()])
+        objectives = [spell(str(name)) for name in self.row["objective_names"] or range(self.cell.D)]
+        regret = 0.0
+        for chunk in self.chunks(state):
+            columns = {"round": chunk["round"], "arm": chunk["arm"]}
+            if len(arm_names):
+                columns["arm_name"] = arm_names.take(chunk["arm"])
+            for kind in ("true", "shown"):
+                for name, rewards, offset in zip(objectives, chunk[kind].T, self._cost_offsets, strict=True):
+                    columns[f"{kind}_{name}"] = rewards if offset is None else offset - rewards
+            columns["attack"] = chunk["attack"]
+            if state:
+                so_far = regret + chunk["gap"].cumsum()
+                columns, regret = columns | self._regrets(chunk["round"], so_far) | _states(chunk), so_far[-1]
+            yield pa.table(columns)
 
-def _table(
-    chunk: dict[str, Any], arm_names: list[str], objectives: list[str], cost_offsets: list[float | None]
-) -> pa.Table:
-    columns = {"round": chunk["round"], "arm": chunk["arm"]}
-    if arm_names:
-        columns["arm_name"] = pa.array(arm_names).take(chunk["arm"])
-    for kind in ("true", "shown"):
-        for name, rewards, offset in zip(objectives, chunk[kind].T, cost_offsets, strict=True):
-            columns[f"{kind}_{name}"] = rewards if offset is None else offset - rewards
-    return pa.table(columns | {"attack": chunk["attack"]})
+    def _regrets(self, rounds: Any, dynamic: Any) -> dict[str, pa.Array]:
+        """The rewards of arms that were not pulled exist only as sums at the checkpoints, and with them
+        `pareto_regret`.
+        """
+        checkpoints, curve = np.array(self.row["checkpoints"]), np.array(self.row["curve_pareto_regret"])
+        following = np.searchsorted(checkpoints, rounds)
+        is_iid = not np.isnan(np.array(self.row["stochastic_pareto_regret"], dtype=float))
+        regrets = {
+            "pareto_regret": np.where(checkpoints[following] == rounds, curve[following], np.nan),
+            "stochastic_pareto_regret": np.where(is_iid, dynamic, np.nan),
+            "dynamic_pareto_regret": dynamic,
+        }
+        return {name: pa.array(values, from_pandas=True) for name, values in regrets.items()}
+
+
+def _states(chunk: Columns) -> Columns:
+    """A column for each entry of each `State`, such as `state_mean_2_0`."""
+    return {
+        "_".join([name, *map(str, index)]): values[:, *index]
+        for name, values in chunk.items()
+        if name.startswith("state_")
+        for index in np.ndindex(values.shape[1:])
+    }
+
+
+class _Blobs(dict[str, bytes]):
+    def __init__(self, folders: Sequence[Folder]) -> None:
+        self._stores = [BlobStore(folder) for folder in folders]
+
+    def __missing__(self, key: str) -> bytes:
+        for store in self._stores:
+            if key in store:
+                return store[key]
+        if key in recent_blobs:
+            return recent_blobs[key]
+        if self._stores:
+            return self._stores[0][key]  # which says what is missing
+        raise InputError(
+            "this row's plug-in, data file or large array is not in this process. For a stored run, "
+            "call replay(folder, cell, replicate). For another, call simulate again"
+        )
+
+
+def _chosen_row(given: Any, cell: str | None, replicate: int | None) -> dict[str, Any]:
+    import pandas as pd
+
+    if not isinstance(given, pd.DataFrame | pd.Series):
+        raise InputError(f"give a results folder or a row from simulate, not {type(given).__name__}")
+    rows = given.to_frame().T if isinstance(given, pd.Series) else given
+    if missing := [name for name in COLUMNS if name not in rows]:
+        raise InputError(f"this is not a whole row from simulate: it lacks {listing(missing)}")
+    if cell is not None:
+        rows = rows[rows["cell"].str.startswith(str(cell).strip().lower())]
+    if replicate is not None:
+        rows = rows[rows["replicate"] == replicate]
+    if len(rows) != 1:
+        raise InputError(
+            f"replay takes one run, and these are {len(rows):,}. Write rows.iloc[0], or replicate=0"
+        )
+    row = rows.iloc[0]
+    return {name: row[name].tolist() if isinstance(row[name], np.ndarray) else row[name] for name in COLUMNS}
 
 
 @dataclass(frozen=True)
@@ -95,7 +194,7 @@ class _StartingWith:
 def _find_row(folder: Folder, cell: str, replicate: int) -> dict[str, Any]:
     cells: set[str] = set()
     row, last = None, 0
-    for rows in iter_runs(folder, _COLUMNS, _StartingWith(cell.strip().lower())):
+    for rows in iter_runs(folder, COLUMNS, _StartingWith(cell.strip().lower())):
         cells.update(rows["cell"].unique().to_pylist())
         if len(cells) > 1:
             some = " and ".join(sorted(cells)[:2])

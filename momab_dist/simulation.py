@@ -5,16 +5,28 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from momab_dist.components.base import Component
+from momab_dist.config.locations import SourceLocation
 from momab_dist.config.sweep import DEFAULT_CHECKPOINTS, read_sweep
+from momab_dist.config.values import is_list, wholes
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.errors import InputError
-from momab_dist.store.rows import to_frame
+from momab_dist.limits import MAX_REPLICATES
+from momab_dist.store.derived import with_derived
+from momab_dist.store.metric_values import describe
+from momab_dist.store.rows import to_frame, to_table
+from momab_dist.store.schema import FIELDS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Written = str | Mapping[str, Any] | type[Component] | Component
 File = str | os.PathLike[str]
+
+recent_blobs: dict[str, bytes] = {}
+"""The plug-in texts, data files and large arrays of the latest calls, with which `replay` can take their
+rows.
+"""
+_MOST_RECENT_BYTES = 2**28
 
 
 def simulate(
@@ -25,9 +37,10 @@ def simulate(
     K: int | None = None,
     D: int | None = None,
     T: float,
-    replicates: int,
+    replicates: int | Sequence[int],
     seed: int = 0,
     checkpoints: int | Sequence[float] = DEFAULT_CHECKPOINTS,
+    metrics: Written | Sequence[Written] | None = None,
     plugins: File | Sequence[File] | None = None,
 ) -> "pd.DataFrame":
     """Run one cell on one core, and return the rows that a sweep would store: one for each replicate.
@@ -39,17 +52,41 @@ def simulate(
             a class, or an instance.
         K, D: The numbers of arms and of objectives. A regime that brings its own means needs neither.
         T: The number of rounds.
-        replicates: The number of runs.
+        replicates: The number of runs, or a list of the numbers of just those to play.
         seed: Decides the generated instance and all the runs.
         checkpoints: How many log-spaced rounds the curves record, or which rounds.
+        metrics: Further metrics, which each get a column and a curve: your own, or built-in ones that rows
+            do not store, such as "gini_regret".
         plugins: Python files whose components can then be named.
     """
     grid = {"algorithm": algorithm, "regime": regime, "adversary": adversary, "K": K, "D": D, "T": T}
-    options = {"replicates": replicates, "seed": seed, "checkpoints": checkpoints, "plugins": plugins}
-    cell, *others = read_sweep(grid | options).cells
+    options = {"seed": seed, "checkpoints": checkpoints, "metrics": metrics, "plugins": plugins}
+    chosen = (
+        wholes(replicates, SourceLocation() / "replicates", 0, MAX_REPLICATES - 1)
+        if is_list(replicates)
+        else None
+    )
+    sweep = read_sweep(grid | options | {"replicates": len(chosen) if chosen else replicates})
+    cell, *others = sweep.cells
     if others:
         raise InputError(
             f"simulate runs one cell, but the lists in its arguments make {len(others) + 1:,}: "
             f"({cell}), then ({others[0]}). Give one value each, or use run_sweep"
         )
-    return to_frame(cell, simulate_runs(cell.setup(), range(cell.replicates)))
+    runs = simulate_runs(cell.setup(), chosen or range(cell.replicates))
+    rows = to_frame(cell, runs)
+    _remember(sweep.blobs)
+    asked = [prefix + name for name in sweep.builtin_metrics for prefix in ("", "curve_")]
+    if derived := [name for name in dict.fromkeys(asked) if name in FIELDS and name not in rows]:
+        rows[derived] = with_derived(to_table([(cell, runs)]), derived).to_pandas()
+    if cell.metrics:
+        rows.attrs["metrics"] = describe(cell.metrics)
+    return rows
+
+
+def _remember(blobs: Mapping[str, bytes]) -> None:
+    for key, content in blobs.items():
+        recent_blobs.pop(key, None)
+        recent_blobs[key] = content
+    while len(recent_blobs) > len(blobs) and sum(map(len, recent_blobs.values())) > _MOST_RECENT_BYTES:
+        del recent_blobs[next(iter(recent_blobs))]

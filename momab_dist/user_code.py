@@ -8,10 +8,11 @@ import dis
 import linecache
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from inspect import getattr_static
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -218,3 +219,16 @@ def quote(file: str, number: int, message: str) -> str:
     """The message, after the place that it is about and before that line's text, if Python has it."""
     source = linecache.getline(file, number).strip()
     return f"{file}, line {number}: {message}" + (f"\n    {source}" if source else "")
+
+
+@cache
+def attributes_read(function: Callable[..., Any], position: int) -> set[str]:
+    """The attributes that a function reads of one argument, and "*" if it uses it in any other way."""
+    name = function.__code__.co_varnames[position : position + 1]
+    found = set()
+    for this, following in pairwise(dis.get_instructions(function)):
+        used = this.argval if isinstance(this.argval, tuple) else (this.argval,)
+        if this.opcode in (*dis.haslocal, *dis.hasfree) and set(name) & set(used):
+            plain = following.opname == "LOAD_ATTR" and name[0] not in used[:-1]
+            found.add(following.argval if plain else "*")
+    return found

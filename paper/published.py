@@ -152,12 +152,31 @@ def _jun() -> list[Figure]:
     return figures
 
 
-FIGURES = [*_guan_xu(), *_zimmert_seldin(), *_garivier_cappe(), *_baudry(), *_jun()]
+def _xu() -> list[Figure]:
+    source = Source(
+        "Xu 2026, Balanced Sampling in Stochastic Multi-objective Bandits, Table 1",
+        "`kl_unfairness` at T = 5,000, on `drugan6` and on six arms at (.6, .1), (.4, .2), (.3, .5), (.1, .8), "
+        "(.2, .2) and (.1, .1). Means of 240 runs.",
+        runs=240,
+    )
+    spread = [(0.6, 0.1), (0.4, 0.2), (0.3, 0.5), (0.1, 0.8), (0.2, 0.2), (0.1, 0.1)]
+    drugan = {"regime": {"name": "stochastic", "benchmark": "drugan6"}}
+    return [
+        Figure(source, what, published, _cell(name, spread, 5000, 1024) | regime, "kl_unfairness")
+        for what, name, regime, published in [
+            ("`pareto_ucb` on `drugan6`", "pareto_ucb", drugan, 0.3291),
+            ("`pareto_ucb` on the six arms", "pareto_ucb", {}, 0.1116),
+            ("`pareto_thompson` on the six arms", "pareto_thompson", {}, 0.0222),
+        ]
+    ]
+
+
+FIGURES = [*_guan_xu(), *_xu(), *_zimmert_seldin(), *_garivier_cappe(), *_baudry(), *_jun()]
 
 _OPENING = """\
 # Published results
 
-Figures from five papers, beside what this package measures in the same settings: {agreeing} of {count} agree.
+Figures from six papers, beside what this package measures in the same settings: {agreeing} of {count} agree.
 `make published` measures them all and writes this page. The test suite repeats the quick ones.
 
 Regret is `stochastic_pareto_regret`, rewards are Bernoulli unless said, and the seed is 0. Measured values
@@ -168,7 +187,7 @@ _HEADER = "| | published | measured | runs | difference | allowance | agree |\n|
 
 
 def _row(figure: Figure, found: Measured) -> str:
-    digits = 1 if figure.published < 100 or figure.published % 1 else 0
+    digits = 4 if figure.published < 1 else 1 if figure.published < 100 or figure.published % 1 else 0
     cells = [
         figure.what,
         f"{figure.published:,}" + (f" ± {figure.sd}" if figure.sd else ""),

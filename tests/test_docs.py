@@ -43,7 +43,7 @@ def run_part_of_the_quickstart():
 def registry_copy():
     from momab_dist.components.base import registry
 
-    return {axis: registry(axis) for axis in ("algorithm", "regime", "adversary")}
+    return {axis: registry(axis) for axis in ("algorithm", "regime", "adversary", "metric")}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,5 +1,6 @@
 """Means at the checkpoints, with an interval at each."""
 
+import logging
 from functools import reduce
 
 import numpy as np
@@ -11,19 +12,23 @@ from momab_dist.analysis.sample import merge
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval, mean_interval
+from momab_dist.limits import MAX_KEPT_MEANS, MAX_KEPT_PULLS
 from momab_dist.metrics import METRICS, split_entry
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
+from momab_dist.text import counted
+
+_log = logging.getLogger(__name__)
 
 
 def mean_curves(selection: Selection, metric: str, over: str | None, confidence: float) -> pd.DataFrame:
     """The rows of `Results.curves`."""
     require_share("confidence", confidence)
     column, index = split_entry(metric)
-    with_curves = {name: known for name, known in METRICS.items() if known.curve}
+    with_curves = {name: known for name, known in (METRICS | selection.dataset.listed).items() if known.curve}
     if column not in with_curves or bool(with_curves[column].shape) != (index is not None):
         names = ", ".join(map(as_written, with_curves.values()))
-        raise InputError(f"no curve of {metric!r} is stored. There are {names}")
+        raise InputError(f"no curve of {metric!r} is kept. There are {names}")
     per_run = is_per_run(selection.dataset, selection.cells) & (over == "instance")
     of_runs = set(selection.positions[per_run].tolist())  # cells whose runs are their instances
     found: dict[int, tuple[np.ndarray, Floats]] = {}  # by cell: its rounds, and [mean, low, high] at each
@@ -38,7 +43,11 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
             pairs = zip(rounds[defined, 0], np.stack(ends, axis=1), strict=True)
             found.update(zip(cells[defined].tolist(), pairs, strict=True))
     if not found:
-        raise undefined(metric)
+        raise _not_kept(selection, metric) or undefined(metric)
+    if len(found) < len(selection.positions) and (
+        error := _not_kept(selection.without(selection.cells.loc[list(found)]), metric)
+    ):
+        _log.warning("note: left out: %s", error)
 
     groups = selection.cells.loc[sorted(found)]
     lines = [found[cell] for cell in groups.index]
@@ -56,6 +65,17 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
     estimates = {"metric": metric, "round": np.concatenate([r for r, _ in lines]), **interval._asdict()}
     context = [column for column in ("runs", "instances", "seeds", "seed", "cell") if column in frame]
     return frame.assign(**estimates)[[*AXES, *estimates, *context]]
+
+
+def _not_kept(selection: Selection, metric: str) -> InputError | None:
+    """Why these cells have no curve of a metric, if any of them has its final value."""
+    if not (count := len(selection.sample(metric, finite=False).groups)):
+        return None
+    return InputError(
+        f"{counted(count, 'cell')} kept no curve of {metric}. It needs checkpoints × K of at most "
+        f"{MAX_KEPT_PULLS:,}, and if means change, checkpoints × K × D of at most {MAX_KEPT_MEANS:,}. "
+        "Runs of an earlier release must be computed again"
+    )
 
 
 def _averaged(lines: list[tuple[np.ndarray, Floats]], confidence: float) -> tuple[np.ndarray, Floats]:

@@ -16,19 +16,31 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from momab_dist.analysis.cell_index import index_cells
+from momab_dist.analysis.listed_metrics import MetricValues, SimulatedRows
 from momab_dist.errors import InputError
+from momab_dist.metrics import METRICS, Definition, split_entry
 from momab_dist.pareto import Floats
+from momab_dist.store.columns import as_array
+from momab_dist.store.derived import columns_to_read, with_derived
 from momab_dist.store.folder import Folder
+from momab_dist.store.metric_values import definition_of
 from momab_dist.store.plans import read_plans
-from momab_dist.store.runs import as_array, iter_runs
-from momab_dist.store.schema import AXES, LABELS, RUNS
+from momab_dist.store.runs import iter_runs
+from momab_dist.store.schema import AXES, FIELDS, LABELS, METRIC_VALUES, RUNS
 from momab_dist.text import listing
 
 Ints = NDArray[np.int64]
-Source: TypeAlias = Folder | pa.Table
+Source: TypeAlias = Folder | SimulatedRows
 
 _OF_A_CELL = ["cell", *AXES, "seed", "parameters"]
-_KEPT = ["pareto_regret", "stochastic_pareto_regret", "front_share", "attack_cost", "clipped"]
+_KEPT = [
+    "pareto_regret",
+    "stochastic_pareto_regret",
+    "dynamic_pareto_regret",
+    "front_share",
+    "attack_cost",
+    "clipped",
+]
 _REPLICATE_BITS = 40
 _NUMBERS_AT_ONCE = 24_000_000
 _GONE = "some runs have gone from the folder since it was loaded: load it again"
@@ -63,6 +75,23 @@ class Dataset:
         self._starts = np.cumsum(self._sizes) - self._sizes
         self.cells["runs"] = self._sizes
         self.cells["planned"] = np.maximum(self.cells["planned"], self._sizes)
+
+        self._listed = MetricValues(sources, self.plans)
+        self.listed = {name: definition_of(name, one) for name, one in self._listed.described.items()}
+        """The metrics beyond the built-in ones, which a sweep file listed or `simulate` was given."""
+        self.fields = FIELDS | {
+            prefix + name: METRIC_VALUES.field(column).with_name(prefix + name)
+            for name in self.listed
+            for prefix, column in (("", "value"), ("curve_", "curve"))
+        }
+        """Every column that can be read."""
+        self.unmeasured = {name: self._cells_without(name) for name in self.listed}
+        """For each such metric, the positions of the cells in which some runs lack it. It is null in all."""
+
+    def definition(self, metric: str) -> Definition | None:
+        """Of a built-in or a listed metric, or of the vector whose entry this is."""
+        name = split_entry(metric)[0]
+        return METRICS.get(name) or self.listed.get(name)
 
     @cached_property
     def settings(self) -> dict[str, dict[str, dict[str, Any]]]:
@@ -103,17 +132,39 @@ class Dataset:
 
     def table(self, columns: Sequence[str], cells: Ints) -> pa.Table:
         """Some columns of the runs of some cells, which must be in rising order."""
-        wanted = self._keys[self.rows(cells)]
+        wanted, schema = self._keys[self.rows(cells)], pa.schema(map(self.fields.__getitem__, columns))
         if not len(wanted):
-            return RUNS.empty_table().select(columns)
-        names = list(dict.fromkeys(["cell", "replicate", *columns]))
-        parts = list(self._tables(names, set(self._digests[cells].tolist())))
+            return schema.empty_table()
+        digests, of_rows = set(self._digests[cells].tolist()), [name for name in columns if name in FIELDS]
+        names = list(dict.fromkeys(["cell", "replicate", *of_rows]))
+        table = self._in_order(list(self._tables(names, digests)), of_rows or ["replicate"], wanted)
+        for name in (name for name in columns if name not in FIELDS):
+            table = table.append_column(name, self._listed_column(name, digests, wanted))
+        return table.select(columns).cast(schema)
+
+    def _in_order(self, parts: list[pa.Table], columns: list[str], wanted: Ints) -> pa.Table:
+        """Some columns of the runs whose keys are `wanted`, from tables that must hold them all."""
         keys, rows = np.unique(np.concatenate([wanted[:0], *map(self._keys_of, parts)]), return_index=True)
         rows = rows[np.isin(keys, wanted, assume_unique=True)]
         if len(rows) < len(wanted):
             raise InputError(_GONE)
-        table = pa.concat_tables(part.select(columns) for part in parts).take(rows)
-        return table.cast(pa.schema(map(RUNS.field, columns)))
+        return pa.concat_tables(part.select(columns) for part in parts).take(rows)
+
+    def _listed_column(self, column: str, digests: set[str], wanted: Ints) -> pa.Array:
+        name, source = (
+            (column, "value") if column in self.listed else (column.removeprefix("curve_"), "curve")
+        )
+        is_null = np.isin(wanted >> _REPLICATE_BITS, self.unmeasured[name])
+        if is_null.all():
+            return pa.nulls(len(wanted), self.fields[column].type)
+        values = self._in_order(
+            list(self._listed.tables(name, digests, [source])), [source], wanted[~is_null]
+        )
+        return values[source].take(pa.array(np.cumsum(~is_null) - 1, mask=is_null))
+
+    def _cells_without(self, metric: str) -> Ints:
+        keys = [self._keys[:0], *map(self._keys_of, self._listed.tables(metric, None, []))]
+        return np.unique(self._keys[~np.isin(self._keys, np.concatenate(keys))] >> _REPLICATE_BITS)
 
     def stacks(self, columns: Sequence[str], cells: Ints) -> Iterator[tuple[Ints, dict[str, np.ndarray]]]:
         """Groups of cells of equal shape, each with its numeric columns as arrays [cell, run, ...].
@@ -121,7 +172,9 @@ class Dataset:
         The cells are read in batches, so that memory does not grow with their number.
         """
         K, D = (self.cells[axis].to_numpy()[cells] for axis in ("K", "D"))
-        width = sum((32 if name.startswith("curve_") else K) * D for name in columns)
+        width = sum(
+            (32 * (K if "pull" in name else D) if name.startswith("curve_") else K * D) for name in columns
+        )
         batches = np.cumsum(self._sizes[cells] * width) // _NUMBERS_AT_ONCE
         for batch in np.unique(batches):
             some = cells[batches == batch]
@@ -132,7 +185,7 @@ class Dataset:
                 for column in table.columns
                 if pa.types.is_list(column.type)
             ]
-            shapes = np.column_stack([sizes, D[batches == batch], *lengths])
+            shapes = np.column_stack([sizes, K[batches == batch], D[batches == batch], *lengths])
             for shape in np.unique(shapes, axis=0):
                 alike = (shapes == shape).all(axis=1)
                 rows = table if alike.all() else table.take(spans(starts[alike], sizes[alike]))
@@ -143,14 +196,13 @@ class Dataset:
         for source in self.sources:
             if isinstance(source, Folder):
                 yield from iter_runs(source, columns, cells, texts, self.lacking)
-            elif source.num_rows:
-                yield pa.table(
-                    {c: source[c].dictionary_encode() if c in texts else source[c] for c in columns}
-                )
+            elif source.runs.num_rows:
+                rows = with_derived(source.runs.select(columns_to_read(columns, RUNS.names)), columns)
+                yield pa.table({c: rows[c].dictionary_encode() if c in texts else rows[c] for c in columns})
 
     def _keys_of(self, table: pa.Table) -> Ints:
         """A number for each run that sorts as the runs do. It is negative for a cell that is not known."""
-        cell = table["cell"].combine_chunks()
+        cell = table["cell"].combine_chunks().dictionary_encode()
         positions = self._digests.get_indexer(cell.dictionary.to_pandas())[cell.indices.to_numpy()]
         return np.asarray((positions.astype(np.int64) << _REPLICATE_BITS) + table["replicate"].to_numpy())
 

@@ -1,7 +1,7 @@
 """Each run's value of a metric: a column, an entry such as `pulls[0]`, or a user's function."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -11,14 +11,14 @@ import numpy as np
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.errors import InputError
 from momab_dist.intervals import Interval
-from momab_dist.metrics import METRICS, Metric, split_entry
+from momab_dist.metrics import METRICS, Definition, split_entry
 from momab_dist.pareto import Floats
-from momab_dist.store.schema import RUNS
-
-DEFAULT = ("pareto_regret", "stochastic_pareto_regret", "front_share")
+from momab_dist.store.schema import FIELDS, PACKED
 
 _MEASURES = {name: metric for name, metric in METRICS.items() if metric.is_measure}
-_ARGUMENTS = [name for name in RUNS.names if "string" not in str(RUNS.field(name).type)]
+_ARGUMENTS = [
+    name for name in FIELDS if "string" not in str(FIELDS[name].type) and name not in PACKED.values()
+]
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,13 @@ class UserMetric:
     vectorized: bool
 
     @classmethod
-    def of(cls, name: str, function: Callable[..., Any], vectorized: bool) -> "UserMetric":
-        if name in RUNS.names or name in METRICS or split_entry(name)[0] in RUNS.names:
-            raise InputError(f"{name!r} is taken by a built-in: give the metric another name")
+    def of(
+        cls, name: str, function: Callable[..., Any], vectorized: bool, taken: Container[str]
+    ) -> "UserMetric":
+        if name in METRICS or split_entry(name)[0] in taken:
+            raise InputError(
+                f"{name!r} is taken by a built-in or a recorded metric: give the metric another name"
+            )
         arguments = inspect.signature(function).parameters.values()
         columns = tuple(a.name for a in arguments if a.name in _ARGUMENTS or a.default is a.empty)
         if not columns or not set(columns) <= set(_ARGUMENTS):
@@ -64,7 +68,8 @@ def run_values(dataset: Dataset, cells: Ints, metric: str, own: dict[str, UserMe
     column, index = split_entry(metric)
     if metric in own:
         return _gathered(dataset, cells, _mapped(dataset, cells, own[metric].columns, own[metric]))
-    known = _MEASURES.get(column)
+    measures = _MEASURES | dataset.listed
+    known = measures.get(column)
     if known and not known.shape and index is None:
         return dataset.scalar(metric, cells)
     if known and known.shape:
@@ -73,7 +78,7 @@ def run_values(dataset: Dataset, cells: Ints, metric: str, own: dict[str, UserMe
         return _gathered(
             dataset, cells, _mapped(dataset, cells, (column,), lambda s: picked(s[column], index))
         )
-    names = [*map(as_written, _MEASURES.values()), *own]
+    names = [*map(as_written, measures.values()), *own]
     hint = "".join(f" Did you mean {name}?" for name in get_close_matches(metric, names, n=1))
     raise InputError(f"there is no metric {metric!r}.{hint} The metrics are {', '.join(names)}")
 
@@ -83,14 +88,13 @@ def picked(vectors: np.ndarray, index: int) -> Floats:
     return vectors[..., index] if index < vectors.shape[-1] else np.full(vectors.shape[:-1], np.nan)
 
 
-def as_written(metric: Metric) -> str:
+def as_written(metric: Definition) -> str:
     """A metric's name, with a letter for the entry if it is a vector: "pulls[i]" or "collected[d]"."""
     return metric.name + "".join({"K": "[i]", "D": "[d]"}[size] for size in metric.shape)
 
 
-def worst_of(metric: str, values: Floats) -> Ints:
+def worst_of(known: Definition | None, values: Floats) -> Ints:
     """The position of the worst run in each row: the least value if higher is better, else the greatest."""
-    known = METRICS.get(split_entry(metric)[0])
     return np.asarray(values.argmin(axis=1) if known and known.better == "higher" else values.argmax(axis=1))
 
 

@@ -14,7 +14,7 @@ from momab_dist.analysis.parameters import is_per_run, lookup, select
 from momab_dist.analysis.sample import Sample
 from momab_dist.errors import InputError
 from momab_dist.metrics import PSEUDO_REGRET
-from momab_dist.store.schema import LABELS, RUNS
+from momab_dist.store.schema import LABELS
 from momab_dist.text import listing
 
 
@@ -49,6 +49,10 @@ class Selection:
         """These results without the cells in which each run met an instance of its own."""
         return replace(self, planned=self.planned[~is_per_run(self.dataset, self.planned)])
 
+    def without(self, cells: pd.DataFrame) -> Self:
+        """These results without some rows of `cells`."""
+        return replace(self, planned=self.planned.drop(cells.index))
+
     def with_metric(self, name: str, function: Callable[..., Any], *, vectorized: bool = False) -> Self:
         """These results with a metric of your own, which every summary, comparison and plot then takes.
 
@@ -59,7 +63,11 @@ class Selection:
             vectorized: Whether it takes many runs of one size at once, along a first axis.
         """
         return replace(
-            self, own_metrics={**self.own_metrics, name: UserMetric.of(name, function, vectorized)}
+            self,
+            own_metrics={
+                **self.own_metrics,
+                name: UserMetric.of(name, function, vectorized, self.dataset.fields),
+            },
         )
 
     def parameter(self, name: str) -> pd.Series:
@@ -70,7 +78,7 @@ class Selection:
         """One row a run, by cell and then replicate, with only the columns or metrics named."""
         if PSEUDO_REGRET in columns:
             raise InputError(f"{PSEUDO_REGRET} belongs to a cell, not a run: take it from summary()")
-        stored = [name for name in columns if name in RUNS.names and name not in LABELS]
+        stored = [name for name in columns if name in self.dataset.fields and name not in LABELS]
         frame = self.dataset.table(list(dict.fromkeys(stored or ["cell"])), self.positions).to_pandas()
         cells = self.cells
         for name in columns:
@@ -84,15 +92,18 @@ class Selection:
         """Numeric columns of the one cell selected, as arrays whose first axis is the run."""
         if len(self.cells) != 1:
             raise InputError(f"arrays are of one cell, but {len(self.cells):,} are selected: filter first")
-        if unknown := [name for name in columns if name not in RUNS.names]:
-            raise InputError(f"there is no column {listing(unknown)}. There is {', '.join(RUNS.names)}")
+        if unknown := [name for name in columns if name not in self.dataset.fields]:
+            raise InputError(
+                f"there is no column {listing(unknown)}. There is {', '.join(self.dataset.fields)}"
+            )
         ((_, stack),) = self.dataset.stacks(columns, self.positions)
         return {name: array[0] for name, array in stack.items()}
 
-    def sample(self, metric: str, over: str | None = None) -> Sample:
+    def sample(self, metric: str, over: str | None = None, finite: bool = True) -> Sample:
         """A metric's value in each run, for the cells in which it is defined.
 
-        `over` says what the sample will be averaged over, which only pseudo-regret needs to know.
+        `over` says what the sample will be averaged over, which only pseudo-regret needs to know. Infinite
+        values are refused, unless `finite` is False.
         """
         defined = self.without_per_run() if metric == PSEUDO_REGRET else self
         cells, positions = defined.cells, defined.positions
@@ -104,11 +115,11 @@ class Selection:
         values = run_values(self.dataset, positions, metric, self.own_metrics)
         sample = Sample(self.dataset, cells, sizes, replicates, values)
         null = sample.having(np.isnan(values)).means() == 1
-        broken = ~null & (sample.having(np.isfinite(values)).means() < 1)
+        broken = ~null & (sample.having(~np.isfinite(values) if finite else np.isnan(values)).means() > 0)
         if broken.any():
             raise InputError(
                 f"{metric} is not a finite number in some runs of cell {cells['cell'][broken].iloc[0]}, "
-                "so it has no mean. read() shows each run's value"
+                "so it has no finite mean. read() shows each run's value"
             )
         return sample.take(np.flatnonzero(~null))
 

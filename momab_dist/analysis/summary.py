@@ -1,5 +1,6 @@
 """Each cell's mean with its interval, its upper quantile, its worst run and its share of zeros."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,9 @@ from momab_dist.errors import InputError
 from momab_dist.intervals import ROUNDING, share_that_could_differ
 from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.store.schema import AXES
+from momab_dist.text import printable
+
+_log = logging.getLogger(__name__)
 
 _ESTIMATES = ["metric", "mean", "low", "high", "quantile", "zero_share"]
 _CONTEXT = ["runs", "planned", "instances", "seeds", "clipped_share", "clipping_differs", "seed", "cell"]
@@ -27,12 +31,16 @@ def summarize(
     over: str | None = None,
     confidence: float = 0.95,
     quantile: float = 0.95,
+    finite: bool = True,
 ) -> pd.DataFrame:
-    """The rows of `Results.summary`."""
+    """The rows of `Results.summary`, which has defaults if `metrics` is empty. `finite` is as for a
+    sample.
+    """
     require_share("confidence", confidence)
     require_share("quantile", quantile)
     context = _context(selection, over)
-    frames = [_estimates(selection, metric, over, confidence, quantile) for metric in metrics]
+    wanted = dict.fromkeys(metrics, selection) or _defaults(selection)
+    frames = [_estimates(part, metric, over, confidence, quantile, finite) for metric, part in wanted.items()]
     if all(frame is None for frame in frames):
         raise undefined(" and ".join(metrics))
     estimates = pd.concat(frames)
@@ -42,6 +50,20 @@ def summarize(
     return summary[[c for c in (*AXES, *_ESTIMATES, *_CONTEXT, *_TAILS) if c in summary]].reset_index(
         drop=True
     )
+
+
+def _defaults(selection: Selection) -> dict[str, Selection]:
+    """The metrics that a summary shows unasked, each with the cells for which it does."""
+    stochastic = selection.sample("stochastic_pareto_regret").groups
+    wanted = {"pareto_regret": selection, "stochastic_pareto_regret": selection}
+    wanted |= {"dynamic_pareto_regret": selection.without(stochastic), "front_share": selection}
+    for name in selection.dataset.listed:
+        try:
+            selection.sample(name, finite=False)
+            wanted[name] = selection
+        except InputError as error:
+            _log.warning("note: left out: %s", printable(str(error)))
+    return wanted
 
 
 def clipping_differs(cells: pd.DataFrame, attacked: np.ndarray, clipped: np.ndarray) -> np.ndarray:
@@ -55,17 +77,18 @@ def clipping_differs(cells: pd.DataFrame, attacked: np.ndarray, clipped: np.ndar
 
 
 def _estimates(
-    selection: Selection, metric: str, over: str | None, confidence: float, quantile: float
+    selection: Selection, metric: str, over: str | None, confidence: float, quantile: float, finite: bool
 ) -> pd.DataFrame | None:
     """One metric's columns of a summary, or None if it is defined for no cell."""
-    if metric == PSEUDO_REGRET and (selection := selection.without_per_run()).cells.empty:
+    selection = selection.without_per_run() if metric == PSEUDO_REGRET else selection
+    if selection.cells.empty:
         return None
     if metric == PSEUDO_REGRET and over is None:
         groups = selection.cells
         interval, leads = pseudo_regret.cell_intervals(selection.dataset, selection.positions, confidence)
         runs = selection.sample("pareto_regret").having(leads)
     else:
-        runs = selection.sample(metric, over)
+        runs = selection.sample(metric, over, finite)
         if runs.groups.empty:
             return None
         sample = runs.over(over)
@@ -92,9 +115,15 @@ def tails(runs: Sample, metric: str, quantile: float = 0.95) -> pd.DataFrame:
     quantiles, worst = np.empty(len(runs.sizes)), np.empty(len(runs.sizes), dtype=int)
     all_equal = runs.sizes > 1
     for groups, values in runs.stacks():
-        quantiles[groups] = np.quantile(values, quantile, axis=1)
-        worst[groups] = runs.starts[groups] + worst_of(metric, values)
-        all_equal[groups] &= np.ptp(values, axis=1) <= ROUNDING * np.abs(values[:, 0])
+        with np.errstate(invalid="ignore"):  # between two infinite values
+            between, spread = np.quantile(values, quantile, axis=1), np.ptp(values, axis=1)
+        quantiles[groups] = between
+        if np.isnan(between).any():
+            quantiles[groups] = np.where(
+                np.isnan(between), np.quantile(values, quantile, 1, method="higher"), between
+            )
+        worst[groups] = runs.starts[groups] + worst_of(runs.dataset.definition(metric), values)
+        all_equal[groups] &= np.isfinite(spread) & (spread <= ROUNDING * np.abs(values[:, 0]))
     columns = {"quantile": quantiles, "worst": runs.values[worst], "all_equal": all_equal}
     return pd.DataFrame(
         columns | {"worst_replicate": pd.array(runs.units[worst], "Int64")}, runs.groups.index

@@ -13,7 +13,12 @@ from momab_dist.text import printable
 if TYPE_CHECKING:
     from momab_dist.components.base import Component
 
-_HEADINGS = {"algorithm": "Algorithms", "regime": "Regimes", "adversary": "Adversaries"}
+_HEADINGS = {
+    "algorithm": "Algorithms",
+    "regime": "Regimes",
+    "adversary": "Adversaries",
+    "metric": "Metrics to list under `metrics`",
+}
 
 
 def list_components(
@@ -22,7 +27,7 @@ def list_components(
         typer.Argument(metavar="[NAME]...", help="Describe these in full. A FILE.py is read as a plug-in."),
     ] = None,
 ) -> None:
-    """List the algorithms, regimes and adversaries, with their parameters."""
+    """List the algorithms, regimes, adversaries and metrics, with their parameters."""
     from momab_dist.config.catalogue import COMPONENT_AXES, Catalogue
     from momab_dist.config.locations import SourceLocation, find, unknown
 

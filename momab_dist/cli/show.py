@@ -21,7 +21,7 @@ Metrics = Annotated[
     typer.Option(
         metavar="NAME",
         help="Such as attack_cost, pareto_pseudo_regret or pulls[0]; may be repeated. "
-        "By default both Pareto regrets and front_share.",
+        "By default the Pareto regrets, front_share, and those that the sweep lists.",
     ),
 ]
 Where = Annotated[
@@ -159,6 +159,9 @@ def replay(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="The results of a sweep.")],
     cell: Annotated[str, typer.Argument(metavar="CELL", help="The cell's digest, or the start of it.")],
     replicate: Annotated[int, typer.Argument(metavar="REPLICATE", help="Which run of the cell, from 0.")],
+    state: Annotated[
+        bool, typer.Option("--state", help="Add the regrets so far, and the policy's State.")
+    ] = False,
 ) -> None:
     """Print one stored run as CSV, round by round.
 
@@ -166,9 +169,11 @@ def replay(
     """
     from pyarrow import csv
 
-    from momab_dist.replays import StoredRun
+    from momab_dist.replays import Replay
     from momab_dist.runner.signals import interruptible
 
     with interruptible():
-        for index, rounds in enumerate(StoredRun(folder, cell, replicate).rounds(spreadsheet_text)):
+        for index, rounds in enumerate(
+            Replay.stored(folder, cell, replicate).rounds(spreadsheet_text, state)
+        ):
             csv.write_csv(rounds, sys.stdout.buffer, csv.WriteOptions(include_header=index == 0))

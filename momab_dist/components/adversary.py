@@ -44,17 +44,30 @@ class BaseAttack(BaseAdversary):
     The engine spares the target, waits for its first pull, and holds the attack to its budget and bound.
     """
 
-    engine_methods = round_methods = BaseAdversary.engine_methods | {
-        "after": Method(("run", "arm", "reward"), returns=True, required=True)
+    engine_methods: ClassVar = {
+        "before": Method(("run",), hook="before_attack"),
+        "after": Method(("run", "arm", "reward"), returns=True, required=True, hook="after_attack"),
     }
+    round_methods = engine_methods
 
     target: AutoInt = Field(None, ge=0, description="The arm that the attack promotes; by default the last.")
     budget: float | None = Field(None, ge=0, description="The most that a run's attack may cost.")
-    bounded: bool = Field(False, description="Shown rewards stop at the floor of the range.")
+    bounded: bool = Field(False, description="Shown rewards stop at the ends of the range.")
 
     def check(self, K: int, D: int, T: int) -> None:
         if self.target is not None and not 0 <= self.target < K:
             raise InputError(f"target is {self.target}, but K = {K} and arms count from 0")
+
+
+class BaseCorruption(BaseAttack):
+    """An attack that replaces the reward shown by any other, on any arm.
+
+    A round costs the greatest change in any objective. The engine only holds it to its budget and bound.
+    """
+
+    engine_methods = round_methods = BaseAttack.engine_methods | {
+        "after": Method(("run", "arm", "reward"), required=True, hook="corrupt")
+    }
 
 
 class LaneAdversary(BaseAdversary):
@@ -64,7 +77,7 @@ class LaneAdversary(BaseAdversary):
         after(self, run, arm, reward)  after it, with the pulled arm's true `reward[d]`
 
     Its `run` is in the user's units, and is read-only but for those rewards. It has K, D, T, t, `rng`, the
-    floor of each objective's range as `low[d]`, and from before this round:
+    ends of each objective's range as `low[d]` and `high[d]`, and from before this round:
 
         arm            the arm pulled last
         pulls[k]       each arm's pulls
@@ -84,6 +97,10 @@ class LaneAttack(BaseAttack):
     """
 
 
+class LaneCorruption(BaseCorruption):
+    """A corruption in lanes. It is like `LaneAttack`, but `after` changes `reward[d]` to what is shown."""
+
+
 @kernel
 def reveal(run: Run, arm: Lanes, mask: Mask) -> None:
     """Draw this round's `run.rewards[arm, d]` where `mask` holds. An arm is revealed once a round at most."""
@@ -92,8 +109,8 @@ def reveal(run: Run, arm: Lanes, mask: Mask) -> None:
 
 @kernel
 def true_mean(run: Run, arm: Lanes, d: int) -> Lanes:
-    """The mean of `arm` in objective `d`, in this round."""
-    return run._environment.mean_of(arm, d)
+    """The mean of `arm` in objective `d`, in this round, with any change that has been reported."""
+    return run._accounts.true_mean(run._environment, arm, d)
 
 
 @checks(true_mean)
@@ -113,19 +130,21 @@ def report_counterfactual(run: Run, k: int, amount: Lanes) -> None:
 def report_mean_change(run: Run, arm: Lanes, d: int, change: Lanes) -> None:
     """Tell the accounts, before the pull, how this round's mean of `arm` in objective `d` was changed.
 
-    In one round, all changes must be to one arm, and be reported for every objective.
+    In one round, all changes must be to one arm, and be reported for every objective. A change may not be
+    positive, and must depend only on the arm and its means: `engine/dynamic_regret.py` relies on that.
     """
     run._accounts.add_mean_change(arm, d, change)
 
 
 _BEFORE = {"before": Method(("run", "rewards"))}
+_BEFORE_ATTACK = {"before": Method(("run", "rewards"), hook="before_attack")}
 
 
 class Adversary(BaseAdversary):
     """Changes true rewards: `before(self, run, rewards)` edits this round's K × D array in place.
 
     An optional `after(self, run, arm, reward)` sees the pull. `run` is as for `LaneAdversary`, with
-    `means[k, d]` too.
+    the regime's `means[k, d]` too.
     """
 
     single_run = True
@@ -135,10 +154,22 @@ class Adversary(BaseAdversary):
 
 
 class Attack(BaseAttack):
-    """An attack: `after(self, run, arm, reward)` returns α. `run` is as for `Adversary`.
+    """An attack: `after(self, run, arm, reward)` returns α. `run` is as for `Adversary`, with `target` and
+    `budget` too.
 
     An optional `before(self, run, rewards)` reads this round's K × D true rewards before the pull.
     """
 
     single_run = True
-    engine_methods = round_methods = BaseAttack.engine_methods | _BEFORE
+    engine_methods = round_methods = BaseAttack.engine_methods | _BEFORE_ATTACK
+
+
+class Corruption(BaseCorruption):
+    """A corruption: `after(self, run, arm, reward)` returns the reward to show, as D numbers or one for all.
+
+    `reward` is a copy of the true one, which it may change and return. `before` and `run` are as for
+    `Attack`.
+    """
+
+    single_run = True
+    engine_methods = round_methods = BaseCorruption.engine_methods | _BEFORE_ATTACK

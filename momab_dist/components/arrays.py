@@ -42,11 +42,32 @@ def wrong_shape(what: str, array: Floats, expected: str) -> InputError:
     return InputError(f"{what} {found}, but must be {expected}")
 
 
+def check_gini_weights(weights: tuple[float, ...] | None) -> tuple[float, ...] | None:
+    """A validator for the weights of a generalised Gini index."""
+    if weights and (weights[0] <= 0 or weights[-1] < 0 or (np.diff(weights) > 0).any()):
+        raise InputError("weights must start above 0, never rise and not be negative, such as [1, 0.5]")
+    return weights
+
+
 def _vector(value: Any) -> Any:
     array = as_floats(value, "the list") if np.size(np.asarray(value, dtype=object)) else np.empty(0)
     if array.ndim > 1:
         raise wrong_shape("it", array, "a flat list of numbers")
     return array.ravel().tolist()
+
+
+def _sigmas(value: Any) -> Any:
+    array = as_floats(value, "sigmas")
+    if array.ndim > 2:
+        raise wrong_shape("sigmas", array, "[D] or [K][D]")
+    return np.atleast_1d(array).tolist()
+
+
+def _number_or_matrix(value: Any) -> Any:
+    array = as_floats(value, "it")
+    if array.ndim not in (0, 2):
+        raise wrong_shape("it", array, "one number, or a list of rows")
+    return array.tolist()
 
 
 def _means(value: Any) -> Any:
@@ -80,7 +101,10 @@ def _ranges(value: Any) -> Any:
 
 
 Vector = Annotated[tuple[float, ...], BeforeValidator(_vector)]
-Means = Annotated[tuple[tuple[float, ...], ...], BeforeValidator(_means)]
+Matrix = tuple[tuple[float, ...], ...]
+Sigmas = Annotated[tuple[float, ...] | Matrix, BeforeValidator(_sigmas)]
+NumberOrMatrix = Annotated[float | Matrix, BeforeValidator(_number_or_matrix)]
+Means = Annotated[Matrix, BeforeValidator(_means)]
 """[K][D]. A flat list is K arms with one objective."""
 PhaseMeans = Annotated[tuple[tuple[tuple[float, ...], ...], ...], BeforeValidator(_phase_means)]
 """[P][K][D]."""

@@ -11,9 +11,14 @@ from pydantic import BaseModel, ConfigDict
 
 from momab_dist.user_code import is_ours
 
-Axis = Literal["algorithm", "regime", "adversary"]
+Axis = Literal["algorithm", "regime", "adversary", "metric"]
 
-_PACKAGES: dict[Axis, str] = {"algorithm": "policies", "regime": "regimes", "adversary": "adversaries"}
+_PACKAGES: dict[Axis, str] = {
+    "algorithm": "policies",
+    "regime": "regimes",
+    "adversary": "adversaries",
+    "metric": "metrics",
+}
 _NOT_SETTINGS = {
     "axis",
     "model_config",
@@ -21,6 +26,7 @@ _NOT_SETTINGS = {
     "round_methods",
     "plain_methods",
     "single_run",
+    "parts",
     "code_version",
 }
 _registered: dict[Axis, dict[str, type["Component"]]] = {axis: {} for axis in _PACKAGES}
@@ -58,15 +64,17 @@ class State:
 class Method(NamedTuple):
     """An entry in a table of the methods that the package calls on a component."""
 
-    arguments: tuple[str, ...]
-    """Their names, without `self`."""
+    arguments: tuple[str, ...] | None
+    """Their names, without `self`. None if the method chooses them."""
     returns: bool = False
     """Whether it returns a number: an arm, or an attack."""
     required: bool = False
+    hook: str | None = None
+    """The hook of the loop that calls it, unless that has the method's name."""
 
 
 class Component(BaseModel):
-    """A policy, regime or adversary with its parameters, which are the class's annotated attributes.
+    """A policy, regime, adversary or metric with its parameters, which are the class's annotated attributes.
 
     `class Greedy(Policy, name="greedy")` registers the class under that name. Other keywords in the class
     line, such as `clips=True`, set the class variables of the same names.
@@ -128,7 +136,7 @@ class Component(BaseModel):
     @classmethod
     def state_problem(cls, state: State) -> str | None:
         """Why this class cannot keep such a `State`, or None if it can."""
-        return "has no use here: only policies and adversaries keep one"
+        return "has no use here: a regime keeps none"
 
     def check(self, K: int, D: int, T: int) -> None:
         """Raise `InputError` if the parameters do not fit a cell of this size. Runs before any work."""

@@ -77,7 +77,7 @@ def _check_attributes(cls: type[Component], code: UserCode) -> None:
 def _of_methods(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
     """Find methods that have the wrong arguments, replace the package's, or are never called."""
     called = cls.round_methods | cls.plain_methods
-    known = ", ".join(cls.round_methods) or "rewards"
+    known = ", ".join([*cls.round_methods, *called.keys() & {"rewards", "value"}])
     used = names_in(code.functions())
     decorated = cls.__pydantic_decorators__
     used |= {*decorated.field_validators, *decorated.model_validators, *decorated.field_serializers}
@@ -85,8 +85,9 @@ def _of_methods(cls: type[Component], code: UserCode) -> Iterator[Mistake]:
     for name, method in code.methods.items():
         replaced = next((base for base in cls.__mro__ if is_ours(base) and name in vars(base)), None)
         if name in called:
-            if not _takes(cls, name, called[name].arguments):
-                yield method, 0, f"must have `def {name}({', '.join(['self', *called[name].arguments])})`"
+            arguments = called[name].arguments
+            if arguments is not None and not _takes(cls, name, arguments):
+                yield method, 0, f"must have `def {name}({', '.join(['self', *arguments])})`"
         elif name.startswith(("__", "model_")) or isinstance(inspect.getattr_static(cls, name), classmethod):
             continue
         elif replaced:

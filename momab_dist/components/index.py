@@ -1,9 +1,5 @@
 """Policies that are a formula: each arm gets an index from its own statistics."""
 
-import dis
-from collections.abc import Callable
-from functools import cache
-from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,6 +10,7 @@ from momab_dist.components.policy import BasePolicy, FrontSampler, LanePolicy
 from momab_dist.lanes import Lanes, View, best_arm, broadcast, fma, kernel
 from momab_dist.lanes.choice import arm_at
 from momab_dist.lanes.powers import with_inverse_root
+from momab_dist.user_code import attributes_read
 
 _HUGE = 1e300  # stands in for infinity where indices are subtracted
 
@@ -45,7 +42,7 @@ class _Formula(BasePolicy):
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:
         if index := getattr(cls, "index", None):
-            cls.needs_squares |= not _attributes_read(index, 2) <= {"mean", "pulls", "sigma", "width"}
+            cls.needs_squares |= not attributes_read(index, 2) <= {"mean", "pulls", "sigma", "width"}
         super().__pydantic_init_subclass__(**settings)
 
 
@@ -58,7 +55,7 @@ class IndexPolicy(_Formula, LanePolicy):
 
     def traits(self) -> dict[str, Any]:
         """If the formula reads only constants of `run`, a round changes only the pulled arm's index."""
-        return {"_ignores_round": _attributes_read(self.index.__func__, 1) <= {"K", "D", "T", "sigma"}}
+        return {"_ignores_round": attributes_read(self.index.__func__, 1) <= {"K", "D", "T", "sigma"}}
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
@@ -136,16 +133,3 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
 @kernel
 def _variance(squares: Lanes, mean: Lanes, pulls: Lanes) -> Lanes:
     return max(0.0, squares / pulls - mean * mean)
-
-
-@cache
-def _attributes_read(function: Callable[..., Any], position: int) -> set[str]:
-    """The attributes that a function reads of one argument, and "*" if it uses it in any other way."""
-    name = function.__code__.co_varnames[position : position + 1]
-    found = set()
-    for this, following in pairwise(dis.get_instructions(function)):
-        used = this.argval if isinstance(this.argval, tuple) else (this.argval,)
-        if this.opcode in (*dis.haslocal, *dis.hasfree) and set(name) & set(used):
-            plain = following.opname == "LOAD_ATTR" and name[0] not in used[:-1]
-            found.add(following.argval if plain else "*")
-    return found

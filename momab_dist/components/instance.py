@@ -2,16 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momab_dist.components.arrays import as_floats, first_place, subscripts, wrong_shape
+from momab_dist.components.noise import (
+    DEFAULT_DF,
+    DEFAULT_SIGMA,
+    WITH_SIGMA,
+    Draw,
+    Noise,
+    OwnNoise,
+    check_df,
+    correlation_factor,
+    sigmas_of_arms,
+)
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
-
-Noise = Literal["bernoulli", "gaussian", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +39,16 @@ class Schedule(Named):
     """[P][K][D], or [K][D] for one phase."""
     ends: ArrayLike | None = None
     """The last round of each phase, never falling, and ending at T or later. Equal phases by default."""
-    noise: Noise = "bernoulli"
-    sigma: ArrayLike = 0.1
-    """The Gaussian standard deviation: one, or one per objective."""
+    noise: Noise | Draw = "bernoulli"
+    """A law's name, or a function `draw(means, rng)` that returns rewards for `means` [rounds][K][D]."""
+    sigma: ArrayLike | None = None
+    """σ: one, [D] or [K][D]. By default 0.1. Beside a function it is what policies are told, by default 0."""
     shared: bool = False
     """One Bernoulli draw is copied to every objective. An arm's means must then be equal."""
+    df: float = DEFAULT_DF
+    """The degrees of freedom of `student_t` noise."""
+    correlation: ArrayLike | None = None
+    """Between the objectives of an arm's Gaussian noise: one number, or [D][D]."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,7 @@ def phase_ends(breaks: Sequence[float], T: int) -> NDArray[np.int64]:
     return np.array([*(int(fraction * T + 1e-9) for fraction in breaks), T], dtype=np.int64)
 
 
-Law = Literal["bernoulli", "gaussian", "none", "shared", "empirical"]
+Law = Literal["bernoulli", "gaussian", "student_t", "none", "shared", "empirical", "own"]
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,7 @@ class Instance:
     ends: NDArray[np.int64]
     """[P]: the last round of each phase, rising strictly to T."""
     sigmas: Floats
-    """[D]: zero unless the law is Gaussian."""
+    """[D]: the greatest σ of any arm, or zero if the law has none."""
     low: Floats
     high: Floats
     """[D] each: the range that policies see as [0, 1]."""
@@ -82,10 +96,32 @@ class Instance:
     """Under the empirical law, [n][D] for each arm."""
     arm_names: tuple[str, ...] | None = None
     objective_names: tuple[str, ...] | None = None
+    arm_sigmas: Floats | None = None
+    """[K][D], if the arms differ in σ."""
+    correlation_factor: Floats | None = None
+    """[D][D], if objectives are correlated: the lower triangular root of their correlation matrix."""
+    df: float = DEFAULT_DF
+    own_noise: OwnNoise | None = None
 
     @property
     def is_binary(self) -> bool:
         return self.law in ("bernoulli", "shared")
+
+    @property
+    def has_plain_noise(self) -> bool:
+        """Whether one objective of one pull can be drawn by itself, given only its mean and `sigmas`."""
+        is_plain_law = self.is_binary or self.law in ("gaussian", "none")
+        return is_plain_law and self.arm_sigmas is None and self.correlation_factor is None
+
+    @property
+    def has_sums(self) -> bool:
+        """Whether the sum of many rewards can be drawn at once."""
+        return self.law not in ("student_t", "own")
+
+    def noise_parameters(self) -> list[Any]:
+        """All that describes the noise, apart from observations."""
+        own = self.own_noise and self.own_noise.code
+        return [self.law, self.sigmas, self.arm_sigmas, self.correlation_factor, self.df, own]
 
     def normalized(self) -> Self:
         """The same instance, with each objective's range mapped to [0, 1]."""
@@ -96,6 +132,8 @@ class Instance:
             self,
             means=(self.means - self.low) / width,
             sigmas=self.sigmas / width,
+            arm_sigmas=None if self.arm_sigmas is None else self.arm_sigmas / width,
+            own_noise=self.own_noise and replace(self.own_noise, low=self.low, width=width),
             low=np.zeros_like(width),
             high=np.ones_like(width),
             observations=tuple((rows - self.low) / width for rows in self.observations),
@@ -110,14 +148,13 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
     """
     law: Law
     observations: tuple[Floats, ...] = ()
-    sigmas = np.zeros(D)
+    noise: dict[str, Any] = {"sigmas": np.zeros(D)}
     match rewards:
         case Schedule():
             values = _schedule_means(rewards, K, D)
-            law = "shared" if rewards.shared else rewards.noise
+            law = "shared" if rewards.shared else "own" if callable(rewards.noise) else rewards.noise
             means, ends = _phases_within(values, rewards.ends, T)
-            if law == "gaussian":
-                sigmas += _sigmas(rewards.sigma, D)
+            noise |= _noise_fields(rewards, K, D)
         case Table():
             values = _table(rewards, K, D, T)
             law, means, ends = "none", values[:T], np.arange(1, T + 1)
@@ -130,10 +167,16 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
                 f"rewards() must return a Schedule, Table or Samples, not {type(rewards).__name__}"
             )
     low, high = _range(values.reshape(-1, D), ranges, are_means=isinstance(rewards, Schedule))
-    arm_names = _names(rewards.arm_names, K, "arm_names")
-    objective_names = _names(rewards.objective_names, D, "objective_names")
     return Instance(
-        law, _for_kernels(means), ends, sigmas, low, high, observations, arm_names, objective_names
+        law,
+        _for_kernels(means),
+        ends,
+        low=low,
+        high=high,
+        observations=observations,
+        arm_names=_names(rewards.arm_names, K, "arm_names"),
+        objective_names=_names(rewards.objective_names, D, "objective_names"),
+        **noise,
     )
 
 
@@ -150,8 +193,9 @@ def _schedule_means(schedule: Schedule, K: int, D: int) -> Floats:
     means = as_floats(schedule.means, "means")
     if means.ndim > 3 or means.shape[-2:] != (K, D):
         raise wrong_shape("means", means, f"[K][D] or [P][K][D] with K = {K} and D = {D}")
-    if schedule.noise not in get_args(Noise):
-        raise InputError(f"noise is {schedule.noise!r}, but must be one of {', '.join(get_args(Noise))}")
+    if not callable(schedule.noise) and schedule.noise not in get_args(Noise):
+        laws = ", ".join(get_args(Noise))
+        raise InputError(f"noise is {schedule.noise!r}, but must be one of {laws}, or a function")
     if schedule.noise == "bernoulli":
         check_bernoulli(means)
     if schedule.shared and (schedule.noise != "bernoulli" or (means != means[..., :1]).any()):
@@ -177,13 +221,23 @@ def _phases_within(means: Floats, given: ArrayLike | None, T: int) -> tuple[Floa
     return means[played], ends[played]
 
 
-def _sigmas(sigma: ArrayLike, D: int) -> Floats:
-    sigmas = as_floats(sigma, "sigma")
-    if sigmas.shape not in ((), (D,)):
-        raise wrong_shape("sigma", sigmas, f"one number, or one for each of the {D} objectives")
-    if sigmas.min() < 0:
-        raise InputError("sigma is a standard deviation, and cannot be negative")
-    return sigmas
+def _noise_fields(schedule: Schedule, K: int, D: int) -> dict[str, Any]:
+    """The fields of `Instance` that describe this schedule's noise, where they are not the defaults."""
+    noise, sigma = schedule.noise, schedule.sigma
+    fields: dict[str, Any] = {"own_noise": OwnNoise(noise)} if callable(noise) else {}
+    if noise in WITH_SIGMA or (callable(noise) and sigma is not None):
+        sigmas = sigmas_of_arms(DEFAULT_SIGMA if sigma is None else sigma, K, D)
+        fields["sigmas"] = sigmas.max(axis=0)
+        if (sigmas != sigmas[0]).any():
+            fields["arm_sigmas"] = sigmas.copy()
+    if noise == "student_t":
+        fields["df"] = check_df(schedule.df)
+    if schedule.correlation is not None:
+        if noise != "gaussian":
+            raise InputError("correlation needs Gaussian noise")
+        if np.tril(factor := correlation_factor(schedule.correlation, D), -1).any():
+            fields["correlation_factor"] = factor
+    return fields
 
 
 def _table(table: Table, K: int, D: int, T: int) -> Floats:

@@ -1,4 +1,6 @@
-"""What policies and adversaries share: they act in every round, in compiled code, on state of their own."""
+"""What policies, adversaries and metrics share: they act in every round, in compiled code, on state of their
+own.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -53,7 +55,9 @@ class Problem:
 
 
 class Player(Component):
-    """A policy or an adversary. During the rounds, `self` holds its parameters, constants and `State`."""
+    """A policy, an adversary or a metric. During the rounds, `self` holds its parameters, constants and
+    `State`.
+    """
 
     single_run: ClassVar[bool] = False
     """The methods are written for one run, not for lanes."""

@@ -1,18 +1,28 @@
 """A regime: where true rewards come from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from momab_dist.components.arrays import LARGEST, Ranges, Vector
+from momab_dist.components.arrays import LARGEST, NumberOrMatrix, Ranges, Sigmas
 from momab_dist.components.base import Axis, Component, Method
 from momab_dist.components.conventions import without_files
-from momab_dist.components.instance import Instance, Noise, Rewards, Schedule, make_instance
+from momab_dist.components.instance import Instance, Rewards, Schedule, make_instance
+from momab_dist.components.noise import (
+    DEFAULT_DF,
+    DEFAULT_SIGMA,
+    WITH_SIGMA,
+    Noise,
+    check_df,
+    correlation_factor,
+    sigmas_of_arms,
+)
 from momab_dist.errors import InputError
 from momab_dist.labels import PER_RUN
 from momab_dist.pareto import Floats
@@ -135,16 +145,31 @@ class NoisyRegime(Regime):
     """A regime of means, whose user chooses the noise. Its `rewards` returns `self.schedule(means)`."""
 
     noise: Noise = Field(
-        "bernoulli", description="The law around the means. Gaussian rewards are not clipped."
+        "bernoulli",
+        description="The law around the means. `gaussian` and `student_t` give mean + σ·z and mean + σ·t, "
+        "which are not clipped. Under `student_t` a round draws all K·D rewards, which takes longer.",
     )
-    sigma: float = Field(0.1, ge=0, le=LARGEST, description="The standard deviation of Gaussian noise.")
-    sigmas: Vector | None = Field(
-        None, description="One standard deviation per objective, in place of sigma."
+    sigma: float = Field(
+        DEFAULT_SIGMA, ge=0, le=LARGEST, description="σ, which for Gaussian noise is the standard deviation."
     )
+    sigmas: Sigmas | None = Field(
+        None,
+        description="In place of sigma: one for each objective, or [K][D] for each arm too. "
+        "Policies are told each objective's greatest.",
+    )
+    df: float = Field(DEFAULT_DF, description="The degrees of freedom of `student_t` noise, above 1.")
+    correlation: NumberOrMatrix | None = Field(
+        None,
+        description="Of Gaussian noise, between the objectives of one arm: one number for every pair, or a "
+        "D × D matrix. Arms stay independent.",
+    )
+
+    _check_df = field_validator("df")(check_df)
 
     def schedule(self, means: ArrayLike, ends: ArrayLike | None = None, **names: Any) -> Schedule:
         """A `Schedule` with this regime's noise."""
-        return Schedule(means, ends, self.noise, self.sigma if self.sigmas is None else self.sigmas, **names)
+        sigma = self.sigma if self.sigmas is None else self.sigmas
+        return Schedule(means, ends, self.noise, sigma, df=self.df, correlation=self.correlation, **names)
 
     def checked_rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
         rewards = super().checked_rewards(K, D, T, rng)
@@ -156,16 +181,26 @@ class NoisyRegime(Regime):
         return rewards
 
     def unused(self) -> dict[str, str]:
-        if self.noise != "gaussian":
-            reason = f"with `noise: {self.noise}`: set `noise: gaussian`, or remove it"
-            return super().unused() | {"sigma": reason, "sigmas": reason}
+        needs = {
+            "sigma": WITH_SIGMA,
+            "sigmas": WITH_SIGMA,
+            "df": ("student_t",),
+            "correlation": ("gaussian",),
+        }
+        unused = {
+            name: f"with `noise: {self.noise}`: set `noise: {laws[0]}`, or remove it"
+            for name, laws in needs.items()
+            if self.noise not in laws
+        }
         if self.sigmas is not None:
-            return super().unused() | {"sigma": "beside `sigmas`: remove one of them"}
-        return super().unused()
+            unused.setdefault("sigma", "beside `sigmas`: remove one of them")
+        return super().unused() | unused
 
     def check(self, K: int, D: int, T: int) -> None:
-        if self.sigmas is not None and (len(self.sigmas) != D or min(self.sigmas) < 0):
-            raise InputError(f"sigmas must be D = {D} numbers, one per objective, and none negative")
+        if self.sigmas is not None:
+            sigmas_of_arms(self.sigmas, K, D, "sigmas")
+        if self.correlation is not None:
+            correlation_factor(self.correlation, D)
         super().check(K, D, T)
 
 
@@ -180,12 +215,15 @@ def _build(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
                 "meet different instances: draw only from its argument `rng`"
             )
         _repeatable.add(type(regime))
+    if instance.own_noise:
+        with _naming(regime), without_files(type(regime)):
+            instance.own_noise.check(instance.means[0])
     return instance
 
 
 def _beyond_means(first: Instance, other: Instance) -> str | None:
     """What two instances differ in, other than their means."""
-    if first.law != other.law or not np.array_equal(first.sigmas, other.sigmas):
+    if not all(map(np.array_equal, first.noise_parameters(), other.noise_parameters())):
         return "their noise"
     if not np.array_equal(first.ends, other.ends):
         return "the ends of their phases"
@@ -196,8 +234,8 @@ def _beyond_means(first: Instance, other: Instance) -> str | None:
     return None
 
 
-def _numbers(instance: Instance) -> tuple[np.ndarray, ...]:
-    return instance.means, instance.ends, instance.sigmas, *instance.observations
+def _numbers(instance: Instance) -> tuple[Any, ...]:
+    return instance.means, instance.ends, *instance.noise_parameters()[:-1], *instance.observations
 
 
 def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
@@ -216,11 +254,18 @@ def instance_generator(K: int, D: int, seed: int, number: int) -> np.random.Gene
 
 def as_instance(regime: Regime, rewards: Rewards, K: int, D: int, T: int) -> Instance:
     """Check the `rewards` that `regime` gave, and apply its `range` and `normalize`."""
-    try:
+    with _naming(regime):
         instance = make_instance(rewards, K, D, T, regime.range)
         if regime.iid and len(instance.means) > 1:
             raise InputError("its means change between rounds, so `iid` must be False")
         return instance.normalized() if regime.normalize else instance
+
+
+@contextmanager
+def _naming(regime: Regime) -> Iterator[None]:
+    """Put the regime's name before the message of an `InputError`."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"regime {getattr(regime, 'name', type(regime).__name__)}: {error}") from None
 

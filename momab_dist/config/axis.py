@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from momab_dist.components.base import Axis, Component, name_of
-from momab_dist.config.catalogue import COMPONENT_AXES, Catalogue
+from momab_dist.config.catalogue import GRID_AXES, Catalogue
 from momab_dist.config.component import ConfiguredComponent, settings_of
 from momab_dist.config.component_type import ComponentType
 from momab_dist.config.encoding import Blobs, encode, is_file
@@ -130,7 +130,7 @@ def read_entry(axis: Axis, value: Any, place: SourceLocation, catalogue: Catalog
     for name, (item, where) in given.items():
         if name in parameters:
             entry.places[name] = where
-            if is_list(item) and parameters[name].is_single:
+            if parameters[name].is_swept_by(item):
                 entry.swept[name] = list_items(item, where)
             else:
                 entry.fixed[name] = parameters[name].coerce(item, where)
@@ -178,11 +178,11 @@ def read_exclusions(given: Mapping[str, RawValue]) -> list[Exclusion]:
 
 
 def _exclusion(value: Any, place: SourceLocation) -> Exclusion:
-    given = fields(value, place, (*_NUMBERS, *COMPONENT_AXES), "axis")
+    given = fields(value, place, (*_NUMBERS, *GRID_AXES), "axis")
     if not given:
         raise place.error("this would exclude every cell. Name an axis, such as {algorithm: ucb}")
     exclusion = Exclusion(place, {name: set(sizes(name, *given[name])) for name in _NUMBERS if name in given})
-    for axis in COMPONENT_AXES:
+    for axis in GRID_AXES:
         if axis in given:
             exclusion.components[axis] = [_pattern(*item) for item in located(*given[axis])]
     return exclusion
@@ -206,6 +206,6 @@ def _agrees(entry: AxisEntry, configured: ConfiguredComponent, key: str, wanted:
     if name is None:
         return False
     parameter, actual = component_type.parameters[name], configured.encoded(name)
-    options = wanted if is_list(wanted) and parameter.is_single else [wanted]
+    options = wanted if parameter.is_swept_by(wanted) else [wanted]
     actual = actual["name"] if is_file(actual) else actual
     return any(encode(parameter.coerce(option, entry.place), {}) == actual for option in options)

@@ -11,7 +11,9 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import Any, get_args
 
+from momab_dist.components.adversary import BaseAttack
 from momab_dist.components.base import Axis, Component, registry
+from momab_dist.components.combination import JOIN
 from momab_dist.components.conventions import check_conventions
 from momab_dist.components.version import code_version
 from momab_dist.config.component_type import ComponentType
@@ -24,6 +26,7 @@ from momab_dist.plugins.loader import Plugin, load_file, plugin_of
 from momab_dist.user_code import origin, package_name
 
 COMPONENT_AXES: tuple[Axis, ...] = get_args(Axis)
+GRID_AXES: tuple[Axis, ...] = ("algorithm", "regime", "adversary")
 
 
 class Catalogue:
@@ -63,6 +66,9 @@ class Catalogue:
     def classes(self, axis: Axis) -> dict[str, type[Component]]:
         return registry(axis) | {name: cls for name, (cls, _) in self._plugins[axis].items()}
 
+    def is_users(self, axis: Axis, name: str) -> bool:
+        return name in (classes := self.classes(axis)) and not classes[name].is_builtin()
+
     def component_type(self, axis: Axis, given: Any, place: SourceLocation) -> ComponentType:
         """Look up a name or a class."""
         if isinstance(given, type) and issubclass(given, Component):
@@ -74,9 +80,18 @@ class Catalogue:
         classes = self.classes(axis)
         if name := find(given, classes):
             return type_of(classes[name])
+        if axis == "adversary" and given.count(JOIN) == 1:
+            parts = [self.component_type(axis, name.strip(), place) for name in given.split(JOIN)]
+            try:
+                return ComponentType.combining(
+                    *sorted(parts, key=lambda part: issubclass(part.cls, BaseAttack))
+                )
+            except InputError as error:
+                raise place.error(str(error)) from None
         for other in COMPONENT_AXES:
             if find(given, self.classes(other)):
-                raise place.error(f"{shown(given)} is not {_a(axis)}. Put it under `{other}`")
+                key = "metrics" if other == "metric" else other
+                raise place.error(f"{shown(given)} is not {_a(axis)}. Put it under `{key}`")
         hint = ". Several go in brackets: [a, b]" if "," in given else ". Your own goes under `plugins`"
         raise place.error(unknown(axis, given, classes) + hint)
 
@@ -98,7 +113,7 @@ def type_in_plugin(plugin: Plugin, cls: type[Component]) -> ComponentType:
 
 
 def _a(axis: Axis) -> str:
-    return "a regime" if axis == "regime" else f"an {axis}"
+    return f"{'an' if axis.startswith('a') else 'a'} {axis}"
 
 
 _kinds: dict[str, ComponentType] = {}

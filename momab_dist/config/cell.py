@@ -1,7 +1,7 @@
 """A cell, which is one point of the grid, and how it is made again from its stored JSON text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -34,6 +34,8 @@ class Cell:
     checkpoints: Checkpoints
     replicates: int = 0
     """How many runs are asked for. It is no part of the cell's identity."""
+    metrics: tuple[ConfiguredComponent, ...] = ()
+    """Those that are measured beyond the built-in ones. They are no part of its identity either."""
     id: str = field(init=False)
     """A digest of all that decides the cell's rows."""
 
@@ -49,9 +51,9 @@ class Cell:
 
     @property
     def users_code(self) -> frozenset[str]:
-        """The versions of those of its components that are not built in."""
-        sources = self.regime.type.source, self.adversary.type.source, self.algorithm.type.source
-        return frozenset(filter(None, sources))
+        """The versions of those of its components and metrics that are not built in."""
+        components = self.regime, self.adversary, self.algorithm, *self.metrics
+        return frozenset(component.type.source for component in components if component.type.source)
 
     def _digest(self, components: str) -> str:
         return digest(f"{self.K} {self.D} {self.T} {self.seed} {self.checkpoints} {components}")
@@ -73,6 +75,10 @@ class Cell:
             | {"regime": self.regime.spec, "adversary": self.adversary.spec, "algorithm": self.algorithm.spec}
         )
 
+    @property
+    def metric_specs(self) -> tuple[str, ...]:
+        return tuple(metric.spec for metric in self.metrics)
+
     def setup(self) -> Setup:
         """What the engine needs to play this cell."""
         components: tuple[Any, Any, Any] = (
@@ -80,7 +86,8 @@ class Cell:
             self.regime.component,
             self.adversary.component,
         )
-        return Setup(*components, self.K, self.D, self.T, self.seed, self.checkpoints)
+        metrics: Any = tuple((metric.bare_label, metric.component) for metric in self.metrics)
+        return Setup(*components, self.K, self.D, self.T, self.seed, self.checkpoints, metrics)
 
     def __str__(self) -> str:
         return (
@@ -107,7 +114,7 @@ class Restorer:
         self._component = lru_cache(_CACHED_COMPONENTS)(self._restore)
         self._decoded = lru_cache(_CACHED_COMPONENTS)(lambda text: decode(json.loads(text), blobs))
 
-    def cell(self, spec: str) -> Cell:
+    def cell(self, spec: str, metric_specs: Sequence[str] = ()) -> Cell:
         stored = json.loads(spec)
         if stored["engine"] != REVISION:
             raise InputError(
@@ -124,6 +131,7 @@ class Restorer:
             self._component("algorithm", json.dumps(stored["algorithm"])),
             stored["seed"],
             rounds if isinstance(rounds, int) else tuple(rounds),
+            metrics=tuple(self._component("metric", metric) for metric in metric_specs),
         )
 
     def _restore(self, axis: Axis, spec: str) -> ConfiguredComponent:
@@ -149,7 +157,11 @@ class Restorer:
         """The class that a component's decoded spec names, whichever version of it is here."""
         name = stored["name"]
         component_type: ComponentType | None
-        if "plugin" in stored:
+        if "parts" in stored:
+            component_type = ComponentType.combining(
+                *(self.stored_type(axis, part) for part in stored["parts"])
+            )
+        elif "plugin" in stored:
             plugin = load_blob(self._blobs[stored["plugin"]], self._folder)
             component_type = next(
                 (type_in_plugin(plugin, cls) for cls in plugin.named if (cls.axis, cls.name) == (axis, name)),
@@ -161,7 +173,7 @@ class Restorer:
             component_type = recall_type(stored["source"])
             if component_type is None:
                 raise InputError(
-                    f"{stored['label']} was defined in a notebook or script, so its code was not stored. "
+                    f"{name} was defined in a notebook or script, so its code was not stored. "
                     "Only the process that ran it can run it again: put the class in a plug-in file"
                 )
         else:

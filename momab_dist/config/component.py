@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from momab_dist.components.base import Component, builtins
-from momab_dist.config.catalogue import COMPONENT_AXES
+from momab_dist.config.catalogue import GRID_AXES
 from momab_dist.config.component_type import ComponentType
 from momab_dist.config.encoding import ARRAY, FILE, Blobs, encode, is_file
 from momab_dist.config.revisions import ENGINE, Revisions, builtin_version, revisions_of, settings_at
@@ -45,9 +45,7 @@ def brief(value: Any) -> str:
 def installed_revisions() -> dict[str, int]:
     """The revisions of the engine and of the built-ins that are above 1."""
     own = {
-        f"{axis}.{name}": cls.total_revision()
-        for axis in COMPONENT_AXES
-        for name, cls in builtins(axis).items()
+        f"{axis}.{name}": cls.total_revision() for axis in GRID_AXES for name, cls in builtins(axis).items()
     }
     return {key: revision for key, revision in ({ENGINE: REVISION} | own).items() if revision > 1}
 

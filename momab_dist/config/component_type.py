@@ -12,12 +12,15 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 from pydantic import ValidationError
 
+from momab_dist.components.arrays import Matrix
 from momab_dist.components.base import Component, name_of
+from momab_dist.components.combination import combined
 from momab_dist.components.player import Player, versioned
 from momab_dist.config.document import unquoted
 from momab_dist.config.encoding import Blobs, encode
 from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.values import is_list, number_hint
+from momab_dist.digests import digest
 from momab_dist.tables.source import DataFile
 
 REQUIRED: Any = object()
@@ -36,11 +39,18 @@ class Parameter:
     """The types that it may have, apart from `words`."""
     words: tuple[Any, ...]
     """The values that its type lists, as a `Literal` does."""
+    takes_number_or_matrix: bool
 
     @cached_property
     def is_single(self) -> bool:
         """Whether it takes one number, word or file. A list of those is then an axis of the grid."""
         return all(isinstance(kind, type) and issubclass(kind, _SINGLE) for kind in self.types)
+
+    def is_swept_by(self, value: Any) -> bool:
+        """Whether `value` is a list of several values for it, and not one value."""
+        if not is_list(value):
+            return False
+        return self.is_single or (self.takes_number_or_matrix and not any(map(is_list, value)))
 
     @property
     def takes_only_words(self) -> bool:
@@ -75,6 +85,7 @@ def parameters_of(cls: type[Component]) -> dict[str, Parameter]:
             default if default is REQUIRED else encode(default, {}),
             tuple(get_origin(kind) or kind for kind in members if get_origin(kind) is not Literal),
             tuple(word for kind in members if get_origin(kind) is Literal for word in get_args(kind)),
+            set(members) - {NoneType} == {float, Matrix},
         )
     return found
 
@@ -105,11 +116,25 @@ class ComponentType:
     home: str | None = None
     """Where any process can import the class, as "module:name", if an installed package defines it."""
     blobs: Blobs = field(default_factory=dict, repr=False)
+    parts: tuple["ComponentType", ...] = ()
+    """Of a combination of an adversary and an attack, the types of both."""
 
     @classmethod
     def of_users(cls, written: type[Component], version: str, **where: Any) -> "ComponentType":
         """For a user's class, whose `code_version` was just taken."""
         return cls(versioned(written, version) if issubclass(written, Player) else written, version, **where)
+
+    @classmethod
+    def combining(cls, adversary: "ComponentType", attack: "ComponentType") -> "ComponentType":
+        sources = [adversary.source, attack.source]
+        source = digest(str(sources)) if any(sources) else None
+        both = combined(adversary.cls, attack.cls)
+        return cls(both, source, blobs=adversary.blobs | attack.blobs, parts=(adversary, attack))
+
+    @property
+    def members(self) -> tuple["ComponentType", ...]:
+        """The types whose code it runs: the `parts` of a combination, or else itself."""
+        return self.parts or (self,)
 
     @cached_property
     def name(self) -> str:
@@ -122,7 +147,7 @@ class ComponentType:
     @property
     def is_in_process(self) -> bool:
         """Whether only this process has its code, as for a class from a notebook."""
-        return bool(self.source and not (self.plugin or self.home))
+        return any(one.source and not (one.plugin or one.home) for one in self.members)
 
     @cached_property
     def revision(self) -> int:
@@ -132,7 +157,8 @@ class ComponentType:
     def version(self) -> dict[str, Any]:
         """What a stored cell records of the code."""
         known = {"revision": self.revision, "source": self.source, "plugin": self.plugin, "home": self.home}
-        return {key: value for key, value in known.items() if value is not None}
+        parts = [{"name": part.name, **part.version} for part in self.parts]
+        return {key: value for key, value in (known | {"parts": parts}).items() if value}
 
     def validate(
         self,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from momab_dist.components.combination import JOIN
 from momab_dist.digests import digest
 
 Revisions = Mapping[str, int]
@@ -21,7 +22,8 @@ def revisions_of(axis: str, name: str, revisions: Revisions) -> tuple[int, int]:
     The engine's revision is part of the version of algorithms and regimes, though not of adversaries. That
     is enough for the runs of two engines never to share a setting.
     """
-    return 1 if axis == "adversary" else revisions.get(ENGINE, 1), revisions.get(f"{axis}.{name}", 1)
+    raised = sum(revisions.get(f"{axis}.{member}", 1) - 1 for member in name.split(JOIN))
+    return 1 if axis == "adversary" else revisions.get(ENGINE, 1), 1 + raised
 
 
 def builtin_version(axis: str, name: str, revisions: Revisions) -> str:

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,10 +11,12 @@ from momab_dist.config import values
 from momab_dist.config.axis import AxisEntry, read_exclusions
 from momab_dist.config.catalogue import Catalogue
 from momab_dist.config.cell import Cell
+from momab_dist.config.component import ConfiguredComponent
 from momab_dist.config.document import Document, Source, read_document
 from momab_dist.config.encoding import Blobs
 from momab_dist.config.grid import REQUIRED, Grid, read_grid
 from momab_dist.config.locations import SourceLocation, find
+from momab_dist.config.metrics import read_metrics
 from momab_dist.config.values import RawValue, fields, optional_list
 from momab_dist.engine.setup import Checkpoints
 from momab_dist.errors import InputError
@@ -22,7 +24,7 @@ from momab_dist.limits import MAX_CELLS
 
 DEFAULT_CHECKPOINTS = 20
 _GRID_KEYS = ("K", "D", "T", "regime", "adversary", "algorithm", "seed", "replicates", "exclude")
-_KEYS = (*_GRID_KEYS, "checkpoints", "plugins", "include")
+_KEYS = (*_GRID_KEYS, "checkpoints", "metrics", "plugins", "include")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Sweep:
     in_process: tuple[str, ...]
     """The components that exist only in this process, as those defined in a notebook do."""
     document: Document
+    builtin_metrics: tuple[str, ...] = ()
+    """Those that `metrics` names, though every run has them."""
 
     @classmethod
     def of(
@@ -44,6 +48,11 @@ class Sweep:
         blobs = {key: content for entry in entries for key, content in entry.blobs.items()}
         local = {entry.type.name for entry in entries if entry.type.is_in_process}
         return cls(cells, checkpoints, blobs, tuple(sorted(local)), document)
+
+    @property
+    def metrics(self) -> tuple[ConfiguredComponent, ...]:
+        """Those that all its cells measure beyond the built-in ones."""
+        return self.cells[0].metrics
 
     @property
     def text(self) -> str:
@@ -89,13 +98,18 @@ def read_sweep(source: Source) -> Sweep:
     given = fields(document.content, place, _KEYS)
     wanted, where = given.get("checkpoints", (None, place))
     checkpoints = DEFAULT_CHECKPOINTS if wanted is None else values.checkpoints(wanted, where)
-    grids = _grids(given, place, Catalogue(document.folder, optional_list(given, "plugins")))
-    entries = [entry for grid in grids for entry in grid.entries]
+    catalogue = Catalogue(document.folder, optional_list(given, "plugins"))
+    grids, listed = _grids(given, place, catalogue), read_metrics(optional_list(given, "metrics"), catalogue)
+    entries = [entry for grid in grids for entry in grid.entries] + listed.entries
     cells = _cells(grids, checkpoints, place)
+    if metrics := tuple(listed.configured):
+        listed.check({(cell.K, cell.D, cell.T) for cell in cells})
+        for cell in cells:
+            cell.metrics = metrics
     if wanted is not None:
         for D, T in {(cell.D, cell.T) for cell in cells}:
             values.check_curves(checkpoints, D, T, where)
-    return Sweep.of(cells, checkpoints, entries, document)
+    return replace(Sweep.of(cells, checkpoints, entries, document), builtin_metrics=tuple(listed.builtin))
 
 
 def _grids(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalogue) -> list[Grid]:

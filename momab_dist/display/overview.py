@@ -17,19 +17,19 @@ LINES = MOST_POLICIES + 1
 WIDTH = 80
 _BLOCK = ["K", "D", "T", "regime", "seed", "instances"]
 """Policies that met different numbers of instances do not share a block."""
-_REGRETS = {"pareto_regret": "regret", "stochastic_pareto_regret": "stoch."}
-_TITLE = "Mean pareto_regret (regret) and stochastic_pareto_regret (stoch.), by adversary"
+_HEADINGS = {"pareto_regret": "regret", "stochastic_pareto_regret": "stoch.", "dynamic_pareto_regret": "dyn."}
 _SHORTEST_LABEL = 22
 
 
 def overview(selection: Selection) -> tuple[Table, pd.DataFrame]:
     """The table, and the groups of cells that it shows. Each number is a mean over a group's `instances`."""
-    groups = _means(selection)
+    regrets = ["pareto_regret", _second_regret(selection)]
+    groups = _means(selection, regrets)
     for most in (3, 2, 1):  # as many adversaries as leave room for the policies' labels
         shown = groups[groups["adversary"].isin(varied_labels(groups["adversary"], most))]
         settings = LINES // (min(shown["algorithm"].nunique(), MOST_POLICIES) + 1)
         shown, _ = excerpt(shown, settings, over="adversary")
-        rows, columns, width = _numbers(shown)
+        rows, columns, width = _numbers(shown, regrets)
         room = WIDTH - width - len(GAP)
         if room >= min(_SHORTEST_LABEL, shown["algorithm"].str.len().max()):
             break
@@ -46,17 +46,24 @@ def overview(selection: Selection) -> tuple[Table, pd.DataFrame]:
         if any(mark in text for column in columns for text in column.texts)
     ]
     labels = Column("algorithm", [_shortened(label, room) for label in rows["algorithm"]])
-    return Table([labels, *columns], _TITLE, notes, headings), shown
+    title = f"Mean {' and '.join(f'{name} ({_HEADINGS[name]})' for name in regrets)}, by adversary"
+    return Table([labels, *columns], title, notes, headings), shown
 
 
-def _means(selection: Selection) -> pd.DataFrame:
+def _second_regret(selection: Selection) -> str:
+    """The dynamic regret if more cells have that. It equals the stochastic one wherever both are defined."""
+    names = "stochastic_pareto_regret", "dynamic_pareto_regret"
+    return max(names, key=lambda name: len(selection.sample(name).groups))
+
+
+def _means(selection: Selection, regrets: list[str]) -> pd.DataFrame:
     """A row for each group of cells that differ in their instance alone, with both regrets as marked text."""
     clipped, cost = (selection.sample(name).over("instance") for name in ("clipped", "attack_cost"))
     groups, has_clipped = clipped.groups, clipped.means() > 0
     groups["cells"] = np.where(
         is_per_run(selection.dataset, selection.cells.loc[groups.index]), 1, groups["instances"]
     )
-    for metric in _REGRETS:
+    for metric in regrets:
         runs = selection.sample(metric)
         sample = runs.over("instance")
         pairs = zip(sample.means(), runs.pooled("instance").carried(), strict=True)
@@ -67,7 +74,7 @@ def _means(selection: Selection) -> pd.DataFrame:
     return groups
 
 
-def _numbers(groups: pd.DataFrame) -> tuple[pd.DataFrame, list[Column], int]:
+def _numbers(groups: pd.DataFrame, regrets: list[str]) -> tuple[pd.DataFrame, list[Column], int]:
     """The setting and policy of each row, two columns for each adversary, and the width of those columns."""
     order = grouped_by_name(list(groups["algorithm"].unique()))
     keys = [*_BLOCK, "algorithm"]
@@ -78,9 +85,9 @@ def _numbers(groups: pd.DataFrame) -> tuple[pd.DataFrame, list[Column], int]:
     rows = rows.sort_values(["block", "rank"])[keys]
     columns, width = [], 0
     for adversary, own in groups.groupby("adversary", sort=False):
-        texts = rows.merge(own.drop_duplicates(keys), how="left")[list(_REGRETS)].fillna(MISSING)
+        texts = rows.merge(own.drop_duplicates(keys), how="left")[regrets].fillna(MISSING)
         group = _shortened(str(adversary), 24)
-        pair = [Column(name, texts[metric].tolist(), group=group) for metric, name in _REGRETS.items()]
+        pair = [Column(_HEADINGS[metric], texts[metric].tolist(), group=group) for metric in regrets]
         widths = [max(map(len, (column.name, *column.texts))) for column in pair]
         columns += pair
         width += len(GAP) + max(len(group), len(GAP) + sum(widths))

@@ -78,7 +78,9 @@ def _metric_columns(summary: pd.DataFrame, confidence: float, quantile: float) -
     """
     columns, every_row = [], range(summary.index.max() + 1)
     interval = f"{confidence * 100:g}% CI"
-    for position, (metric, rows) in enumerate(summary.groupby("metric", sort=False)):
+    places = summary.groupby(level=0).cumcount().groupby(summary["metric"].to_numpy(), sort=False).max()
+    for position, metric in enumerate(places.sort_values(kind="stable").index):
+        rows = summary[summary["metric"] == metric]
         texts = dict(zip(("mean", interval), _means_and_intervals(rows), strict=True))
         if position == 0 and metric != PSEUDO_REGRET:
             texts[f"q{quantile * 100:g}"] = list(map(number, rows["quantile"].tolist()))

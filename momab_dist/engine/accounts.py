@@ -21,7 +21,7 @@ _PULLED_SUMS, _UNPULLED_SUMS = int(Use.PULLED_SUMS), int(Use.UNPULLED_SUMS)
 
 
 class Accounts(Part):
-    """The totals of a block's runs. `record.py` keeps the first eleven, which `metrics/` describes."""
+    """The totals of a block's runs. `record.py` keeps those down to `gaps`, which `metrics/` describes."""
 
     pulls = State("K")
     collected = State("D")
@@ -33,6 +33,7 @@ class Accounts(Part):
     counterfactuals = State("K")
     pulled_counterfactuals = State()
     clipped = State()
+    dynamic_regret = State()
     gaps = State("K")
     """The last of the totals that metrics can name. Declare a new one above it."""
 
@@ -70,12 +71,24 @@ class Accounts(Part):
     def __init__(self, setup: ResolvedSetup, size: Size) -> None:
         constants = {
             "is_noiseless": setup.is_noiseless,
-            "reports_means": setup.adversary.reports_means,
+            "reports_means": setup.edits and setup.knows_means,
             "earlier_totals": np.zeros(setup.K * setup.D * (size.width if setup.per_run else 1)),
         }
         super().__init__(size, constants)
 
     # Kernels for each round
+
+    def start_round(self) -> None:
+        for d in range(self.D if self.has_mean_change else 0):
+            self.mean_change[d] = 0.0
+        self.has_mean_change = False
+
+    def true_mean(self, environment: Environment, arm: Lanes, d: int) -> Lanes:
+        """The regime's mean, with the change that the adversary has reported in this round."""
+        mean = environment.mean_of(arm, d)
+        if self.has_mean_change:
+            return mean + np.where(arm == self.changed_arm, self.mean_change[d], 0.0)
+        return mean
 
     def add_pull(self, arm: Lanes, reward: View) -> None:
         """Add a pull's true rewards in every objective, with what the adversary reported for that arm."""
@@ -89,7 +102,6 @@ class Accounts(Part):
         if self.has_mean_change:
             for d in range(self.D):
                 self.pulled_mean_changes[d] += np.where(arm == self.changed_arm, self.mean_change[d], 0.0)
-            self.has_mean_change = False
 
     def add_revealed(self, environment: Environment, arm: Lanes) -> None:
         """Add this round's revealed rewards of the arms that were not pulled to their totals."""

@@ -15,7 +15,7 @@ from momab_dist.lanes.jit.frames import Bound, Frame, InLanes, at
 from momab_dist.lanes.operators import first_lane
 from momab_dist.lanes.types import intrinsic
 
-KERNELS = {
+KERNELS: dict[object, str] = {
     ("run",): "call",
     ("run", "rewards"): "call_with_rewards",
     ("run", "arm", "reward"): "call_with_pull",
@@ -34,9 +34,13 @@ def adapter(
     """
     lanes = InLanes(3, width=inputs.type.width)
     lanes.array[_LANE] = range(inputs.type.width)
-    owner = (
-        _ReturningAdapter if entry.returns else _EditingAdapter if "rewards" in entry.arguments else _Adapter
-    )
+    owner: type = _Adapter
+    if entry.returns:
+        owner = _ReturningAdapter
+    elif entry.hook == "corrupt":
+        owner = _CorruptingAdapter
+    elif entry.arguments == ("run", "rewards"):
+        owner = _EditingAdapter
     values = {"method": method, "inputs": inputs, "count": count, "lane": lane}
     return Frame(owner, values | {"lanes": lanes, "by_lane": lanes.array}, inputs.type.width)
 
@@ -77,6 +81,9 @@ class _Adapter(_Kernels):
             )
         return self.finish()
 
+    def observe(self, run: Run) -> Any:
+        return self.call_with_pull(run, run.arm, run.environment.reward)
+
     def keep(self, lane: int, result: Any) -> None:
         pass
 
@@ -89,6 +96,13 @@ class _EditingAdapter(_Adapter):
 
     def keep(self, lane: int, result: Any) -> None:
         _require_nothing(result)
+
+
+class _CorruptingAdapter(_Adapter):
+    """Calls a method that returns the reward to show."""
+
+    def keep(self, lane: int, result: Any) -> None:
+        self.inputs.reward(lane)[:] = result
 
 
 class _ReturningAdapter(_Adapter):
@@ -140,21 +154,35 @@ class VectorInputs(_PolicyInputs):
         return reward
 
 
-class AdversaryInputs(_Kernels):
-    """An adversary's `run`: `seen`, with copies of the last arms as integers and of the phase's means."""
+class _InputsWithMeans(_Kernels):
+    """A `run`, which is `seen`, with a copy of the phase's means."""
 
     phase: int
 
-    def refresh(self, run: Run) -> None:
-        for lane in range(len(self.arm)):
-            self.last_arm[lane] = self.arm[lane]
+    def copy_means(self, run: Run) -> None:
         if self.phase != run.environment.phase:
             self.phase = run.environment.phase
             for index in range(len(self.means)):
                 self.means[index] = run.environment.means[self.phase, index]
 
     def reward(self, lane: int) -> Any:
-        return self.true_rewards[lane]
+        return self.pulled_rewards[lane]
+
+
+class AdversaryInputs(_InputsWithMeans):
+    def refresh(self, run: Run) -> None:
+        for lane in range(len(self.arm)):
+            self.last_arm[lane] = self.arm[lane]
+        self.copy_means(run)
+
+
+class MetricInputs(_InputsWithMeans):
+    def refresh(self, run: Run) -> None:
+        """The loop's `arm` is this round's by now."""
+        for lane in range(len(self.arm)):
+            self.last_arm[lane] = self.this_arm[lane] if run.t > 1 else -1
+            self.this_arm[lane] = self.arm[lane]
+        self.copy_means(run)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The rules that every attack is held to: it spares its target, and keeps to its budget and its bound."""
+"""The rules that every attack is held to: its budget and its bound, and for one by α, sparing the target."""
 
 import numpy as np
 
@@ -9,23 +9,25 @@ from momab_dist.lanes import Lanes, View, add_at, broadcast
 
 
 class AttackRules(Part):
-    """Turns the α that an attacker asks for into the reward that is shown. All is in the user's units."""
+    """Turns what an attacker asks for into the reward that is shown. All is in the user's units."""
 
     attacked_reward = State("D")
     """This round's reward, after the attack."""
     shown = State("K", "D")
     """The sum of those over each arm's pulls."""
     cost = State()
-    """What was taken off in this round, in the objective that lost most."""
+    """This round's change, in the objective that changed most."""
 
     def __init__(self, setup: ResolvedSetup, size: Size) -> None:
-        values = setup.adversary_values if setup.is_attacked else {"budget": None, "bounded": False}
+        values = setup.attack.values if setup.attack else {"budget": None, "bounded": False}
         constants = {
-            "is_active": setup.is_attacked,
+            "is_active": setup.attack is not None,
+            "is_corruption": setup.is_corrupted,
             "target": int(setup.target),
             "budget": np.inf if values["budget"] is None else values["budget"],
             "bounded": values["bounded"],
             "low": setup.instance.low,
+            "high": setup.instance.high,
         }
         super().__init__(size, constants)
 
@@ -43,3 +45,18 @@ class AttackRules(Part):
             add_at(self.shown, (arm, d), self.attacked_reward[d])
             cost = max(taken, cost)
         self.cost = cost
+
+    def apply_corruption(self, arm: Lanes, reward: View, spent: Lanes) -> None:
+        """Move `attacked_reward` towards the true `reward`, as far as the bound and the budget demand."""
+        cost, left = broadcast(0.0), max(0.0, self.budget - spent)
+        for d in range(self.D):
+            if self.bounded:
+                low, high = min(self.low[d], reward[d]), max(self.high[d], reward[d])
+                self.attacked_reward[d] = max(low, min(high, self.attacked_reward[d]))
+            cost = max(abs(self.attacked_reward[d] - reward[d]), cost)
+        share = left / cost
+        for d in range(self.D):
+            scaled = reward[d] + share * (self.attacked_reward[d] - reward[d])
+            self.attacked_reward[d] = np.where(cost > left, scaled, self.attacked_reward[d])
+            add_at(self.shown, (arm, d), self.attacked_reward[d])
+        self.cost = min(cost, left)

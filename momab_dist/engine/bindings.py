@@ -1,4 +1,4 @@
-"""Connecting a policy or an adversary to the loop's hooks, whichever way it is written.
+"""Connecting a policy, an adversary or a metric to the loop's hooks, whichever way it is written.
 
 A component's `engine_methods` lists what the engine calls, for all three ways. A binding goes through it,
 gives the component its `self` and its `run`, and connects each method to its hook in `loop.HOOKS`:
@@ -25,29 +25,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from momab_dist.components.adversary import BaseCorruption
 from momab_dist.components.base import Method
 from momab_dist.components.conventions import without_files
-from momab_dist.components.player import Player, Run
+from momab_dist.components.player import Run
 from momab_dist.engine import adapters, plain_state
 from momab_dist.engine.loop import BlockState
-from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.seeds import NumPyGenerators, Seeds, Use
+from momab_dist.engine.resolved import ResolvedSetup, Role
+from momab_dist.engine.seeds import NumPyGenerators, Seeds
 from momab_dist.errors import InputError
 from momab_dist.lanes import Lanes
 from momab_dist.lanes.jit.checks import RANKED_NAN, RANKING
-from momab_dist.lanes.jit.compiler import call
+from momab_dist.lanes.jit.compiler import call, hook
 from momab_dist.lanes.jit.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
 from momab_dist.tables.source import DataFile
 from momab_dist.user_code import UserCode, names_in
 
 
-def bind(player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> "Binding":
-    """Connect the setup's policy or adversary to a block."""
-    if not player.single_run:
-        return LaneBinding(player, setup, block, seeds)
-    return (CompiledBinding if getattr(player, "compile", True) else PlainBinding)(
-        player, setup, block, seeds
-    )
+def bind(role: Role, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> "Binding":
+    """Connect the setup's policy or one of its adversaries to a block."""
+    if not role.player.single_run:
+        return LaneBinding(role, setup, block, seeds)
+    binding = CompiledBinding if getattr(role.player, "compile", True) else PlainBinding
+    return binding(role, setup, block, seeds)
 
 
 class Binding:
@@ -56,12 +56,11 @@ class Binding:
     variables: dict[str, NDArray[Any]]
     """Its `State` by name, with the runs on the first axis."""
 
-    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState) -> None:
+    def __init__(self, role: Role, setup: ResolvedSetup, block: BlockState) -> None:
+        player, values, self.use = role
         self.player, self.setup, self.block, self.width = player, setup, block, block.type.width
         self.is_policy = player.axis == "algorithm"
         self.reads_one = self.is_policy and player.reads == "one"
-        self.use = Use.POLICY if self.is_policy else Use.ADVERSARY
-        values = setup.policy_values if self.is_policy else setup.adversary_values
         self.shapes = player.shapes({"K": setup.K, "D": setup.D} | values)
         self.constants = as_constants(values)
         self.sizes = {"K": setup.K, "D": setup.D, "T": setup.T}
@@ -71,10 +70,10 @@ class Binding:
         """Each method of the table that the component has: its name, its entry and the hook that calls it."""
         for name, method in self.player.engine_methods.items():
             if hasattr(self.player, name):
-                yield name, method, f"{name}_one" if self.reads_one and "reward" in method.arguments else name
+                yield name, method, "learn_one" if self.reads_one and name == "learn" else method.hook or name
 
-    def begin_runs(self, count: int) -> None:
-        """Get ready for the first round of `count` runs, whose seeds are in place."""
+    def begin_runs(self, places: slice) -> None:
+        """Get ready for the first round of the block's runs at these places, whose seeds are in place."""
         for name, (_, state) in self.shapes.items():
             if state.fill or self._has_played:  # new memory is 0, and costs nothing until it is touched
                 self.variables[name][...] = state.fill
@@ -114,13 +113,13 @@ def as_constants(values: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, list | tuple):
             items = np.array(value, dtype=object)
             if items.size and all(isinstance(item, int | float) for item in items.flat):
-                converted[name] = _read_only(np.array(value))
+                converted[name] = read_only(np.array(value))
         elif isinstance(value, np.ndarray):
-            converted[name] = _read_only(value)
+            converted[name] = read_only(value)
     return converted
 
 
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
@@ -137,6 +136,11 @@ def _adversarys_history(block: BlockState) -> dict[str, InLanes]:
     }
 
 
+def _attacks_limits(block: BlockState) -> dict[str, Any]:
+    ends = {name: read_only(block.attack[name]) for name in ("low", "high")}
+    return ends | {name: block.attack[name] for name in ("target", "budget")}
+
+
 class RunView:
     """What a component's compiled methods call `run`."""
 
@@ -144,20 +148,20 @@ class RunView:
 
 
 class LaneBinding(Binding):
-    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
-        super().__init__(player, setup, block)
+    def __init__(self, role: Role, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
+        super().__init__(role, setup, block)
         lanes = {name: InLanes(*shape, width=self.width) for name, (shape, _) in self.shapes.items()}
         self.variables = {name: memory.by_run() for name, memory in lanes.items()}
-        own, run = Frame(type(player), self.constants | lanes), None
-        for name, method, hook in self.methods():
+        own, run = Frame(type(self.player), self.constants | lanes), None
+        for name, method, caller in self.methods():
             if run is None or not self.is_policy:
                 seen = self._policys_run() if self.is_policy else self._adversarys_run(name)
                 run = Frame(RunView, self.sizes | {"rng": seeds.in_lanes(self.use)} | seen, self.width)
-            block.connect(hook, own, name, run, method.returns)
+            block.connect(caller, own, name, run, method.returns)
 
     def _policys_run(self) -> dict[str, Any]:
         view = self.block.policy_view
-        scale: dict[str, Any] = {"sigma": _read_only(view["sigmas"]), "_width": _read_only(view["spans"])}
+        scale: dict[str, Any] = {"sigma": read_only(view["sigmas"]), "_width": read_only(view["spans"])}
         if self.reads_one:
             scale["sigma"] = ReadOnly(view.values["objective_sigma"])
             scale["_width"] = ReadOnly(view.values["objective_span"])
@@ -169,14 +173,15 @@ class LaneBinding(Binding):
         """The names that start with an underscore are for the helpers in `components/adversary.py`."""
         block, rewards = self.block, self.block.environment.values["rewards"]
         history = _adversarys_history(block) | {"arm": block.values["arm"]}
-        return {name: ReadOnly(lanes) for name, lanes in history.items()} | {
-            "rewards": rewards if self.player.edits and method == "before" else ReadOnly(rewards),
-            "target": block.attack["target"],
-            "budget": block.attack["budget"],
-            "low": _read_only(block.attack["low"]),
-            "_environment": block.environment,
-            "_accounts": block.accounts,
-        }
+        return (
+            {name: ReadOnly(lanes) for name, lanes in history.items()}
+            | _attacks_limits(block)
+            | {
+                "rewards": rewards if self.player.edits and method == "before" else ReadOnly(rewards),
+                "_environment": block.environment,
+                "_accounts": block.accounts,
+            }
+        )
 
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -185,25 +190,29 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 
 class CompiledBinding(Binding):
-    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
-        super().__init__(player, setup, block)
+    def __init__(self, role: Role, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
+        super().__init__(role, setup, block)
         self.variables = self._single_run_variables()
         self._rngs = NumPyGenerators(seeds, self.use, self.width)
         capsules = [rng.bit_generator.capsule for rng in self._rngs.generators]
         addresses = [_capsule_pointer(capsule, b"BitGenerator") for capsule in capsules]
         self._seen = self.sizes | {"rng": GeneratorPerRun(np.array(addresses))}
         self._count, self._lane, self._copies = np.array(0), np.array(-1), dict[str, NDArray[Any]]()
-        inputs = self._policys_inputs() if self.is_policy else self._adversarys_inputs()
-        own = Frame(type(player), self.constants | {k: PerRun(v) for k, v in self.variables.items()})
-        for name, method, hook in self.methods():
+        makers = {"algorithm": self._policys_inputs, "adversary": self._adversarys_inputs}
+        inputs = makers.get(self.player.axis, self._metrics_inputs)()
+        own = Frame(type(self.player), self.constants | {k: PerRun(v) for k, v in self.variables.items()})
+        for name, method, caller in self.methods():
             adapter = adapters.adapter(Bound(own, name), method, inputs, self._count, self._lane)
-            block.connect(hook, adapter, adapters.KERNELS[method.arguments], returns=method.returns)
+            if name == "observe":
+                block.observe(hook(adapter, name, block))
+            else:
+                block.connect(caller, adapter, adapters.KERNELS[method.arguments], returns=method.returns)
 
     def _policys_inputs(self) -> Frame:
         view, policy = self.block.policy_view, self.player
         self._copies = {name: lanes.by_run().copy() for name, lanes in view.history.items()}
         sigma = (
-            PerRun(view["objective_sigma"], False) if self.reads_one else _read_only(self.setup.unit_sigmas)
+            PerRun(view["objective_sigma"], False) if self.reads_one else read_only(self.setup.unit_sigmas)
         )
         seen = (
             self._seen | {name: PerRun(copy, False) for name, copy in self._copies.items()} | {"sigma": sigma}
@@ -224,26 +233,48 @@ class CompiledBinding(Binding):
 
     def _adversarys_inputs(self) -> Frame:
         block, environment = self.block, self.block.environment.values
-        means = np.zeros(environment["means"].shape[1]).reshape(-1, self.setup.K, self.setup.D)
-        last_arm = np.zeros(self.width, dtype=np.int64)
-        self._copies = {"means": means.reshape(-1), "phase": np.array(-1), "last_arm": last_arm}
-        seen = self._seen | {
-            name: PerRun(lanes.by_run(), False) for name, lanes in _adversarys_history(block).items()
-        }
-        seen["means"] = PerRun(np.broadcast_to(means, (self.width, *means.shape[1:])), False)
-        rewards = environment["rewards"].by_run()
+        history = {name: PerRun(lanes.by_run(), False) for name, lanes in _adversarys_history(block).items()}
+        seen = self._seen | history | _attacks_limits(block) | self._means_and_last_arm("arm")
+        rewards, pulled = environment["rewards"].by_run(), read_only(environment["reward"].by_run())
+        if isinstance(self.player, BaseCorruption):
+            pulled = block.attack.values["attacked_reward"].by_run()
         values = {
-            "seen": Frame(RunView, seen | {"arm": PerRun(last_arm, False)}),
+            "seen": Frame(RunView, seen),
             "arm": block["arm"],
-            "rewards": rewards if self.player.edits else _read_only(rewards),
-            "true_rewards": _read_only(environment["reward"].by_run()),
+            "rewards": rewards if self.player.edits else read_only(rewards),
+            "pulled_rewards": pulled,
         }
         return Frame(adapters.AdversaryInputs, self._copies | values, self.width)
 
-    def begin_runs(self, count: int) -> None:
-        super().begin_runs(count)
+    def _metrics_inputs(self) -> Frame:
+        block, true = self.block, self.block.environment.values["reward"]
+        history = {
+            "pulls": block.accounts.values["pulls"],
+            "shown": block.attack.values["attacked_reward"] if self.setup.attack else true,
+            "cost": block.attack.values["cost"],
+        }
+        seen = self.sizes | {name: PerRun(lanes.by_run(), False) for name, lanes in history.items()}
+        seen |= self._means_and_last_arm("last_arm")
+        self._copies["this_arm"] = np.zeros(self.width, dtype=np.int64)
+        values = {
+            "seen": Frame(RunView, seen),
+            "arm": block["arm"],
+            "pulled_rewards": read_only(true.by_run()),
+        }
+        return Frame(adapters.MetricInputs, self._copies | values, self.width)
+
+    def _means_and_last_arm(self, arm_name: str) -> dict[str, Any]:
+        """These entries of `run` are copies, which the adapter keeps up to date."""
+        means = np.zeros(self.block.environment["means"].shape[1]).reshape(-1, self.setup.K, self.setup.D)
+        last_arm = np.zeros(self.width, dtype=np.int64)
+        self._copies = {"means": means.reshape(-1), "phase": np.array(-1), "last_arm": last_arm}
+        of_each_run = np.broadcast_to(means, (self.width, *means.shape[1:]))
+        return {"means": PerRun(of_each_run, False), arm_name: PerRun(last_arm, False)}
+
+    def begin_runs(self, places: slice) -> None:
+        super().begin_runs(places)
         self._rngs.start()
-        self._count[()] = count
+        self._count[()] = places.stop - places.start
         if not self.is_policy:
             self._copies["phase"][()] = -1
 
@@ -281,8 +312,8 @@ _UNCHANGING = (int, float, str, NoneType, Enum, PurePath, DataFile, np.ndarray)
 
 
 class PlainBinding(Binding):
-    def __init__(self, player: Player, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
-        super().__init__(player, setup, block)
+    def __init__(self, role: Role, setup: ResolvedSetup, block: BlockState, seeds: Seeds) -> None:
+        super().__init__(role, setup, block)
         self.variables = self._single_run_variables()
         self._lane: int | None = None
         self._arms = InLanes(width=self.width)
@@ -294,9 +325,9 @@ class PlainBinding(Binding):
             name: value for name, value in self.constants.items() if isinstance(value, _UNCHANGING)
         }
 
-    def begin_runs(self, count: int) -> None:
-        super().begin_runs(count)
-        self._rngs, block = NumPyGenerators(self._seeds, self.use, count), self.block
+    def begin_runs(self, places: slice) -> None:
+        super().begin_runs(places)
+        self._rngs, block = NumPyGenerators(self._seeds, self.use, places.stop - places.start), self.block
         self._rngs.start()
         changing = {name: value for name, value in self.constants.items() if name not in self._constants}
         self._runs = []
@@ -305,7 +336,7 @@ class PlainBinding(Binding):
             vars(policy).update(deepcopy(changing) | self._constants)
             vars(policy).update({name: values[lane, ...] for name, values in self.variables.items()})
             history = {
-                name: _read_only(lanes.by_run()[lane]) for name, lanes in block.policy_view.history.items()
+                name: read_only(lanes.by_run()[lane]) for name, lanes in block.policy_view.history.items()
             }
             self._runs.append((policy, _PlainRun(**self.sizes, **history, rng=rng)))
 
@@ -314,7 +345,7 @@ class PlainBinding(Binding):
         self.call("start", t)
 
     def _show_sigma(self) -> None:
-        sigmas = _read_only(self.setup.unit_sigmas)
+        sigmas = read_only(self.setup.unit_sigmas)
         for lane, (_, run) in enumerate(self._runs):
             vars(run)["sigma"] = self.block.policy_view["objective_sigma"][lane] if self.reads_one else sigmas
 
@@ -325,7 +356,7 @@ class PlainBinding(Binding):
         arms = self._arms.array
         for lane, (policy, run) in enumerate(self._runs):
             self._lane, vars(run)["t"] = lane, t
-            pull = (int(arms[lane]), self._rewards[lane].copy()) if "arm" in method.arguments else ()
+            pull = (int(arms[lane]), self._rewards[lane].copy()) if name == "learn" else ()
             result = getattr(policy, name)(run, *pull)
             if method.returns:
                 if not isinstance(result, Real | np.bool_):

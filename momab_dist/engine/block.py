@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from momab_dist.engine.bindings import PlainBinding, bind
-from momab_dist.engine.loop import BAD_ARM, BAD_ATTACK, BAD_REWARD, BlockState
+from momab_dist.engine.bindings import Binding, PlainBinding, bind
+from momab_dist.engine.loop import BAD_ARM, BAD_ATTACK, BAD_CORRUPTION, BAD_REWARD, BlockState
 from momab_dist.engine.memory import Size
+from momab_dist.engine.noise import noise_of
+from momab_dist.engine.own_metrics import MetricBinding
+from momab_dist.engine.own_noise import DrawnRewards
 from momab_dist.engine.plain_state import CannotSave
 from momab_dist.engine.record import Columns, Record
-from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.resolved import ResolvedSetup, Role
 from momab_dist.engine.seeds import Seeds, Use
+from momab_dist.engine.unread import UnreadRewards
 from momab_dist.errors import RunError
+from momab_dist.lanes.jit.compiler import hook
 from momab_dist.lanes.jit.widths import WIDE
 from momab_dist.text import size as size_text
 from momab_dist.user_code import UserCode, quote
-
-_OBJECTS = "policy.objects"
 
 
 class Block:
@@ -35,8 +38,12 @@ class Block:
         replicates: Sequence[int],
         width: int = WIDE,
         instances: Sequence[int] = (),
+        reads_rewards: bool = False,
     ) -> None:
-        """Under `per_run`, `instances` may give each run another instance than that of its own number."""
+        """Under `per_run`, `instances` may give each run another instance than that of its own number.
+
+        With `reads_rewards`, observers that are added later find each round's reward in every objective.
+        """
         self.setup, self.width, self._all_replicates = setup, width, replicates
         self._instances = np.array((instances or replicates) if setup.per_run else [0] * len(replicates))
         numbers, self._which_instance = np.unique(self._instances, return_inverse=True)
@@ -46,11 +53,26 @@ class Block:
         self._dimensions = np.full(len(replicates), -1.0)
         self.seeds = seeds = Seeds(setup.given.seed, setup.D, width)
         self.record = Record(setup, size, turns=-(-len(replicates) // width))
-        self.memory = memory = BlockState(setup, size, seeds, self.record)
+        self._drawn = DrawnRewards(setup, size, seeds) if setup.instance.own_noise else None
+        self.memory = memory = BlockState(
+            setup, size, seeds, self.record, self._drawn or noise_of(setup.instance)
+        )
         self._round = memory["round"]
-        self.policy = bind(setup.policy, setup, memory, seeds)
-        self.adversary = bind(setup.adversary, setup, memory, seeds)
-        self._users = [bound for bound in (self.policy, self.adversary) if not bound.player.is_builtin()]
+        self.policy = bind(Role(setup.policy, setup.policy_values), setup, memory, seeds)
+        adversaries = [bind(role, setup, memory, seeds) for role in setup.adversaries]
+        self._unread: UnreadRewards | None = None
+        self._ahead: Block | None = None
+        reads_rewards |= any(role.player.reads_rewards() for role in setup.metrics.values())
+        if reads_rewards and setup.draws_one_objective:
+            self._unread = UnreadRewards(setup, size)
+            memory.observe(hook(self._unread, "fill_in", memory))
+        self._metrics = [
+            MetricBinding(name, role, setup, memory, seeds, len(replicates))
+            for name, role in setup.metrics.items()
+        ]
+        self._bindings = [self.policy, *adversaries, *self._metrics]
+        self._users = [bound for bound in self._bindings if not bound.player.is_builtin()]
+        self.has_users_code = bool(self._users or self._drawn)
         self._begin_runs()
 
     @property
@@ -62,6 +84,11 @@ class Block:
     def played(self) -> int:
         """The rounds played so far."""
         return int(self._round)
+
+    @property
+    def position(self) -> int:
+        """A number that changes with every round that is played, also by a block that looks ahead."""
+        return self.played + (self._ahead.played if self._ahead else 0)
 
     @property
     def finished(self) -> int:
@@ -83,6 +110,18 @@ class Block:
         if stop == self.setup.T and self.setup.policy.reads == "one":
             self._dimensions[self._places()] = self.memory.environment["objective"][: len(self.replicates)]
 
+    def step(self, rounds: int) -> int:
+        """Do the work of at most so many rounds, which may go into looking ahead. Returns how many it was."""
+        if not self._ahead:
+            self.play(self.played + rounds)
+            return rounds
+        assert self._unread is not None
+        if taken := self._unread.look_ahead(self, self._ahead, rounds):
+            return taken
+        rounds = min(rounds, int(self._unread["known_until"]) - self.played)
+        self.play(self.played + rounds)
+        return rounds
+
     def next_turn(self) -> bool:
         """Once these runs are over, give the lanes to the next ones. False if there are none."""
         if self._places().stop >= len(self._all_replicates):
@@ -98,10 +137,15 @@ class Block:
         """The dataset's numeric columns for the runs that have finished since the last call."""
         runs = slice(self._scored, self.finished)
         self._scored = runs.stop
-        return self.record.columns(runs, self._dimensions[runs]) | {
-            "replicate": np.array(self._all_replicates[runs], dtype=np.int64),
-            "checkpoints": np.tile(self.setup.checkpoints, (runs.stop - runs.start, 1)),
-        }
+        own = {name: values for metric in self._metrics for name, values in metric.columns(runs).items()}
+        return (
+            self.record.columns(runs, self._dimensions[runs])
+            | own
+            | {
+                "replicate": np.array(self._all_replicates[runs], dtype=np.int64),
+                "checkpoints": np.tile(self.setup.checkpoints, (runs.stop - runs.start, 1)),
+            }
+        )
 
     def snapshot(self, most_bytes: int) -> dict[str, bytes]:
         """The state of the runs whose turn it is, from which `restore` continues them to the same bits.
@@ -113,7 +157,8 @@ class Block:
             raise CannotSave(
                 f"their state takes {size_text(needed)}, and the limit is {size_text(most_bytes)}"
             )
-        return {name: array.tobytes() for name, array in arrays.items()} | {_OBJECTS: self.policy.objects()}
+        objects = {name: policy.objects() for name, policy in self._policies().items()}
+        return {name: array.tobytes() for name, array in arrays.items()} | objects
 
     def restore(self, snapshot: Mapping[str, bytes]) -> None:
         """Continue from a `snapshot`. This must be a new block of just those runs, and of the same width."""
@@ -121,13 +166,23 @@ class Block:
             array[...] = (
                 np.frombuffer(snapshot[name], array.dtype).reshape(array.shape) if name in snapshot else 0
             )
-        self.policy.restore_objects(snapshot[_OBJECTS])
+        for name, policy in self._policies().items():
+            policy.restore_objects(snapshot[name])
+
+    def _policies(self) -> dict[str, Binding]:
+        """By the name under which a snapshot holds their objects."""
+        return {"policy.objects": self.policy} | (
+            {"ahead.objects": self._ahead.policy} if self._ahead else {}
+        )
 
     def _state(self) -> dict[str, NDArray[Any]]:
         """Every array that changes as the runs are played, by name. These are the arrays, not copies."""
         parts: dict[str, Any] = {"loop": self.memory, **self.memory.parts, "record": self.record}
-        parts |= {"policy": self.policy, "adversary": self.adversary}
+        parts |= {f"{bound.player.axis} {number}": bound for number, bound in enumerate(self._bindings)}
+        parts |= {"unread": self._unread} if self._unread else {}
         arrays = {f"{owner}.{name}": a for owner, part in parts.items() for name, a in part.state().items()}
+        if self._ahead:
+            arrays |= {f"ahead.{name}": array for name, array in self._ahead._state().items()}
         return arrays | {"seeds": self.seeds.array}
 
     def _places(self) -> slice:
@@ -149,8 +204,19 @@ class Block:
             self._set_objective((self.seeds.uniforms(Use.OBJECTIVE) * setup.D).astype(int))
         else:
             self._set_objective(0 if setup.burns_in else setup.dimension)
-        self.policy.begin_runs(count)
-        self.adversary.begin_runs(count)
+        for bound in self._bindings:
+            bound.begin_runs(places)
+        if self._drawn:
+            self._drawn.begin_runs(self._means[:, self._which_instance[places]])
+        if self._unread and self._unread.needs_sums:
+            self._unread.clear()
+            self._ahead = self._again(setup.without_metrics(), slice(None))
+
+    def _again(self, setup: ResolvedSetup, lanes: slice) -> "Block":
+        """A new block for some of the runs whose turn it is."""
+        return Block(
+            setup, self.replicates[lanes], self.width, self._instances[self._places()][lanes].tolist()
+        )
 
     def _play(self, stop: int) -> None:
         memory, opening = self.memory, self.setup.opening_rounds
@@ -171,12 +237,24 @@ class Block:
         self._advance(stop)
 
     def _advance(self, stop: int) -> None:
-        """Run the compiled loop, which pauses whenever the record is full."""
+        """Run the compiled loop, with a pause wherever Python has something to do."""
         while self.played < stop:
-            self.memory.call("play", stop)
+            pause, checkpoint = stop, self.record.passed_checkpoints
+            if self._drawn:
+                pause = min(pause, self._drawn.draw_after(self.played))
+            if self._unread and self._ahead:
+                self._unread.look_ahead(self, self._ahead, self.setup.T)
+                pause = min(pause, int(self._unread["known_until"]))
+            if self._metrics:
+                pause = min(pause, int(self.setup.checkpoints[checkpoint]))
+            self.memory.call("play", pause)
             if self.memory["fault"]:
                 raise self._explain_fault()
             self.record.extend_curves_if_full()
+            if self._metrics and self.record.passed_checkpoints > checkpoint:
+                totals = self.record.present_totals(self.memory.accounts, self.played)
+                for metric in self._metrics:
+                    metric.measure(checkpoint, totals)
 
     def _end_burn_in(self) -> None:
         """Take the objective whose best arm leads by most, and hand the policy what was seen in it."""
@@ -209,18 +287,24 @@ class Block:
     def _explain_fault(self) -> RunError:
         lane = int(self.memory["is_faulty"].argmax())
         value, K = self.memory["bad_value"][lane], self.setup.K
-        policy, adversary = (type(player).__name__ for player in (self.setup.policy, self.setup.adversary))
+        players = self.setup.policy, self.setup.adversaries[0].player, self.setup.adversaries[-1].player
+        policy, adversary, attack = (type(player).__name__ for player in players)
         chose = f"chose arm {value:g}; arms are the whole numbers from 0 to {K - 1}"
         what = {
             BAD_ARM: f"{policy} {'met a NaN while choosing an arm' if np.isnan(value) else chose}",
-            BAD_ATTACK: f"{adversary} gave an attack of {value:g}; it must be finite and not negative",
+            BAD_ATTACK: f"{attack} gave an attack of {value:g}; it must be finite and not negative",
+            BAD_CORRUPTION: f"{attack} showed a reward of {value:g}",
             BAD_REWARD: f"{adversary} set a reward to {value:g}",
         }
         return self._error(what[int(self.memory["fault"])], lane)
 
     def _explain_exception(self, error: Exception) -> RunError:
         users = {type(bound.player): bound for bound in self._users}
-        lanes = {cls: lane for cls, bound in users.items() if (lane := bound.running_lane()) is not None}
+        lanes: dict[Any, int] = {
+            cls: lane for cls, bound in users.items() if (lane := bound.running_lane()) is not None
+        }
+        if self._drawn and self._drawn.lane is not None:
+            lanes = {type(self.setup.given.regime): self._drawn.lane}
         suspects = list(lanes) or [cls for cls in users if not cls.single_run]
         who = " or ".join(cls.__name__ for cls in suspects) or "the engine"
         lane = min(lanes.values()) if lanes else self._raising_lane()
@@ -234,7 +318,7 @@ class Block:
         while count > 1:
             half = count // 2
             try:
-                Block(self.setup, self.replicates[first : first + half], self.width)._play(self.played)
+                self._again(self.setup, slice(first, first + half))._play(self.played)
                 first, count = first + half, count - half
             except Exception:
                 count = half
@@ -256,7 +340,7 @@ class Block:
         error, broken = self._nan_in_state(), self.played
         while broken - last_good_round > 1:
             again, step = (
-                Block(self.setup, self.replicates, self.width),
+                self._again(self.setup, slice(None)),
                 max(1, (broken - last_good_round) // 1000),
             )
             again._play(last_good_round)

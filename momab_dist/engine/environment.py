@@ -16,12 +16,11 @@ from numba import types
 
 from momab_dist.components.base import State
 from momab_dist.engine.memory import Part, SharedInt, Size
-from momab_dist.engine.noise import noise_of
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.lanes import Lanes, Mask, broadcast
 from momab_dist.lanes.jit.compiler import hook
-from momab_dist.lanes.jit.frames import Hook, InLanes
+from momab_dist.lanes.jit.frames import Frame, Hook, InLanes
 from momab_dist.lanes.types import LANES
 from momab_dist.pareto import Floats
 
@@ -59,7 +58,7 @@ class Environment(Part):
     """Where each run's instance begins in a row of `means`."""
     phase_means = State("K", "D")
     objective_means = State("K")
-    """If `copies_means`: this phase's means in lanes, or if `draws_one_objective`, those in `objective`."""
+    """If `copies_means`: this phase's means in lanes, and those in `objective`, as far as they are needed."""
 
     round = SharedInt()
     """The present round, as far as `reveal` and `draw_sum` need to know it."""
@@ -74,7 +73,7 @@ class Environment(Part):
     """For each of those times: the arm, and 1 in the runs for which it was drawn."""
     all_revealed = SharedInt()
 
-    def __init__(self, setup: ResolvedSetup, size: Size, seeds: Seeds, pulls: InLanes) -> None:
+    def __init__(self, setup: ResolvedSetup, size: Size, seeds: Seeds, pulls: InLanes, noise: Frame) -> None:
         instance = setup.instance
         phases, means = len(instance.ends), setup.K * setup.D
         constants = {
@@ -82,7 +81,7 @@ class Environment(Part):
             "means": np.zeros((phases, size.width * means))
             if setup.per_run
             else instance.means.reshape(phases, -1),
-            "copies_means": phases * setup.K <= setup.T,  # else a phase has too few pulls to repay the copy
+            "copies_means": setup.has_long_phases,
             "ends": instance.ends,
             "sigmas": instance.sigmas,
             "is_shared": instance.law == "shared",
@@ -92,7 +91,6 @@ class Environment(Part):
         }
         super().__init__(size, constants | {name: Hook(arguments) for name, arguments in DRAWS.items()})
         needed = {"draw_sum", "draw_one" if setup.draws_one_objective else "draw_all"}
-        noise = noise_of(instance)
         for name in needed | ({"draw_all"} if setup.burns_in else set()):
             self.rewire(name, hook(noise, name, self, *DRAWS[name], returns=name == "draw_one"))
 
@@ -104,6 +102,8 @@ class Environment(Part):
 
     def mean(self, k: int, d: int) -> Lanes:
         """This phase's mean of arm k, which is the same arm in every run."""
+        if self.per_run and self.copies_means:
+            return self.phase_means[k, d]
         return self.entry(self.means[self.phase], k, d)
 
     def mean_of(self, arm: Lanes, d: int) -> Lanes:
@@ -128,9 +128,9 @@ class Environment(Part):
         for k in range(self.K if self.copies_means else 0):
             if self.draws_one_objective:
                 self.objective_means[k] = self.look_up(k, max(self.objective, 0.0))
-            else:
+            if self.per_run or not self.draws_one_objective:
                 for d in range(self.D):
-                    self.phase_means[k, d] = self.mean(k, d)
+                    self.phase_means[k, d] = self.entry(self.means[self.phase], k, d)
 
     # Kernels for a round in which every objective is drawn
 

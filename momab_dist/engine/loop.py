@@ -1,13 +1,17 @@
 """The round loop. It plays a block's runs at once, and reaches the policy and the adversary through hooks."""
 
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
+from momab_dist.components.arrays import LARGEST
 from momab_dist.components.base import State
 from momab_dist.components.player import Run
 from momab_dist.engine.accounts import Accounts
 from momab_dist.engine.attack import AttackRules
+from momab_dist.engine.dynamic_regret import DynamicRegret
 from momab_dist.engine.environment import Environment
 from momab_dist.engine.memory import Part, SharedInt, Size
 from momab_dist.engine.policy_view import PolicyView
@@ -20,7 +24,7 @@ from momab_dist.lanes.jit.frames import Frame, FrameType, Hook, at
 from momab_dist.lanes.types import LANES
 from momab_dist.lanes.views import ViewType
 
-BAD_ARM, BAD_ATTACK, BAD_REWARD = 1, 2, 3
+BAD_ARM, BAD_ATTACK, BAD_REWARD, BAD_CORRUPTION = 1, 2, 3, 4
 
 _VECTOR = ViewType(1, writable=False)
 HOOKS = {
@@ -31,17 +35,22 @@ HOOKS = {
     "learn": (LANES, _VECTOR),
     "before": (),
     "after": (LANES, _VECTOR),
+    "before_attack": (),
+    "after_attack": (LANES, _VECTOR),
+    "corrupt": (LANES, ViewType(1)),
     # The engine's own steps, which are compiled apart and only if the cell needs them.
     "start_round": (LANES,),
     "pull_all_objectives": (LANES,),
     "update_totals": (),
-    "trace": (),
+    "add_dynamic_regret": (),
+    # Whatever looks on at the end of each round.
+    "observers": (),
 }
 """What the loop can call, with the types of the arguments. A hook that is not connected does nothing."""
 
 
 class BlockState(Part):
-    """A block's memory: the loop's own, the four parts and the record. The loop's kernels call it `run`."""
+    """A block's memory: the loop's own, the parts and the record. The loop's kernels call it `run`."""
 
     is_run = True
 
@@ -59,21 +68,23 @@ class BlockState(Part):
     bad_value = State()
     """If a component has misbehaved: which of the BAD_ constants says how, in which runs, and with what."""
 
-    def __init__(self, setup: ResolvedSetup, size: Size, seeds: Seeds, record: Record) -> None:
+    def __init__(self, setup: ResolvedSetup, size: Size, seeds: Seeds, record: Record, noise: Frame) -> None:
         self.attack, self.accounts = AttackRules(setup, size), Accounts(setup, size)
         counts = self.accounts.values
-        self.environment = Environment(setup, size, seeds, counts["pulls"])
-        self.shown = self.attack.values["shown"] if setup.is_attacked else counts["earned"]
+        self.environment = Environment(setup, size, seeds, counts["pulls"], noise)
+        self.dynamic_regret = DynamicRegret(setup, size)
+        self.shown = self.attack.values["shown"] if setup.attack else counts["earned"]
         self.policy_view = PolicyView(setup, size, counts["pulls"], self.shown, counts["earned_one"])
         self.parts = {
-            name: getattr(self, name) for name in ("environment", "policy_view", "attack", "accounts")
+            name: getattr(self, name)
+            for name in ("environment", "policy_view", "attack", "accounts", "dynamic_regret")
         }
         constants = {
             "T": int(setup.T),
             "opening_rounds": int(setup.opening_rounds),
             "draws_each_round": setup.dimension != -1,
             "adversary_active": setup.adversary_active,
-            "edits_rewards": setup.adversary.edits,
+            "edits_rewards": setup.edits,
             "record": record,
         }
         hooks = {name: Hook(arguments) for name, arguments in HOOKS.items()}
@@ -83,6 +94,8 @@ class BlockState(Part):
             self.connect("pull_all_objectives", _STEPS)
         if setup.adversary_active:
             self.connect("start_round", _STEPS)
+        if self.dynamic_regret["adds_each_round"]:
+            self.connect("add_dynamic_regret", _STEPS)
 
     def connect(
         self,
@@ -98,6 +111,15 @@ class BlockState(Part):
         """
         self.rewire(name, hook(owner, method or name, run or self, *HOOKS[name], returns=returns))
 
+    def observe(self, observer: Hook) -> None:
+        """Have a hook without arguments called at the end of each round, after those that were
+        added before.
+        """
+        if (earlier := self.values["observers"]).address:
+            both = Frame(_Both, {"first": replace(earlier, run=earlier.run or self), "second": observer})
+            observer = hook(both, "call", self)
+        self.rewire("observers", observer)
+
     def call(self, step: str, t: int) -> None:
         """Run one of the kernels of `Steps` that take no arguments, as in round t."""
         call(_step(step, self.type), t, self)
@@ -105,6 +127,15 @@ class BlockState(Part):
     def stop(self, fault: int, where: Mask, value: Lanes) -> None:
         """A kernel: end the loop in this round, for a component has misbehaved."""
         self.fault, self.is_faulty, self.bad_value = fault, where, value
+
+
+class _Both:
+    first: Any
+    second: Any
+
+    def call(self, run: Run) -> None:
+        self.first()
+        self.second()
 
 
 class Steps:
@@ -134,7 +165,8 @@ class Steps:
             if not is_opening:
                 now.learn_one(arm, view.reward_one)
                 now.learn(arm, view.reward)
-            now.trace()
+            now.add_dynamic_regret()
+            now.observers()
             if t == run.next_update:
                 now.update_totals()
                 if run.record.is_full():
@@ -156,7 +188,9 @@ class Steps:
         """
         environment = run.environment
         environment.start_round(run.t, arm)
+        run.accounts.start_round()
         run.before()
+        run.before_attack()
         for slot in range(environment.reveals if run.edits_rewards else 0):
             for d in range(run.D):
                 reward = environment.rewards[environment.revealed_arm[slot], d]
@@ -172,19 +206,39 @@ class Steps:
         if run.edits_rewards:
             environment.apply_edits(arm)
         accounts.add_revealed(environment, arm)
-        alpha = run.after(arm, environment.reward)
+        run.after(arm, environment.reward)
         shown = environment.reward
         if attack.is_active:
-            alpha = attack.allowed(alpha, arm, accounts.pulls)
-            is_valid = (alpha >= 0) & (alpha < np.inf)
-            if not np.all(is_valid):
-                run.stop(BAD_ATTACK, ~is_valid, alpha)
-            attack.apply(alpha, arm, environment.reward, accounts.attack_cost)
+            if attack.is_corruption:
+                self.corrupt_reward(run, arm)
+            else:
+                self.lower_reward(run, arm)
             accounts.add_cost(arm, attack.cost)
             shown = attack.attacked_reward
         accounts.pulls[arm] = run.policy_view.arm_pulls = pulls
         accounts.add_pull(arm, environment.reward)
         accounts.clipped += run.policy_view.show(arm, shown, environment.objective)
+
+    def lower_reward(self, run: Run, arm: Lanes) -> None:
+        reward = run.environment.reward
+        alpha = run.attack.allowed(run.after_attack(arm, reward), arm, run.accounts.pulls)
+        is_valid = (alpha >= 0) & (alpha < np.inf)
+        if not np.all(is_valid):
+            run.stop(BAD_ATTACK, ~is_valid, alpha)
+        run.attack.apply(alpha, arm, reward, run.accounts.attack_cost)
+
+    def corrupt_reward(self, run: Run, arm: Lanes) -> None:
+        reward, shown = run.environment.reward, run.attack.attacked_reward
+        for d in range(run.D):
+            shown[d] = reward[d]
+        run.corrupt(arm, shown)
+        for d in range(run.D):
+            if not np.all(abs(shown[d]) <= LARGEST):
+                run.stop(BAD_CORRUPTION, ~(abs(shown[d]) <= LARGEST), shown[d])
+        run.attack.apply_corruption(arm, reward, run.accounts.attack_cost)
+
+    def add_dynamic_regret(self, run: Run) -> None:
+        run.dynamic_regret.add_round(run.environment, run.accounts, run.arm)
 
     def update_totals(self, run: Run) -> None:
         """Bring the accounts up to this round, and go on to the next phase if this one is over."""
@@ -192,11 +246,14 @@ class Steps:
         accounts.draw_unread(environment, run.t)
         if run.t == run.record.next_checkpoint():
             accounts.add_up(environment, run.t)
+            run.dynamic_regret.add_up(accounts)
             run.record.add(accounts.lanes)
         if run.t == environment.ends[environment.phase] and run.t < run.T:
+            run.dynamic_regret.end_phase(accounts)
             accounts.end_phase(environment, run.t, run.arm)
             environment.phase += 1
             environment.load_means()
+            run.dynamic_regret.start_phase(environment)
         self.set_next_update(run)
 
     def prepare(self, run: Run) -> None:
@@ -205,6 +262,8 @@ class Steps:
         run.environment.set_objective(objective)
         run.policy_view.set_objective(objective)
         run.environment.load_means()
+        if run.t == 0:
+            run.dynamic_regret.start_phase(run.environment)
         self.set_next_update(run)
 
     def set_next_update(self, run: Run) -> None:

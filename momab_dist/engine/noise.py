@@ -8,24 +8,29 @@ A law has these kernels, in which `env` is the `Environment`:
                                 sets `env.drawn_sum[d]` to the sum of `count` rewards of arm k, from the
                                 stream `use`. It may skip the objective `known`, which is −1 if there is none
 
-Each turns uniform numbers into rewards by a quantile function. The numbers for a sum depend on the arm and on
-`env.round` but not on the count, so two policies whose counts are close get sums that are close.
+Only plain noise needs `draw_one`. Under a law without `draw_sum`, every arm's reward is drawn in every round.
+
+Each turns uniform numbers into rewards, mostly by a quantile function. The numbers for a sum depend on the
+arm and on `env.round` but not on the count, so two policies whose counts are close get sums that are close.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from momab_dist.components.instance import Instance
 from momab_dist.engine.seeds import Use
-from momab_dist.lanes import Lanes, broadcast, kernel
+from momab_dist.lanes import Lanes, View, broadcast, fma, kernel
+from momab_dist.lanes.functions import exp_in_range, log_in_range
 from momab_dist.lanes.jit.frames import Frame
-from momab_dist.lanes.operators import reinterpret
+from momab_dist.lanes.operators import polynomial, reinterpret
 from momab_dist.lanes.quantiles import binomial_quantile, normal_quantile
 from momab_dist.lanes.random import as_integer, hashed, place, uniform_at
 from momab_dist.lanes.types import Bits
 
-_REWARDS = int(Use.REWARDS)
+_REWARDS, _SECOND = int(Use.REWARDS), int(Use.SECOND_OF_REWARD)
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))  # sin(x)/x in x², up to π/2
 
 
 @kernel
@@ -98,6 +103,51 @@ class Shared(Bernoulli):
                 env.drawn_sum[d] = drawn
 
 
+class GeneralGaussian:
+    """Gaussian noise with a σ for each arm and objective, and objectives that may be correlated."""
+
+    sigmas: Any
+    """[K · D]."""
+    factor: Any
+    """[D, D], the root of the correlation matrix. It is empty if objectives are independent."""
+
+    def draw_all(self, env: Any, arm: Lanes, n: Lanes) -> None:
+        self.draw_standard(env, _REWARDS, place(arm, n), env.reward)
+        for d in range(env.D):
+            env.reward[d] = env.mean_of(arm, d) + self.sigmas[arm * env.D + d] * env.reward[d]
+
+    def draw_sum(self, env: Any, use: int, k: int, count: Lanes, known: Lanes) -> None:
+        self.draw_standard(env, use, place(k, env.round), env.drawn_sum)
+        for d in range(env.D):
+            noise = self.sigmas[k * env.D + d] * np.sqrt(count) * env.drawn_sum[d]
+            env.drawn_sum[d] = count * env.mean(k, d) + noise
+
+    def draw_standard(self, env: Any, use: int, index: Bits, z: View) -> None:
+        """Set `z` [D] to correlated standard normal numbers."""
+        for d in range(env.D):
+            z[d] = normal_quantile(uniform_at(_key(env, use, d), index))
+        for d in range(len(self.factor) - 1, 0, -1):
+            mixed = broadcast(0.0)
+            for other in range(d + 1):
+                mixed = fma(self.factor[d, other], z[other], mixed)
+            z[d] = mixed
+
+
+class StudentT:
+    """mean + σ·t, by Bailey's polar method (1994): t = sqrt(df·(u^(−2/df) − 1))·sin(π·(v − ½))."""
+
+    sigmas: Any
+    df: Any
+
+    def draw_all(self, env: Any, arm: Lanes, n: Lanes) -> None:
+        index = place(arm, n)
+        for d in range(env.D):
+            power = exp_in_range(-2 / self.df * log_in_range(uniform_at(_key(env, _REWARDS, d), index)))
+            angle = np.pi * (uniform_at(_key(env, _SECOND, d), index) - 0.5)
+            t = np.sqrt(self.df * max(0.0, power - 1)) * (angle * polynomial(angle * angle, _SINE))
+            env.reward[d] = env.mean_of(arm, d) + self.sigmas[arm * env.D + d] * t
+
+
 class Empirical:
     """Whole rows drawn from each arm's observations, so all objectives are always drawn together."""
 
@@ -135,9 +185,20 @@ class Empirical:
 
 
 def noise_of(instance: Instance) -> Frame:
-    """The frame whose kernels draw this instance's rewards."""
-    if instance.law != "empirical":
+    """The frame whose kernels draw this instance's rewards. For a user's own noise, see `own_noise.py`."""
+    if instance.has_plain_noise:
         return _LAWS[instance.law]
+    if instance.law != "empirical":
+        given = instance.sigmas if instance.arm_sigmas is None else instance.arm_sigmas
+        sigmas, factor = (
+            np.broadcast_to(given, instance.means.shape[1:]).flatten(),
+            instance.correlation_factor,
+        )
+        if instance.law == "student_t":
+            return Frame(StudentT, {"sigmas": sigmas, "df": instance.df})
+        return Frame(
+            GeneralGaussian, {"sigmas": sigmas, "factor": np.zeros((0, 0)) if factor is None else factor}
+        )
     count = np.array([len(rows) for rows in instance.observations], dtype=float)
     rows = np.concatenate(instance.observations).ravel()
     return Frame(Empirical, {"first": np.cumsum(count) - count, "count": count, "rows": rows})

@@ -4,6 +4,7 @@ The metrics are NumPy formulas, and a call to NumPy takes longer than a short ru
 totals of many checkpoints and runs, and each formula gets them all at once.
 """
 
+from collections.abc import Mapping
 from math import prod
 from typing import Any
 
@@ -15,7 +16,9 @@ from momab_dist.engine.memory import Size
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes import View
 from momab_dist.lanes.jit.frames import Frame, InLanes
-from momab_dist.metrics import METRICS, Metric, Quantities
+from momab_dist.limits import MAX_KEPT_MEANS, MAX_KEPT_PULLS
+from momab_dist.metrics import METRICS, Definition, Quantities
+from momab_dist.metrics.base import FLAGS
 from momab_dist.metrics.definitions import ROUNDING
 from momab_dist.pareto import Floats
 
@@ -46,9 +49,11 @@ class Record(Frame):
 
     def __init__(self, setup: ResolvedSetup, size: Size, turns: int) -> None:
         self._setup, self._sources = setup, _sources(setup)
-        self._curve_metrics = [metric for metric in METRICS.values() if metric.curve]
+        self._curve_metrics = [metric for metric in METRICS.values() if metric.curve_is_stored]
         rows, shapes = Accounts.layout(setup.K, setup.D)
         wanted = {self._sources.get(name) for metric in self._curve_metrics for name in metric.inputs}
+        self._kept = _arrays_for_kept_totals(setup, turns, size.width)
+        wanted |= {self._sources[name] for name in self._kept}
         self._waiting_shapes = {name: shape for name, shape in shapes.items() if name in wanted}
         self._final_shapes = {
             name: shape for name, shape in shapes.items() if rows[name].stop <= rows["gaps"].stop
@@ -90,6 +95,15 @@ class Record(Frame):
         self.values["turn"][()] += 1
         self.values["passed"][()] = 0
 
+    @property
+    def passed_checkpoints(self) -> int:
+        return int(self.values["passed"])
+
+    def present_totals(self, accounts: Accounts, t: int) -> Mapping[str, Any]:
+        """K, D, T and every metric by name, for each lane, when the checkpoint of round t has just passed."""
+        rows = accounts["lanes"][: accounts.rows["gaps"].stop]
+        return _Totals(self._setup, self._quantities(rows, self._final_shapes, t), t)
+
     def extend_curves_if_full(self) -> None:
         if self.values["waiting_count"] == self.values["waiting"].shape[1]:
             self._extend_curves()
@@ -105,6 +119,9 @@ class Record(Frame):
         quantities = self._quantities(waiting, self._waiting_shapes, rounds)
         for name, curve in self._curves.items():
             curve[turn, :, checkpoint] = quantities[name].reshape(stop - first, -1, *curve.shape[3:])
+        for name, kept in self._kept.items():
+            values = quantities[name].reshape(stop - first, -1, *kept.shape[3:])
+            kept[turn, :, checkpoint] = values[:, : kept.shape[1]]
         self.values["waiting_count"][()] = 0
 
     def columns(self, runs: slice, dimension: Floats) -> Columns:
@@ -114,20 +131,25 @@ class Record(Frame):
         curves = {name: curve.reshape(-1, *curve.shape[2:])[runs] for name, curve in self._curves.items()}
         quantities = self._quantities(final.reshape(len(final), -1)[:, runs], self._final_shapes, setup.T)
         quantities |= {name: curve[:, -1] for name, curve in curves.items()} | {"dimension": dimension}
-        tolerance = np.zeros(runs.stop - runs.start)
-        if setup.totals_may_tie_inexactly:
-            tolerance = ROUNDING * np.abs(quantities["arm_totals"]).max(axis=1).min(axis=1)
-        stored = [metric for metric in METRICS.values() if not metric.per_cell]
+        tolerance = _tolerance(setup, quantities)
+        stored = [metric for metric in METRICS.values() if metric.is_stored]
         columns = {metric.name: _finished(metric, quantities[metric.name], tolerance) for metric in stored}
         growing = tolerance[:, None] * (setup.checkpoints / setup.T)
         for metric in self._curve_metrics:
             columns[f"curve_{metric.name}"] = _finished(metric, curves[metric.name], growing)
+        if not setup.means_change:
+            columns["packed_expected_arm_totals"] = np.empty((len(tolerance), 0))
+        for name, kept in self._kept.items():
+            earlier = kept.reshape(-1, *kept.shape[2:])[:, :-1]
+            shared = np.broadcast_to(earlier[0], (len(tolerance), *earlier.shape[1:]))
+            columns[f"packed_{name}"] = earlier[runs] if kept.shape[1] > 1 else shared
         return columns
 
     def state(self) -> dict[str, NDArray[Any]]:
         """The arrays that hold what this turn has recorded so far, by name."""
         self._extend_curves()
-        curves = {f"curve_{name}": curve[int(self.values["turn"])] for name, curve in self._curves.items()}
+        arrays = self._curves | self._kept
+        curves = {f"curve_{name}": curve[int(self.values["turn"])] for name, curve in arrays.items()}
         return curves | {"passed": self.values["passed"]}
 
     def _quantities(self, rows: Floats, shapes: dict[str, tuple[int, ...]], rounds: Any) -> Quantities:
@@ -136,26 +158,59 @@ class Record(Frame):
         for name, shape in shapes.items():
             totals[name] = by_run[:, start : (start := start + prod(shape))].reshape(-1, *shape)
         given = {name: totals[source] for name, source in self._sources.items() if source in totals}
-        constants = {"T": rounds, "target": self._setup.target, "knows_means": self._setup.knows_means}
-        return Quantities(given | constants)
+        facts = {name: getattr(self._setup, name) for name in ("target", *FLAGS, "is_corrupted")}
+        return Quantities(given | facts | {"T": rounds})
+
+
+class _Totals(dict[str, Any]):
+    """What a user's metric can ask for. Each is computed when it is first looked up."""
+
+    def __init__(self, setup: ResolvedSetup, quantities: Quantities, t: int) -> None:
+        super().__init__(K=setup.K, D=setup.D, T=t)
+        self._quantities, self._tolerance = quantities, _tolerance(setup, quantities)
+
+    def __missing__(self, name: str) -> Any:
+        self[name] = _finished(METRICS[name], self._quantities[name], self._tolerance)
+        return self[name]
+
+
+def _tolerance(setup: ResolvedSetup, quantities: Quantities) -> Floats:
+    """For each run, the size below which a difference of its sums is only rounding."""
+    if not setup.totals_may_tie_inexactly:
+        return np.zeros(len(quantities["pulls"]))
+    return np.asarray(ROUNDING * np.abs(quantities["arm_totals"]).max(axis=1).min(axis=1))
+
+
+def _arrays_for_kept_totals(setup: ResolvedSetup, turns: int, width: int) -> Columns:
+    """Arrays [turn, lane, checkpoint, ...] for the totals that `store/packed.py` stores.
+
+    Where all runs have the same, there is one lane.
+    """
+    count, K, D, kept = len(setup.checkpoints), setup.K, setup.D, {}
+    if count * K <= MAX_KEPT_PULLS:
+        kept["pulls"] = np.zeros((turns, width, count, K), np.min_scalar_type(setup.T))
+    if setup.means_change and count * K * D <= MAX_KEPT_MEANS:
+        lanes = width if setup.per_run or setup.edits else 1
+        kept["expected_arm_totals"] = np.zeros((turns, lanes, count, K, D))
+    return kept
 
 
 def _sources(setup: ResolvedSetup) -> dict[str, str]:
     """For each total that metrics can name, the `State` of the accounts that holds it in this cell."""
     drawn, expected = ("collected", "arm_totals"), ("expected_collected", "expected_arm_totals")
     planned, paid = ("counterfactuals", "pulled_counterfactuals"), ("arm_costs", "attack_cost")
-    names = ("pulls", "clipped", "gaps", *drawn, *expected, *planned, *paid)
+    names = ("pulls", "clipped", "dynamic_regret", "gaps", *drawn, *expected, *planned, *paid)
     sources = {name: name for name in names}
     if setup.is_noiseless:
         sources.update(zip(drawn, expected, strict=True))
     if not setup.knows_means:
         sources.update(zip(expected, drawn, strict=True))
-    if not setup.adversary.reports_counterfactuals:  # then ᾱ is the cost on the pulled arm
+    if not setup.reports_counterfactuals:  # then ᾱ is the cost on the pulled arm
         sources.update(zip(planned, paid, strict=True))
     return sources
 
 
-def _finished(metric: Metric, values: Floats, tolerance: Floats) -> NDArray[Any]:
+def _finished(metric: Definition, values: Floats, tolerance: Floats) -> NDArray[Any]:
     """A metric's values in a contiguous array of the right type, and 0 where they are only rounding."""
     if metric.rounds_to_zero and tolerance.any():
         limit = tolerance.reshape(*tolerance.shape, *[1] * len(metric.shape))

@@ -2,26 +2,39 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
 
 from momab_dist import pareto
-from momab_dist.components.adversary import BaseAttack
+from momab_dist.components.adversary import BaseAdversary, BaseAttack, BaseCorruption
+from momab_dist.components.combination import members_of
 from momab_dist.components.conventions import check_conventions, without_files
 from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
 from momab_dist.components.policy import BasePolicy, OneObjective
 from momab_dist.components.version import code_version, value_digest
+from momab_dist.engine.seeds import Use
 from momab_dist.engine.setup import Setup, checkpoint_rounds
 from momab_dist.errors import InputError
 from momab_dist.user_code import UserCode, is_ours
 
 _PLAIN = (int, float, str, NoneType, np.integer, np.floating, np.bool_)
 _repeatable: WeakSet[type] = WeakSet()
+
+
+class Role(NamedTuple):
+    """A component that takes part in the rounds."""
+
+    player: Player
+    values: dict[str, Any]
+    """The parameters and constants that its methods find on `self`."""
+    use: Use = Use.POLICY
+    """The stream of its random numbers."""
 
 
 class ResolvedSetup:
@@ -32,21 +45,26 @@ class ResolvedSetup:
     Attributes:
         given: The setup that it was made from.
         policy: The policy that plays, which may be one that the given policy hands over to.
-        policy_values, adversary_values: The parameters and constants that their methods find on `self`.
+        policy_values: The parameters and constants that its methods find on `self`.
+        adversaries: The adversary, or both members of a combination.
+        attack: The one among them that changes what is shown, if any does.
+        metrics: The user's own, by the names of their columns.
         instance: The true rewards. Under `per_run` it is one of the runs' instances, which differ only in
             their means.
         spans: The length of each objective's range, which policies see as 1.
         dimension: The objective that the policy reads: a number, "random", "burn_in", or −1 for none or all.
             Under the shared law all objectives are equal, so it is then 0 in place of −1.
         opening_rounds: The rounds in which the engine pulls the arms in turn, before the policy chooses.
+        edits: Whether an adversary changes true rewards.
         adversary_active: Whether anything happens before the pull.
         draws_one_objective: Whether a round needs only one objective of the pulled arm.
         scales, clips: Whether rewards must be mapped to [0, 1], and cut to it, before the policy sees them.
         knows_means: Whether the engine knows the means of the true rewards, whatever the adversary does.
+        has_long_phases: Whether a phase has enough rounds to repay a pass over the arms at its start.
     """
 
     def __init__(self, setup: Setup, lazy: bool = True) -> None:
-        self.given, self.adversary = setup, _as_played(setup.adversary)
+        self.given = setup
         self.K, self.D, self.T = K, D, T = setup.K, setup.D, setup.T
         self.instance = instance = setup.regime.build(K, D, T, setup.seed)
         self.per_run = setup.regime.is_per_run()
@@ -58,20 +76,21 @@ class ResolvedSetup:
         named = _as_played(setup.policy).against(setup.regime, setup.adversary)
         self.policy = _as_played(_delegate(named, problem))
         named.check(K, D, T)
-        self.adversary.check(K, D, T)
         _require_methods(self.policy)
-        _require_methods(self.adversary)
         self.policy_values = dict(named) | _values(self.policy, problem)
         victim = {**self.policy_values, "name": getattr(named, "name", None)}
-        self.adversary_values = _values(self.adversary, replace(problem, victim=victim))
-        self.is_attacked = isinstance(self.adversary, BaseAttack)
-        self.target = K - 1
-        if isinstance(self.adversary, BaseAttack):
-            if self.adversary_values["target"] is None:
-                self.adversary_values["target"] = K - 1
-            self.target = self.adversary_values["target"]
-            # Kernels index with `target` and `dimension` unchecked, and a plug-in may have its own `check`.
-            BaseAttack.check(self.adversary.replace(target=self.target), K, D, T)
+        members = [_as_played(member) for member in members_of(setup.adversary)]
+        self.adversaries = [
+            Role(member, _adversarys_values(member, replace(problem, victim=victim)), use)
+            for member, use in zip(members, (Use.ADVERSARY, Use.SECOND_ADVERSARY), strict=False)
+        ]
+        self.attack = self.adversaries[-1] if isinstance(members[-1], BaseAttack) else None
+        self.target = self.attack.values["target"] if self.attack else K - 1
+        self.is_corrupted = isinstance(members[-1], BaseCorruption)
+        self.edits = any(member.edits for member in members)
+        self.reports_counterfactuals = members[-1].reports_counterfactuals
+        metrics = {name: _as_played(metric) for name, metric in setup.metrics}
+        self.metrics = {name: Role(metric, _values(metric, problem)) for name, metric in metrics.items()}
 
         self.dimension: Any = 0 if instance.law == "shared" else -1
         if isinstance(self.policy, OneObjective):
@@ -83,18 +102,29 @@ class ResolvedSetup:
         )
         self.opening_rounds = min(T, K * passes)
 
-        self.reveals_all = self.adversary.sees_all or not lazy
-        self.adversary_active = self.reveals_all or self.is_attacked or self.adversary.edits
+        # An arm is revealed once a round at most, which two adversaries could not keep to.
+        sees_all = any(one.sees_all for one in members) or (len(members) > 1 and self.reports_counterfactuals)
+        self.reveals_all = sees_all or not lazy or not instance.has_sums
+        self.adversary_active = self.reveals_all or self.edits or self.attack is not None
         self.draws_one_objective = (
-            self.policy.reads != "all" and not self.adversary_active and instance.law != "empirical"
+            self.policy.reads != "all" and not self.adversary_active and instance.has_plain_noise
         )
         self.scales = bool(instance.low.any() or (self.spans != 1).any())
         in_range = instance.is_binary and not (self.adversary_active or self.scales)
         self.clips = self.policy.clips and not in_range
-        self.is_noiseless = instance.law == "none" and not self.adversary.edits
-        self.knows_means = self.adversary.reports_means or not self.adversary.edits
-        is_whole = instance.is_binary and not self.adversary.edits
-        self.totals_may_tie_inexactly = not (is_whole or instance.sigmas.all())
+        self.is_noiseless = instance.law == "none" and not self.edits
+        self.knows_means = all(one.reports_means or not one.edits for one in members)
+        self.is_iid = setup.regime.iid and not self.edits
+        self.means_change = len(instance.ends) > 1 or self.edits
+        self.has_long_phases = len(instance.ends) * K <= T
+        is_whole = instance.is_binary and not self.edits
+        sigmas = instance.sigmas if instance.arm_sigmas is None else instance.arm_sigmas
+        self.totals_may_tie_inexactly = not (is_whole or (sigmas.all() and instance.law != "own"))
+
+    def without_metrics(self) -> "ResolvedSetup":
+        plain = copy(self)
+        plain.metrics = {}
+        return plain
 
     def means_of(self, replicates: Sequence[int]) -> pareto.Floats:
         """The means [P, run, K, D] of these runs. Unless `per_run`, one run stands for them all."""
@@ -104,7 +134,7 @@ class ResolvedSetup:
 
     def gaps_of(self, means: pareto.Floats) -> pareto.Floats:
         """[run, K]: each arm's distance from the front of those means, or NaN unless rewards are i.i.d."""
-        if not self.given.regime.iid or self.adversary.edits:
+        if not self.is_iid:
             return np.full(means.shape[1:3], np.nan)
         return pareto.gaps(means[0]) if self.per_run else self._gaps[None]
 
@@ -114,17 +144,16 @@ class ResolvedSetup:
 
     def parameters(self) -> dict[str, dict[str, Any]]:
         """The policy's and the adversary's values that are stored: numbers, words and resolved defaults."""
+        policy = Role(self.policy, self.policy_values)
         return {
             axis: {
                 name: value.item() if isinstance(value, np.generic) else value
+                for player, values, _ in roles
                 for name, value in values.items()
                 if not name.startswith("_")
                 and (isinstance(value, _PLAIN) or vars(player).get(name, 0) is None)
             }
-            for axis, player, values in [
-                ("algorithm", self.policy, self.policy_values),
-                ("adversary", self.adversary, self.adversary_values),
-            ]
+            for axis, roles in {"algorithm": [policy], "adversary": self.adversaries}.items()
         }
 
 
@@ -162,6 +191,18 @@ def _values(player: Player, problem: Problem) -> dict[str, Any]:
     values: dict[str, Any] = vars(player) | player.traits() | ours.resolve(player, problem)  # type: ignore[attr-defined]
     # A user's `resolve` adds to that of the built-in which their class extends, even without super().
     return values if player.is_builtin() else values | _resolved_by_user(player, problem)
+
+
+def _adversarys_values(adversary: BaseAdversary, problem: Problem) -> dict[str, Any]:
+    K, D, T = problem.K, problem.D, problem.T
+    adversary.check(K, D, T)
+    _require_methods(adversary)
+    values = _values(adversary, problem)
+    if isinstance(adversary, BaseAttack):
+        values["target"] = K - 1 if values["target"] is None else values["target"]
+        # Kernels index with `target` and `dimension` unchecked, and a plug-in may have its own `check`.
+        BaseAttack.check(adversary.replace(target=values["target"]), K, D, T)
+    return values
 
 
 def _resolved_by_user(player: Player, problem: Problem) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.setup import Checkpoints, Setup
 from momab_dist.lanes.jit.widths import NARROW, WIDE
+from momab_dist.limits import MAX_KEPT_MEANS
 
 RUNS_TOGETHER = 32
 """Runs are planned and shared out in multiples of this, which fill blocks of any width."""
@@ -68,8 +69,9 @@ class Simulation:
         self.finished, self._rounds, self._cpu_seconds = 0, 0, 0.0
         self._taken, self._columns = 0, list[Columns]()
         setup = self.block.setup
-        is_known = setup.policy.is_builtin() and setup.adversary.is_builtin()
-        self._first_step = self._step = max(1, _LONG // (setup.K * setup.D)) if is_known else 1
+        self._first_step = self._step = (
+            1 if self.block.has_users_code else max(1, _LONG // (setup.K * setup.D))
+        )
 
     def step(self) -> int:
         """Play for about a tenth of a second, or to the end of a turn. Returns the rounds of all its runs."""
@@ -82,12 +84,12 @@ class Simulation:
         if first < setup.opening_rounds <= stop and self._step > self._first_step and setup.K > _FEW_ARMS:
             stop, self._step = setup.opening_rounds, self._first_step  # the next rounds cost far more
         began, cpu_began = time.perf_counter(), time.thread_time()
-        block.play(stop)
+        taken = block.step(stop - first)
         self._cpu_seconds += time.thread_time() - cpu_began
-        if stop - first == self._step:
+        if taken == self._step:
             self._step = max(1, int(self._step * min(4, _SECONDS_PER_STEP / (time.perf_counter() - began))))
-        self.finished += len(block.replicates) if stop == setup.T else 0
-        self._rounds += (rounds := (stop - first) * len(block.replicates))
+        self.finished += len(block.replicates) if block.played == setup.T else 0
+        self._rounds += (rounds := (block.played - first) * len(block.replicates))
         return rounds
 
     def take_timing(self) -> tuple[int, float]:
@@ -118,14 +120,22 @@ def blocks(setup: ResolvedSetup, replicates: Sequence[int], instances: Sequence[
     `instances` are as for `Block`.
     """
     spare = len(replicates) % WIDE
-    in_wide = len(replicates) - (spare if spare <= WIDE // 2 and setup.T * setup.K >= _LONG else 0)
+    in_wide = len(replicates) - (spare if width_for(setup, spare) == NARROW else 0)
     own_means = setup.instance.means.size if setup.per_run else 0
-    numbers = own_means + 4 * setup.K * setup.D + len(setup.checkpoints) * (5 + setup.D)  # totals and curves
+    curves = len(setup.checkpoints) * (6 + setup.D + setup.K // 4)
+    if setup.means_change and (setup.per_run or setup.edits):
+        curves += min(MAX_KEPT_MEANS, len(setup.checkpoints) * setup.K * setup.D)
+    numbers = own_means + 4 * setup.K * setup.D + curves
     for start, stop, width in (0, in_wide, WIDE), (in_wide, len(replicates), NARROW):
         step = width * max(1, _NUMBERS_PER_BLOCK // (numbers * width))
         for first in range(start, stop, step):
             some = slice(first, min(first + step, stop))
             yield Block(setup, replicates[some], width, instances[some])
+
+
+def width_for(setup: ResolvedSetup, runs: int) -> int:
+    """The width of the blocks for fewer runs than fill a wide one."""
+    return NARROW if runs <= WIDE // 2 and setup.T * setup.K >= _LONG else WIDE
 
 
 def prepare(setup: Setup, replicates: int) -> None:

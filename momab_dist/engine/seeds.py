@@ -27,7 +27,10 @@ class Use(IntEnum):
     POLICY = 3
     ADVERSARY = 4
     OBJECTIVE = 5
-    REPLAY = 6
+    UNREAD = 6
+    SECOND_ADVERSARY = 7
+    SECOND_OF_REWARD = 8
+    """For a noise law that makes a reward from two uniform numbers."""
 
 
 class Seeds(Frame):

@@ -9,6 +9,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from momab_dist.components.adversary import BaseAdversary
+    from momab_dist.components.metric import Metric
     from momab_dist.components.policy import BasePolicy
     from momab_dist.components.regime import Regime
 
@@ -55,6 +56,8 @@ class Setup:
     T: int
     seed: int
     checkpoints: Checkpoints = 20
+    metrics: tuple[tuple[str, "Metric"], ...] = ()
+    """The user's own, each with the name of its column. They change no run."""
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """`momab export`: the files that give a folder's results again, from what the folder holds alone."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,8 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from momab_dist.analysis.dataset import Dataset
-from momab_dist.config.catalogue import COMPONENT_AXES
+from momab_dist.config.catalogue import GRID_AXES
 from momab_dist.config.cell import Restorer
+from momab_dist.config.component_type import ComponentType
 from momab_dist.config.document import parse
 from momab_dist.config.encoding import FILE, is_file
 from momab_dist.config.locations import fold
@@ -20,7 +22,7 @@ from momab_dist.config.writing import SOURCES, Copies, agree, flow
 from momab_dist.digests import canonical, digest, short
 from momab_dist.errors import InputError
 from momab_dist.housekeeping.folders import results_folder, worst_cases
-from momab_dist.housekeeping.grids import Entry, entry_for, factored, grid_lines
+from momab_dist.housekeeping.grids import Entry, entry_for, factored, grid_lines, mapping_of
 from momab_dist.labels import without_version
 from momab_dist.plugins.loader import Plugin, load_blob
 from momab_dist.search.file import read_search
@@ -29,6 +31,7 @@ from momab_dist.store.editable import Files, edited, sealed, write_files
 from momab_dist.store.files import BlobStore, holds
 from momab_dist.store.findings import Finding, read_findings
 from momab_dist.store.folder import SCRATCH, Folder, Location
+from momab_dist.store.plans import newest_metrics
 from momab_dist.store.schema import LABELS
 from momab_dist.text import counted
 
@@ -56,16 +59,19 @@ def export_folder(location: Location, target: Folder) -> tuple[dict[str, str], l
 
 @dataclass
 class _SweepFile:
-    """Cells that have one `checkpoints` setting, and whose plug-ins can be loaded together."""
+    """Cells that have one `checkpoints` setting and the same metrics, and whose plug-ins can be loaded
+    together.
+    """
 
     checkpoints: Any
+    metrics: list[Entry]
     plugins: dict[str, Plugin] = field(default_factory=dict)
     """By the key of their blobs."""
     cells: list[dict[str, Any]] = field(default_factory=list)
 
-    def takes(self, checkpoints: Any, plugins: Mapping[str, Plugin]) -> bool:
+    def takes(self, checkpoints: Any, metrics: list[Entry], plugins: Mapping[str, Plugin]) -> bool:
         new = [plugin for key, plugin in plugins.items() if key not in self.plugins]
-        return checkpoints == self.checkpoints and not any(
+        return (checkpoints, metrics) == (self.checkpoints, self.metrics) and not any(
             _clash(one, other) for one in new for other in self.plugins.values()
         )
 
@@ -98,10 +104,16 @@ class _Export:
     def add_sweeps(self, dataset: Dataset) -> None:
         specs, left_out = dataset.specs(), Counter[str]()
         sweeps: list[_SweepFile] = []
-        for cell in dataset.cells.to_dict("records"):
+        metrics = self._metrics(dataset)
+        for position, cell in enumerate(dataset.cells.to_dict("records")):
             try:
                 if cell["newest"] and cell["runs"]:
-                    self._add_cell(cell, specs[cell["cell"]], sweeps)
+                    self._add_cell(
+                        cell,
+                        specs[cell["cell"]],
+                        [entry for entry, lacking in metrics if position not in lacking],
+                        sweeps,
+                    )
                 elif cell["newest"]:
                     left_out["no runs are stored yet, and only runs record the parameters"] += 1
                 elif cell["runs"]:
@@ -112,28 +124,42 @@ class _Export:
         for sweep in sweeps:
             self._add("sweep", self._sweep_lines(sweep), {_identity(cell) for cell in sweep.cells})
 
-    def _add_cell(self, cell: dict[str, Any], spec: Mapping[str, Any], sweeps: list[_SweepFile]) -> None:
-        entries = {
-            axis: self._entry(axis, without_version(cell[axis]), spec[axis]) for axis in COMPONENT_AXES
-        }
-        plugins = {key: self._plugins[key] for entry in entries.values() if (key := entry.type.plugin)}
-        sweep = next((each for each in sweeps if each.takes(spec["checkpoints"], plugins)), None)
+    def _metrics(self, dataset: Dataset) -> list[tuple[Entry, set[int]]]:
+        """Each metric that the sweeps list, with the positions of the cells that lack it."""
+        metrics = {}
+        for name, metric in newest_metrics(dataset.plans).items():
+            try:
+                entry = self._entry("metric", name, json.loads(metric["spec"]))
+                metrics[metric["digest"]] = entry, set(dataset.unmeasured[name].tolist())
+            except InputError as error:
+                self.notes.append(f"the metric {name} is left out: {error}")
+        return list(metrics.values())
+
+    def _add_cell(
+        self, cell: dict[str, Any], spec: Mapping[str, Any], metrics: list[Entry], sweeps: list[_SweepFile]
+    ) -> None:
+        entries = {axis: self._entry(axis, without_version(cell[axis]), spec[axis]) for axis in GRID_AXES}
+        types = _types([*entries.values(), *metrics])
+        plugins = {one.plugin: self._plugins[one.plugin] for one in types if one.plugin}
+        sweep = next((each for each in sweeps if each.takes(spec["checkpoints"], metrics, plugins)), None)
         if sweep is None:
-            sweeps.append(sweep := _SweepFile(spec["checkpoints"]))
+            sweeps.append(sweep := _SweepFile(spec["checkpoints"], metrics))
         sweep.plugins |= plugins
         sweep.cells.append(cell | {"replicates": cell["planned"], "entries": entries})
 
     def _entry(self, axis: Any, label: str, stored: dict[str, Any]) -> Entry:
-        if "source" in stored and not ("plugin" in stored or "home" in stored):
-            raise InputError(
-                f"{stored['name']} was defined in a notebook or script, so its code was not stored. "
-                "Put the class in a plug-in file"
-            )
+        for one in stored.get("parts", [stored]):
+            if "source" in one and not ("plugin" in one or "home" in one):
+                raise InputError(
+                    f"{one['name']} was defined in a notebook or script, so its code was not stored. "
+                    "Put the class in a plug-in file"
+                )
         key = canonical([axis, label, stored | {"label": None}])
         if key not in self._entries:
             component_type, settings = self._restorer.stored_type(axis, stored), stored["settings"]
-            if component_type.plugin and component_type.plugin not in self._plugins:
-                self._plugins[component_type.plugin] = load_blob(self._blobs[component_type.plugin], None)
+            for one in component_type.members:
+                if one.plugin and one.plugin not in self._plugins:
+                    self._plugins[one.plugin] = load_blob(self._blobs[one.plugin], None)
             written = {name: self._setting(name, value) for name, value in settings.items()}
             self._entries[key] = entry_for(component_type, label, settings, written)
         return self._entries[key]
@@ -149,7 +175,8 @@ class _Export:
 
     def _sweep_lines(self, sweep: _SweepFile) -> list[str]:
         plugins = self._copies.plugins(sweep.plugins)
-        homes = {entry.type.home for cell in sweep.cells for entry in cell["entries"].values()}
+        entries = {entry for cell in sweep.cells for entry in cell["entries"].values()}
+        homes = {one.home for one in _types([*entries, *sweep.metrics])}
         for home in sorted(filter(None, homes)):  # a sweep file names an installed class through a plug-in
             module, _, name = home.partition(":")
             plugins.append(f"{SOURCES}/{short(digest(home))}/installed.py")
@@ -158,6 +185,7 @@ class _Export:
         return [
             *([f"plugins: {flow(plugins)}"] if plugins else []),
             f"checkpoints: {flow(sweep.checkpoints)}",
+            *([f"metrics: {flow(list(map(mapping_of, sweep.metrics)))}"] if sweep.metrics else []),
             *grid_lines(factored(cell | cell["entries"] for cell in sweep.cells)),
         ]
 
@@ -201,6 +229,10 @@ class _Export:
                         f"{name} differs from what is stored in {len(expected - found):,} of "
                         f"{len(expected):,} digests or labels, {_CHANGED}. Expect other results"
                     )
+
+
+def _types(entries: list[Entry]) -> list[ComponentType]:
+    return [one for entry in entries for one in entry.type.members]
 
 
 def _identity(cell: Mapping[str, Any]) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ BESIDE = "merged"
 def results_folder(location: Location) -> Folder:
     """The folder, which must hold results."""
     (folder,) = sources_of(location)
+    assert isinstance(folder, Folder)
     return folder
 
 

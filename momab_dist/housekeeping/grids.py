@@ -48,7 +48,7 @@ def entry_for(
     shown = {
         name: values[name]
         for name, parameter in component_type.parameters.items()
-        if parameter.is_single
+        if parameter.is_swept_by([values[name]])
         and re.search(rf"(^|, ){name}=", inside)
         and (name in settings or name not in component_type.cls.adaptive_defaults)
     }
@@ -99,7 +99,7 @@ def _written(key: str, values: Sequence[Any]) -> list[str]:
     entries = list(values)
     for name in dict.fromkeys(name for entry in entries for name in entry.values):
         entries = _joined(entries, name)
-    return [flow(_mapping(entry)) for entry in entries]
+    return [flow(mapping_of(entry)) for entry in entries]
 
 
 def _joined(entries: list[Entry], name: str) -> list[Entry]:
@@ -130,7 +130,7 @@ def _listed(entry: Entry, name: str) -> list[Any]:
     return [parameter.encoded_default] if name == "instance" else []
 
 
-def _mapping(entry: Entry) -> Any:
+def mapping_of(entry: Entry) -> Any:
     values = dict(entry.values)
     if "instance" in entry.swept and set(values["instance"]) == set(range(len(values["instance"]))):
         values["instances"] = len(values.pop("instance"))

@@ -10,7 +10,7 @@ from momab_dist.analysis.dataset import Dataset
 from momab_dist.errors import InputError
 from momab_dist.housekeeping.folders import BESIDE, results_folder, worst_cases
 from momab_dist.results.searches import Searches
-from momab_dist.store import findings, plans, runs, snapshots, timings, trials
+from momab_dist.store import findings, metric_values, plans, runs, snapshots, timings, trials
 from momab_dist.store.editable import content_of, write_files
 from momab_dist.store.files import BlobStore, Stored, scan
 from momab_dist.store.folder import Folder, Location, locked
@@ -26,7 +26,12 @@ def merge_folders(locations: Sequence[Location], out: Location) -> tuple[int, in
     with locked(target), repairing(target):
         for source in sources:
             _copy_blobs(source, target)
-            for directory in (plans.DIRECTORY, timings.DIRECTORY, snapshots.DIRECTORY):
+            for directory in (
+                plans.DIRECTORY,
+                metric_values.DIRECTORY,
+                timings.DIRECTORY,
+                snapshots.DIRECTORY,
+            ):
                 for file in scan(source, directory):
                     file.write(target, directory)
         counts = _copy_runs(sources, target), _copy_trials(sources, target)

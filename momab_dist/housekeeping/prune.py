@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from momab_dist.housekeeping.folders import results_folder
-from momab_dist.store import findings, plans, runs, snapshots, timings, trials
+from momab_dist.store import findings, metric_values, plans, runs, snapshots, timings, trials
 from momab_dist.store.files import BLOBS, DAMAGED, Stored, aside, hash_in, is_whole, load_file, scan
 from momab_dist.store.folder import Folder, Location, locked
 from momab_dist.store.repair import repairing
@@ -20,6 +20,7 @@ from momab_dist.text import counted
 
 _HASHED = (
     *runs.DIRECTORIES,
+    metric_values.DIRECTORY,
     plans.DIRECTORY,
     trials.DIRECTORY,
     findings.DIRECTORY,
@@ -33,6 +34,7 @@ _BLOB_KEY = re.compile(r"[0-9a-f]{64}")
 class Waste(Enum):
     SUPERSEDED = "superseded versions", "run"
     TWICE = "stored twice", "run"
+    METRICS = "superseded or repeated values of metrics", "value"
     DAMAGED = "damaged", "file"
     BLOBS = "unused plug-ins and data", "file"
     SNAPSHOTS = "obsolete snapshots", "file"
@@ -68,7 +70,8 @@ class _Pruning:
         self._used_blobs: set[str] = set()
 
     def run(self) -> tuple[dict[Waste, Amount], list[str]]:
-        planned = plans.planned_cells(plans.read_plans(self._folder))
+        every_plan = plans.read_plans(self._folder)
+        planned = plans.planned_cells(every_plan)
         stored, complete = runs.stored_and_complete_runs(self._folder)
         replaced = self._replaced(planned, stored)
         known = {*planned["cell"].to_pylist(), *stored}
@@ -79,6 +82,7 @@ class _Pruning:
         kept = set(stored) - replaced
         for directory in runs.DIRECTORIES:
             self._prune_runs(directory, replaced)
+        self._prune_metrics(every_plan, replaced)
         self._prune_timings(is_gone)
         self._prune_snapshots(is_gone, complete)
         self._prune_damaged()
@@ -126,6 +130,43 @@ class _Pruning:
             if self._delete and not keep.all():
                 runs.copy_runs(file, keep, self._folder, directory)
                 self._folder.delete(name)
+
+    def _prune_metrics(self, every_plan: list[plans.Plan], replaced: set[str]) -> None:
+        """An older version's value goes once the run has that of the newest. Smaller files rank first, as
+        above.
+        """
+        newest, measured = plans.newest_metrics(every_plan), metric_values.measured_runs(self._folder)
+        current = {metric["digest"] for metric in newest.values()}
+        successors = defaultdict(set)
+        for name, metric in (item for plan in every_plan for item in plan.metrics.items()):
+            successors[metric["digest"]].add(newest[name]["digest"])
+        sizes = {
+            file.name: sum(b - a for _, a, b in file.note) for _, file in metric_values.files_of(self._folder)
+        }
+        seen: dict[str, runs.RunSet] = defaultdict(runs.RunSet)
+        for name in sorted(sizes, key=lambda name: (sizes[name], name)):
+            if (file := load_file(self._folder, name)) is None:
+                continue
+            digest = file.added["metric"]
+            newer = () if digest in current else successors[digest]
+            is_old = [
+                span[0] in replaced
+                or (bool(newer) and not any(measured[each].missing(*span) for each in newer))
+                for span in file.note
+            ]
+            keep = seen[digest].add_new(file.note) & ~np.repeat(is_old, [b - a for _, a, b in file.note])
+            self._count_rows(Waste.METRICS, file, ~keep)
+            if keep.any():
+                specs = (
+                    m["spec"] for plan in every_plan for m in plan.metrics.values() if m["digest"] == digest
+                )
+                self._used_blobs.update(_BLOB_KEY.findall(" ".join(specs)))
+            if self._delete and not keep.all():
+                if keep.any():
+                    values = metric_values.encode_values(digest, file.table().filter(keep))
+                    values.write(self._folder, metric_values.DIRECTORY)
+                self._folder.delete(name)
+        self._used_blobs.update(_BLOB_KEY.findall(" ".join(metric["spec"] for metric in newest.values())))
 
     def _prune_timings(self, is_gone: Callable[[str], bool]) -> None:
         """Only whole files go. A merge knows a file by its hash, and would count a rewritten one again."""

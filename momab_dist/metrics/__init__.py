@@ -5,7 +5,7 @@ objectives all come from `METRICS`.
 """
 
 from momab_dist.metrics import definitions  # noqa: F401  (it fills METRICS)
-from momab_dist.metrics.base import METRICS, Metric, Quantities, split_entry
+from momab_dist.metrics.base import METRICS, Definition, Quantities, split_entry
 from momab_dist.metrics.pseudo_regret import PSEUDO_REGRET
 
-__all__ = ["METRICS", "PSEUDO_REGRET", "Metric", "Quantities", "split_entry"]
+__all__ = ["METRICS", "PSEUDO_REGRET", "Definition", "Quantities", "split_entry"]

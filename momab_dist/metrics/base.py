@@ -14,25 +14,34 @@ from momab_dist.errors import InputError
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
 
-METRICS: dict[str, "Metric"] = {}
+METRICS: dict[str, "Definition"] = {}
 """Every metric by name, in the order of the dataset's columns."""
+OTHER_COLUMNS = (
+    *("cell", "K", "D", "T", "regime", "adversary", "algorithm", "seed", "replicate", "checkpoints"),
+    *("arm_names", "objective_names", "parameters", "spec"),
+)
+"""The columns that say which run a row is."""
+FLAGS = {"knows_means": "front_share", "is_iid": "stochastic_pareto_regret"}
+"""Facts about a cell that formulas can name, each with a stored column that is null just where it
+is false.
+"""
 _formulas: dict[str, Callable[..., Any]] = {}
 
 
 @dataclass(frozen=True)
-class Metric:
-    """A number, vector or matrix that is measured in every run, and stored in the column of its name.
+class Definition:
+    """A number, vector or matrix that is measured in every run.
 
     Attributes:
-        name: The column's name. Its curve, if it has one, is the column `curve_<name>`.
+        name: Its column's name. Its curve, if it has one, is the column `curve_<name>`.
         meaning: A definition for readers, in Markdown.
         title: What a figure's axis calls it. By default its name.
         shape: The sizes of its axes, each "K" or "D".
         dtype: `float`, for which NaN is stored as null, or `int`, for which a negative number is.
         better: Which direction is good for the policy, if either is.
         bounds: The least and the greatest value that it can take.
-        curve: Whether it is also recorded at every checkpoint.
-        is_regret: Whether it is a regret. A search can maximise those.
+        curve: Whether it also has a value at every checkpoint.
+        stores: What a row holds of it. The rest is computed from the row's other columns when it is read.
         rounds_to_zero: Whether it is a difference of sums, and so is 0 if it is within their rounding error.
         is_measure: False for a column that describes the run and has no meaningful mean.
         per_cell: Whether it belongs to all the runs of a cell together. Such a metric has no column.
@@ -46,7 +55,7 @@ class Metric:
     better: Literal["lower", "higher"] | None = "lower"
     bounds: tuple[float, float] = (0.0, inf)
     curve: bool = False
-    is_regret: bool = False
+    stores: Literal["all", "final", "nothing"] = "all"
     rounds_to_zero: bool = False
     is_measure: bool = True
     per_cell: bool = False
@@ -57,13 +66,21 @@ class Metric:
         return f"{self.meaning} {self.better.capitalize()} is better." if self.better else self.meaning
 
     @property
+    def is_stored(self) -> bool:
+        return self.stores != "nothing" and not self.per_cell
+
+    @property
+    def curve_is_stored(self) -> bool:
+        return self.curve and self.stores == "all"
+
+    @property
     def inputs(self) -> frozenset[str]:
         """The totals and constants that it is computed from, directly or through other formulas."""
         return _inputs(self.name)
 
 
 def metric(title: str | None = None, **properties: Any) -> Callable[[Formula], Formula]:
-    """Define a metric by a function, whose docstring is its meaning. `properties` are as in `Metric`.
+    """Define a metric by a function, whose docstring is its meaning. `properties` are as in `Definition`.
 
     The function's arguments are named after the quantities that it needs: see `Quantities`.
     """
@@ -77,7 +94,7 @@ def metric(title: str | None = None, **properties: Any) -> Callable[[Formula], F
 
 def total(name: str, meaning: str, title: str | None = None, **properties: Any) -> None:
     """Define a metric that needs no formula, since the engine's accounts keep it."""
-    METRICS[name] = Metric(name, meaning, title, **properties)
+    METRICS[name] = Definition(name, meaning, title, **properties)
 
 
 def quantity(formula: Formula) -> Formula:
@@ -97,6 +114,9 @@ class Quantities(dict[str, Any]):
         gaps [K]                each arm's distance from the front, or NaN unless true rewards are i.i.d.
         target                  the arm that an attack promotes
         knows_means             False under a user's own adversary, whose effect on the means is unknown
+        is_iid                  whether true rewards are i.i.d.
+        is_corrupted            whether the attack is a corruption
+        dynamic_regret          `dynamic_pareto_regret`, if the means are known and rewards are not i.i.d.
         counterfactuals [K]     the sum of ᾱ, the attack that each arm would have met, over all rounds
         pulled_counterfactuals  the sum of ᾱ over the arms that were pulled
     """

@@ -1,18 +1,21 @@
 """The metrics of a run. To add one, write its function here (docs/architecture.md has its test and docs).
 
 A formula's arguments are named after the totals or other metrics that it needs (see `Quantities`). Older
-results derive it on load if those are all stored columns, unless it `rounds_to_zero`. A curve cannot be
-derived. The next sweep computes again the runs that lack a column which cannot be derived.
+results derive it on load if those are all stored columns, unless it `rounds_to_zero`. A stored curve cannot
+be derived. The next sweep computes again the runs that lack a column which cannot be derived.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import inf
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from momab_dist import pareto
 from momab_dist.metrics.base import metric, quantity, total
+from momab_dist.metrics.mixes import gini_index, greatest_gini_index
 from momab_dist.pareto import Floats
 
 ROUNDING = 1e-12
@@ -24,13 +27,13 @@ DISTANCE = (
 _ANY = (-inf, inf)
 
 
-@metric("Pareto regret", curve=True, is_regret=True, rounds_to_zero=True)
+@metric("Pareto regret", curve=True, rounds_to_zero=True)
 def pareto_regret(collected: Floats, arm_totals: Floats) -> Floats:
     """distance(`collected`, `arm_totals`). It is 0 for a run that leads in any one objective."""
     return pareto.distance(collected, arm_totals)
 
 
-@metric("stochastic Pareto regret", curve=True, is_regret=True)
+@metric("stochastic Pareto regret", curve=True)
 def stochastic_pareto_regret(pulls: Floats, gaps: Floats) -> Floats:
     """The sum over arms of pulls × the distance of the arm's mean from the front. Null unless true rewards
     are i.i.d.
@@ -38,22 +41,69 @@ def stochastic_pareto_regret(pulls: Floats, gaps: Floats) -> Floats:
     return np.asarray(np.asfortranarray(pulls * gaps).sum(axis=-1))  # adds in the arms' order
 
 
-@metric("least regret in one objective", bounds=_ANY, is_regret=True, rounds_to_zero=True)
+@metric("dynamic Pareto regret", curve=True)
+def dynamic_pareto_regret(
+    stochastic_pareto_regret: Floats, dynamic_regret: Floats, is_iid: bool, knows_means: bool
+) -> Floats:
+    """The sum over rounds of the distance of the pulled arm's mean from the front of that round's means. With
+    fixed means it is `stochastic_pareto_regret`. Null under your own `Adversary`, whose effect on the means
+    the engine cannot know.
+    """
+    return stochastic_pareto_regret if is_iid or not knows_means else dynamic_regret
+
+
+@quantity
+def average_means(expected_arm_totals: Floats, T: Floats) -> Floats:
+    return np.asarray(expected_arm_totals / np.reshape(T, (-1, 1, 1)))
+
+
+@metric("effective Pareto regret", curve=True, stores="nothing")
+def effective_pareto_regret(pulls: Floats, average_means: Floats, is_iid: bool) -> Floats:
+    """Like `stochastic_pareto_regret`, and null where that is, but an arm's gap is its distance from the
+    front of all mixes of arms. So an arm in a hollow of the front has a gap too (Park, Ann & Oh 2025).
+    """
+    if not is_iid:
+        return np.full(len(pulls), np.nan)
+    instances, which = _distinct(average_means)
+    gaps, is_pulled = np.zeros(instances.shape[:2]), np.zeros(instances.shape[:2], dtype=bool)
+    np.logical_or.at(is_pulled, which, pulls > 0)
+    numbers, arms = np.nonzero(is_pulled)
+    least_entry = np.eye(instances.shape[2])[0]
+    gaps[is_pulled] = greatest_gini_index(instances, least_entry, numbers, instances[numbers, arms])
+    gaps[gaps <= ROUNDING * np.abs(instances).max(axis=(1, 2))[:, None]] = 0.0
+    return np.asarray((pulls * gaps[which]).sum(axis=-1))
+
+
+@metric("least regret in one objective", bounds=_ANY, rounds_to_zero=True)
 def min_dimension_regret(dimension_regret: Floats) -> Floats:
     """The least of `dimension_regret`. It can be negative."""
     return np.asarray(dimension_regret.min(axis=-1))
 
 
-@metric("scalarized regret", bounds=_ANY, curve=True, is_regret=True)
+@metric("scalarized regret", bounds=_ANY, curve=True)
 def scalarized_regret(expected_collected: Floats, expected_arm_totals: Floats) -> Floats:
     """The regret in the mean of the objectives: the greatest such mean of an arm's `expected_arm_totals`,
     minus that of `expected_collected`. It can be negative if the means change.
     """
-    D = expected_collected.shape[-1]
-    best = np.max(sum(expected_arm_totals[..., d] for d in range(D)), axis=-1)  # adds in a fixed order
-    regret = (best - sum(expected_collected[..., d] for d in range(D))) / D
-    # Unlike `rounds_to_zero`, this needs only stored columns, so older results can derive the metric.
-    return np.where(np.abs(regret) <= ROUNDING * np.abs(best), 0.0, regret)
+    return np.asarray(regret_in_sum(expected_collected, expected_arm_totals) / expected_collected.shape[-1])
+
+
+@metric("Gini regret", bounds=_ANY, curve=True, stores="nothing")
+def gini_regret(expected_collected: Floats, average_means: Floats, T: Floats) -> Floats:
+    """The regret in the generalised Gini index, which weighs the objectives by 1, ½, ¼ … from the smallest
+    up: the greatest index of any mix of `expected_arm_totals`, minus that of `expected_collected`
+    (Busa-Fekete et al. 2017). It can be negative if the means change.
+    """
+    weights: Any = 0.5 ** np.arange(expected_collected.shape[-1])
+    return regret_in_gini_index(expected_collected, average_means, T, weights)
+
+
+@metric("lexicographic regret", shape=("D",), bounds=_ANY, curve=True, stores="final")
+def lexicographic_regret(expected_collected: Floats, expected_arm_totals: Floats) -> Floats:
+    """In each objective, the `expected_arm_totals` of the arm that is best in objective 0, then in 1, and so
+    on, minus `expected_collected` (Hüyük & Tekin 2021). It can be negative.
+    """
+    return _less(_for_each_instance(_lexicographic_best, expected_arm_totals), expected_collected)
 
 
 @quantity
@@ -65,14 +115,10 @@ def on_front(expected_arm_totals: Floats, knows_means: bool) -> Floats:
     totals = expected_arm_totals
     if not knows_means:
         return np.full(totals.shape[:-1], np.nan)
-    is_new = np.concatenate([[True], (totals[1:] != totals[:-1]).any(axis=(1, 2))])
-    if not is_new[1:].any():  # as on one instance, unless an adversary changes true rewards
-        return np.broadcast_to(_shared_front(totals[0].tobytes(), totals.shape[1:]), totals.shape[:-1])
-    fronts = _front_allowing_for_rounding(np.asfortranarray(totals[is_new]))
-    return np.asarray(fronts[is_new.cumsum() - 1], dtype=float)
+    return _for_each_instance(_front_allowing_for_rounding, totals)
 
 
-@metric("share of pulls on the front", better="higher", bounds=(0.0, 1.0))
+@metric("share of pulls on the front", better="higher", bounds=(0.0, 1.0), curve=True, stores="final")
 def front_share(pulls: Floats, on_front: Floats, T: Floats) -> Floats:
     """The share of pulls on the front of `expected_arm_totals`. Null under your own `Adversary`, whose effect
     on the means the engine cannot know.
@@ -80,7 +126,7 @@ def front_share(pulls: Floats, on_front: Floats, T: Floats) -> Floats:
     return np.asarray((pulls * on_front).sum(axis=-1) / T)
 
 
-@metric()
+@metric(curve=True, stores="final")
 def unfairness(pulls: Floats, on_front: Floats) -> Floats:
     """The variance of the pull counts of the arms on that front. Null where `front_share` is."""
     size = on_front.sum(axis=-1)
@@ -89,16 +135,27 @@ def unfairness(pulls: Floats, on_front: Floats) -> Floats:
     return np.asarray((deviations**2).sum(axis=-1) / size)
 
 
+@metric("KL unfairness", curve=True, stores="final")
+def kl_unfairness(pulls: Floats, on_front: Floats, T: Floats) -> Floats:
+    """The mean, over the m arms of that front, of ln(T / (m · pulls)) (Xu 2026). It is 0 if they share all
+    pulls equally, and infinite if one of them is never pulled. Null where `front_share` is.
+    """
+    size = on_front.sum(axis=-1)
+    with np.errstate(divide="ignore"):
+        logs = np.log((T / size)[:, None] / np.where(on_front > 0, pulls, (T / size)[:, None]))
+    return np.asarray(np.maximum(0.0, np.ascontiguousarray(logs).sum(axis=-1) / size))
+
+
 total(
     "attack_cost",
-    "All that the attacker took off the rewards shown, counted once a round.",
+    "The sum over rounds of the attacker's change to the reward shown, in the objective that changed most.",
     "attack cost",
     better=None,
     curve=True,
 )
 
 
-@metric("post-attack regret, definition 1", is_regret=True, rounds_to_zero=True)
+@metric("post-attack regret, definition 1", rounds_to_zero=True)
 def post_attack_regret_1(
     collected: Floats,
     arm_totals: Floats,
@@ -107,23 +164,32 @@ def post_attack_regret_1(
     arm_costs: Floats,
     target_pulls: Floats,
     T: Floats,
+    is_corrupted: bool,
 ) -> Floats:
     """Definition 1 of Xu and Klabjan: `pareto_regret` after charging every round with the mean cost of a pull
     of an arm other than the target. It mostly measures that cost per pull, so it can exceed T.
-    With no attack it is `pareto_regret`.
+    With no attack it is `pareto_regret`. Null under a corruption, which may also raise rewards.
     """
+    if is_corrupted:
+        return np.full(len(collected), np.nan)
     own_loss = T * (attack_cost / np.maximum(1, T - target_pulls))
     arm_losses = np.expand_dims(T, -1) * arm_costs / np.maximum(1, pulls)
     return pareto.distance(collected - own_loss[..., None], arm_totals - arm_losses[..., None])
 
 
-@metric("post-attack regret, definition 2", is_regret=True, rounds_to_zero=True)
+@metric("post-attack regret, definition 2", rounds_to_zero=True)
 def post_attack_regret_2(
-    collected: Floats, arm_totals: Floats, pulled_counterfactuals: Floats, counterfactuals: Floats
+    collected: Floats,
+    arm_totals: Floats,
+    pulled_counterfactuals: Floats,
+    counterfactuals: Floats,
+    is_corrupted: bool,
 ) -> Floats:
     """Their Definition 2: `pareto_regret` after taking off `collected`, and off each arm's total, the attacks
-    that were planned for them. With no attack it is `pareto_regret`.
+    that were planned for them. With no attack it is `pareto_regret`. Null under a corruption.
     """
+    if is_corrupted:
+        return np.full(len(collected), np.nan)
     return pareto.distance(
         collected - pulled_counterfactuals[..., None], arm_totals - counterfactuals[..., None]
     )
@@ -150,7 +216,7 @@ total(
 )
 
 
-@metric(shape=("D",), bounds=_ANY, is_regret=True, rounds_to_zero=True)
+@metric(shape=("D",), bounds=_ANY, rounds_to_zero=True)
 def dimension_regret(collected: Floats, arm_totals: Floats) -> Floats:
     """In each objective, the best arm's total minus what was collected."""
     return np.asarray(arm_totals.max(axis=-2) - collected)
@@ -160,7 +226,15 @@ total(
     "collected", "The sum of the true rewards of the pulled arms.", shape=("D",), better="higher", bounds=_ANY
 )
 total("expected_collected", "The sum of their means.", shape=("D",), better="higher", bounds=_ANY, curve=True)
-total("pulls", "Pulls of each arm.", shape=("K",), dtype=int, better=None)
+total("pulls", "Pulls of each arm.", shape=("K",), dtype=int, better=None, curve=True, stores="final")
+
+
+@metric("share of pulls", shape=("K",), better=None, bounds=(0.0, 1.0), curve=True, stores="nothing")
+def pull_share(pulls: Floats, T: Floats) -> Floats:
+    """Each arm's share of the pulls so far."""
+    return np.asarray(pulls / np.reshape(T, (-1, 1)))
+
+
 total("arm_costs", "The part of `attack_cost` spent on each arm.", shape=("K",), better=None)
 total(
     "arm_totals",
@@ -179,16 +253,66 @@ total(
 )
 
 
-@lru_cache(maxsize=8)
-def _shared_front(totals: bytes, shape: tuple[int, ...]) -> Floats:
-    return _front_allowing_for_rounding(np.frombuffer(totals).reshape(shape)).astype(float)
+def regret_in_sum(collected: Floats, totals: Floats) -> Floats:
+    """The greatest sum over objectives of an arm's `totals` [n, K, D], less that of `collected` [n, D]."""
+    objectives = range(collected.shape[-1])  # it adds in a fixed order
+    best = np.max(sum(totals[..., d] for d in objectives), axis=-1)
+    return _less(best, sum(collected[..., d] for d in objectives))
 
 
-def _front_allowing_for_rounding(totals: Floats) -> NDArray[np.bool_]:
+def regret_in_gini_index(collected: Floats, means: Floats, T: Any, weights: Floats) -> Floats:
+    """`gini_regret` with any `weights`. `means` [n, K, D] are averages over the T rounds."""
+    instances, which = _distinct(means)
+    return _less(T * greatest_gini_index(instances, weights)[which], gini_index(collected, weights))
+
+
+def _less(best: Floats, own: Any) -> Floats:
+    """The difference, or 0 if it is only rounding. Unlike `rounds_to_zero`, this needs only stored
+    columns.
+    """
+    return np.where(np.abs(best - own) <= ROUNDING * np.abs(best), 0.0, best - own)
+
+
+def _is_new(totals: Floats) -> NDArray[np.bool_]:
+    """Mark the rows of `totals` [n, K, D] that differ from the one before. On one instance, few do."""
+    return np.concatenate([[True], (totals[1:] != totals[:-1]).any(axis=(1, 2))])
+
+
+def _distinct(totals: Floats) -> tuple[Floats, NDArray[np.int64]]:
+    """The different rows of `totals` [n, K, D], and which of them each row is."""
+    is_new, numbers = _is_new(totals), dict[bytes, int]()
+    which = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in totals[is_new]])
+    return totals[is_new][np.unique(which, return_index=True)[1]], which[is_new.cumsum() - 1]
+
+
+def _for_each_instance(function: Callable[[Floats], Floats], totals: Floats) -> Floats:
+    """`function(totals)` for `totals` [n, K, D], without repeating the work for equal neighbours."""
+    is_new = _is_new(totals)
+    if is_new[1:].any():
+        return np.asarray(function(np.asfortranarray(totals[is_new]))[is_new.cumsum() - 1])
+    shared = _for_one_instance(function, totals[0].tobytes(), totals.shape[1:])
+    return np.broadcast_to(shared, (len(totals), *shared.shape))
+
+
+@lru_cache(maxsize=16)
+def _for_one_instance(function: Callable[[Floats], Floats], totals: bytes, shape: tuple[int, ...]) -> Floats:
+    return function(np.frombuffer(totals).reshape(shape))
+
+
+def _lexicographic_best(totals: Floats) -> Floats:
+    """[..., D]: the totals of the best of the arms in `totals` [..., K, D]. Near ties count as ties."""
+    best, is_tied = np.empty(totals.shape[:-2] + totals.shape[-1:]), np.ones(totals.shape[:-1], dtype=bool)
+    for d in range(totals.shape[-1]):
+        top = np.where(is_tied, totals[..., d], -inf).max(axis=-1, keepdims=True)
+        best[..., d], is_tied = top[..., 0], is_tied & (totals[..., d] >= top - ROUNDING * np.abs(top))
+    return best
+
+
+def _front_allowing_for_rounding(totals: Floats) -> Floats:
     """The front of `totals` [..., K, D], by their ranks in each objective, which near ties share."""
     order = totals.argsort(axis=-2)
     ranked = np.take_along_axis(totals, order, axis=-2)
     steps = np.diff(ranked, axis=-2, prepend=ranked[..., :1, :]) > ROUNDING * np.abs(ranked)
     ranks = np.empty_like(totals)
     np.put_along_axis(ranks, order, steps.cumsum(axis=-2), axis=-2)
-    return pareto.front(ranks)
+    return pareto.front(ranks).astype(float)

@@ -18,7 +18,6 @@ total(
     "distance(the mean of `expected_collected`, the mean of `expected_arm_totals`), over a cell's runs. "
     "It is not the mean of `pareto_regret`.",
     "Pareto pseudo-regret",
-    is_regret=True,
     per_cell=True,
 )
 

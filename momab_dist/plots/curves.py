@@ -32,13 +32,15 @@ def plot_curves(
     confidence: float,
 ) -> Figure:
     log = check_log_axes(log)
-    summary = summarize(selection, metrics, over, confidence)
+    summary = summarize(selection, metrics, over, confidence, finite=False)
     require_distinct(summary, [key for key in (*AXES, "seed", "metric") if key in summary])
     panels = Panels(options, summary, [*PANEL_KEYS, "metric"])
     frames = {m: mean_curves(selection, m, over, confidence) for m in summary["metric"].unique()}
     if start > summary["T"].min():
         raise InputError(f"start={start:g} lies past a horizon of {summary['T'].min():,} rounds")
     frames = {metric: frame[frame["round"] >= start] for metric, frame in frames.items()}
+    has_infinite = any(np.isinf(frame["mean"]).any() for frame in frames.values())
+    frames = {metric: frame[np.isfinite(frame["mean"])] for metric, frame in frames.items()}
     has_zeros = False
     for panel in panels:
         axes, metric = panel.axes, panel.rows["metric"].iloc[0]
@@ -47,12 +49,14 @@ def plot_curves(
         lines = split(rows, ["algorithm"])
         for position, line in enumerate(lines):
             _draw(axes, line, options.styles[line["algorithm"].iloc[0]], position, len(lines), "x" in log)
+        axes.set(xlabel="round t", ylabel=wrap(axis_title(metric), 1.8))
+        if rows.empty:
+            continue
         scaled = frames[metric] if sharey else rows
         set_scale(axes, "x", rows["round"], log="x" in log)
         has_zeros |= set_scale(axes, "y", scaled["mean"], log="y" in log, ends=scaled[["low", "high"]])
-        axes.set(xlabel="round t", ylabel=wrap(axis_title(metric), 1.8))
     note = f"{sample_note(summary, confidence)} {ZEROS if has_zeros else ''}"
-    note += undefined_in(selection, summary)
+    note += undefined_in(selection, summary) + (" Infinite means are not drawn." if has_infinite else "")
     return panels.finish(panels.line_height, panels.policies(summary["algorithm"].unique()), note)
 
 
@@ -73,7 +77,7 @@ def attacked(selection: Selection) -> Selection:
 def undefined_in(selection: Selection, summary: pd.DataFrame) -> str:
     """A sentence for each metric that some of the cells lack."""
     total = len(selection.cells)
-    counts = {name: len(selection.sample(name).groups) for name in summary["metric"].unique()}
+    counts = {name: len(selection.sample(name, finite=False).groups) for name in summary["metric"].unique()}
     return "".join(lacking(name, total - count, total) for name, count in counts.items())
 
 

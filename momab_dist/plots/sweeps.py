@@ -111,6 +111,16 @@ class SweepPlots:
         """
         return plot_arms(self.selection, self._options(keywords), objectives)
 
+    def pulls(self, replicate: int = 0, **keywords: Unpack[PlotKeywords]) -> Figure:
+        """One run's pulls over time, with a panel for each cell. It plays those runs again.
+
+        Args:
+            replicate: The run's number, such as a summary's `worst_replicate`.
+        """
+        from momab_dist.plots.pulls import plot_pulls  # which loads the engine
+
+        return plot_pulls(self.selection, self._options(keywords), replicate)
+
     def heatmap(
         self,
         x: str = "algorithm",
@@ -133,4 +143,4 @@ class SweepPlots:
         return PlotOptions.of(self.selection.dataset.cells["algorithm"].unique(), keywords)
 
     def __repr__(self) -> str:
-        return "Plots: call .curves(), .scaling(), .spread(), .arms(), .attack() or .heatmap()"
+        return "Plots: call .curves(), .scaling(), .spread(), .arms(), .attack(), .pulls() or .heatmap()"

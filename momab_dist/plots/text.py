@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from momab_dist.display.estimates import could_differ
-from momab_dist.metrics import METRICS
+from momab_dist.metrics import METRICS, split_entry
 from momab_dist.text import listing, number, one_line
 
 SIZE, SMALL = 8.5, 7.5
@@ -26,6 +26,9 @@ _BREAKS = (r"(?<= )", r"(?<=[(/])|(?=@)", r"(?<=[=_-])", r"(?<=.)")
 
 def axis_title(name: str) -> str:
     """What the side of a panel calls a metric, an axis of the grid or a parameter."""
+    vector, index = split_entry(name)
+    if index is not None and vector in METRICS and (title := METRICS[vector].title):
+        return f"{title}, {'arm' if METRICS[vector].shape == ('K',) else 'objective'} {index}"
     return (METRICS[name].title if name in METRICS else _AXES.get(name)) or name
 
 

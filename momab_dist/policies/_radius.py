@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
+from momab_dist.components.noise import WITH_SIGMA
 from momab_dist.components.player import Problem
 from momab_dist.components.policy import BasePolicy, OneObjective
 from momab_dist.components.regime import NoisyRegime, Regime
@@ -86,7 +87,7 @@ def _may_be_wide(regime: Regime) -> bool:
     """Whether the regime's noise is wider than a coin's at some size. A plug-in's cannot be known here."""
     if not regime.is_builtin():
         return True
-    if not isinstance(regime, NoisyRegime) or regime.noise != "gaussian":
+    if not isinstance(regime, NoisyRegime) or regime.noise not in WITH_SIGMA:
         return False
     sigmas = np.array(regime.sigmas or regime.sigma)
     try:

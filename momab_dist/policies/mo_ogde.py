@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from momab_dist.components.arrays import Vector
+from momab_dist.components.arrays import Vector, check_gini_weights
 from momab_dist.components.base import State
 from momab_dist.components.player import Problem, Run
 from momab_dist.components.policy import LaneVectorPolicy
@@ -42,12 +42,7 @@ class MOOGDE(LaneVectorPolicy, name="mo_ogde"):
     mixed = State("D")
     weight = State("D")
 
-    @field_validator("weights")
-    @classmethod
-    def _never_rise(cls, weights: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        if weights and (weights[0] <= 0 or weights[-1] < 0 or (np.diff(weights) > 0).any()):
-            raise InputError("weights must start above 0, never rise and not be negative, such as [1, 0.5]")
-        return weights
+    _never_rise = field_validator("weights")(check_gini_weights)
 
     def check(self, K: int, D: int, T: int) -> None:
         if self.weights is not None and len(self.weights) != D:

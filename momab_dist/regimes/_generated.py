@@ -42,9 +42,8 @@ class NumberedRegime(Regime):
             return super().means_per_run(first, T, seed, replicates)
         P, K, D = first.means.shape
         schedule = self.generate(K, D, T, [instance_generator(K, D, seed, number) for number in replicates])
-        return as_instance(self, _side_by_side(schedule), len(replicates) * K, D, T).means.reshape(
-            P, -1, K, D
-        )
+        arms = replace(_side_by_side(schedule), sigma=None)  # a σ for each arm would not fit that many
+        return as_instance(self, arms, len(replicates) * K, D, T).means.reshape(P, -1, K, D)
 
 
 def _side_by_side(schedule: Schedule) -> Schedule:

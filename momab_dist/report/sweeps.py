@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from momab_dist.analysis.metrics import DEFAULT
 from momab_dist.analysis.parameters import has_instances, without
 from momab_dist.display.excerpt import MOST_POLICIES, excerpt
 from momab_dist.display.summary import EACH_INSTANCE, summary_table
 from momab_dist.display.table import Table, axis_column
-from momab_dist.metrics import METRICS, PSEUDO_REGRET, split_entry
+from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.metrics.definitions import DISTANCE
 from momab_dist.plots.curves import spending
 from momab_dist.plots.text import axis_title
@@ -24,14 +24,16 @@ from momab_dist.text import counted, listing
 _MOST_FAILURES = 50
 _BOTH_REGRETS = (
     "Read both regrets. Pareto regret is 0 for any run that leads in one objective. Stochastic "
-    "Pareto regret, which only i.i.d. regimes have, is 0 for any mix of arms on the front."
+    "Pareto regret, which only i.i.d. regimes have, is 0 for any mix of arms on the front. Dynamic "
+    "Pareto regret is the same against each round's front, and other regimes have it too."
 )
+_SECOND_REGRETS = {"stochastic_pareto_regret", "dynamic_pareto_regret"}
 
 
 def add_sweep(page: Page, results: Results, metrics: Sequence[str], over: str | None) -> None:
     """Add the facts, figures and tables of a sweep's results."""
     cells = results.cells
-    summary = results.summary(metrics or DEFAULT, over=over)
+    summary = results.summary(metrics, over=over)
     page.facts.append(
         ("stored", f"{counted(int(cells['runs'].sum()), 'run')} in {counted(len(cells), 'cell')}")
     )
@@ -50,7 +52,7 @@ def add_sweep(page: Page, results: Results, metrics: Sequence[str], over: str | 
     text += "CI is a bootstrap interval of the mean, q95 the runs' 95% quantile, "
     text += "zero the runs at exactly 0, and worst the worst run."
     page.sections.append(Section("All cells", text, table=summary_table(summary, in_blocks=False)))
-    page.sections.append(Section("Metrics", DISTANCE.replace("`", ""), glossary=_glossary(summary)))
+    page.sections.append(Section("Metrics", DISTANCE.replace("`", ""), glossary=_glossary(results, summary)))
 
     empty = results.planned[results.planned["runs"] == 0]
     if len(empty):
@@ -59,9 +61,9 @@ def add_sweep(page: Page, results: Results, metrics: Sequence[str], over: str | 
         page.sections.append(Section("Cells without runs", text, table=Table(columns)))
 
 
-def _glossary(summary: pd.DataFrame) -> list[tuple[str, str]]:
-    shown = dict.fromkeys(split_entry(name)[0] for name in summary["metric"].unique())
-    return [(name, METRICS[name].description.replace("`", "")) for name in shown if name in METRICS]
+def _glossary(results: Results, summary: pd.DataFrame) -> list[tuple[str, str]]:
+    shown = filter(None, map(results.dataset.definition, summary["metric"].unique()))
+    return list({known.name: known.description.replace("`", "") for known in shown}.items())
 
 
 def add_failures(page: Page, failures: list[Failure]) -> None:
@@ -82,10 +84,13 @@ class _Figures:
 
     def sections(self, metrics: list[str]) -> list[Section]:
         cells = self.results.cells
-        defined = {metric: self.results.sample(metric).groups for metric in metrics}
-        overview = _BOTH_REGRETS if metrics == list(DEFAULT[:2]) else ""
+        samples = {metric: self.results.sample(metric, finite=False) for metric in metrics}
+        defined = {metric: sample.groups[np.isfinite(sample.means())] for metric, sample in samples.items()}
+        overview = _BOTH_REGRETS if "pareto_regret" in metrics and _SECOND_REGRETS & set(metrics) else ""
         axes = [axis for axis, least in (("T", 2), ("K", 3), ("D", 3)) if cells[axis].nunique() >= least]
-        curves = [metric for metric in metrics if metric in METRICS and METRICS[metric].curve]
+        curves = [
+            metric for metric in metrics if (known := self.results.dataset.definition(metric)) and known.curve
+        ]
         spreads = [metric for metric in metrics if metric != PSEUDO_REGRET or self.over]
         arms = max(1, 12 // min(MOST_POLICIES, cells["algorithm"].nunique()))
         return [

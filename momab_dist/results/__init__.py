@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
-import pyarrow as pa
 
 from momab_dist.analysis.cell_index import without_twins
 from momab_dist.analysis.dataset import Dataset, Source
+from momab_dist.analysis.listed_metrics import SimulatedRows
 from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
 from momab_dist.results.sweeps import Results
@@ -70,7 +70,7 @@ def sources_of(given: Any) -> list[Source]:
     if isinstance(given, pd.DataFrame):
         if missing := [name for name in RUNS.names if name not in given]:
             raise InputError(f"these are not whole rows from simulate: they lack {listing(missing)}")
-        return [pa.Table.from_pandas(given, RUNS, preserve_index=False)]
+        return [SimulatedRows(given)]
     if not isinstance(given, str | os.PathLike):
         return [source for one in given for source in sources_of(one)]
     folder = Folder(given)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from momab_dist.analysis import bounds, comparison, curves, growth, summary
 from momab_dist.analysis.cell_index import notes_on
-from momab_dist.analysis.metrics import DEFAULT
 from momab_dist.analysis.selection import Selection, as_names
 from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
@@ -30,7 +29,8 @@ class Results(Selection):
 
     Most methods take these arguments:
         metric: A column with one number for each run, an entry of a vector such as "dimension_regret[0]",
-            "pareto_pseudo_regret", or a name given to `with_metric`. Cells in which it is null get no row.
+            "pareto_pseudo_regret", one that the sweep lists, or a name given to `with_metric`.
+            Cells in which it is null get no row.
         over: "instance" or "seed" averages the cells that differ in that alone, each with equal weight.
             Intervals then resample those cells and not their runs.
         confidence: The level of the bootstrap intervals, whose ends are the columns `low` and `high`.
@@ -42,12 +42,15 @@ class Results(Selection):
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """One row a run, with every column. `read` takes far less memory."""
-        return self.read(*RUNS.names, *self.own_metrics)
+        """One row a run, with every stored column. `read` takes far less memory."""
+        listed = [prefix + name for name in self.dataset.listed for prefix in ("", "curve_")]
+        return self.read(*RUNS.names, *listed, *self.own_metrics)
 
     @property
     def plot(self) -> "SweepPlots":
-        """Figures: `.curves()`, `.scaling()`, `.spread()`, `.arms()`, `.attack()` and `.heatmap()`."""
+        """Figures: `.curves()`, `.scaling()`, `.spread()`, `.arms()`, `.attack()`, `.pulls()` and
+        `.heatmap()`.
+        """
         from momab_dist.plots.sweeps import SweepPlots
 
         return SweepPlots(self)
@@ -72,7 +75,14 @@ class Results(Selection):
         """Sentences on what is missing: planned runs, newer columns, and older versions of cells."""
         cells = self.dataset.cells
         older = cells[~cells["newest"] & self.omits_superseded]
-        return notes_on(self.planned, older, self.omitted_twins, self.dataset.lacking)
+        notes = notes_on(self.planned, older, self.omitted_twins, self.dataset.lacking)
+        for name, positions in self.dataset.unmeasured.items():
+            if count := len(self.cells.index.intersection(positions)):
+                notes.append(
+                    f"{name}: null in {counted(count, 'cell')}, where some runs lack it or have an "
+                    "older version. List it under `metrics`, and run the sweep again"
+                )
+        return notes
 
     def timings(self) -> pd.DataFrame:
         """What a round of one run cost in each cell, as `ns_per_round` of processor time.
@@ -90,7 +100,7 @@ class Results(Selection):
 
     def summary(
         self,
-        metric: str | Sequence[str] = DEFAULT,
+        metric: str | Sequence[str] = (),
         *,
         over: str | None = None,
         confidence: float = 0.95,
@@ -99,7 +109,8 @@ class Results(Selection):
         """A row for each cell and metric, with the `mean` of its runs and an interval for that.
 
         Args:
-            metric: One metric or several. By default, both Pareto regrets and `front_share`.
+            metric: One metric or several. By default, `pareto_regret`, `stochastic_pareto_regret` or
+                where that is null `dynamic_pareto_regret`, `front_share`, and those that the sweep lists.
             quantile: Which quantile of the runs the column `quantile` holds.
 
         Further columns:
@@ -112,7 +123,7 @@ class Results(Selection):
             could_differ: If all runs are equal, which leaves no interval, an upper bound on the share of
                 further runs that would differ.
         """
-        return summary.summarize(self, as_names(metric) or DEFAULT, over, confidence, quantile)
+        return summary.summarize(self, as_names(metric), over, confidence, quantile, finite=False)
 
     def curves(
         self, metric: str = "pareto_regret", *, over: str | None = None, confidence: float = 0.95

@@ -46,6 +46,7 @@ class Compile:
 
     spec: str
     replicates: int
+    metric_specs: tuple[str, ...] = ()
 
 
 class CellJob(Job[Any, Any]):
@@ -61,7 +62,7 @@ class CellJob(Job[Any, Any]):
     def run(self, task: Any, progress: Progress) -> Any:
         if not isinstance(task, Compile):
             return self.do(task, progress)
-        setup = self.restorer.cell(task.spec).setup()
+        setup = self.restorer.cell(task.spec, task.metric_specs).setup()
         if not setup.regime.is_builtin():  # it has nothing to compile, and its errors belong to its cells
             setup = replace(setup, regime=Stochastic.model_validate({}))
         try:
@@ -82,10 +83,12 @@ def compilations(cells: Iterable[Cell]) -> list[Compile]:
     seen: set[type] = set()
     tasks = []
     for cell in cells:
-        classes = {type(part.component) for part in (cell.algorithm, cell.regime, cell.adversary)}
+        classes = {
+            type(part.component) for part in (cell.algorithm, cell.regime, cell.adversary, *cell.metrics)
+        }
         if not classes <= seen:
             seen |= classes
-            tasks.append(Compile(cell.spec, cell.replicates or RUNS_TOGETHER))
+            tasks.append(Compile(cell.spec, cell.replicates or RUNS_TOGETHER, cell.metric_specs))
     return tasks
 
 
@@ -153,7 +156,7 @@ class Command:
             speed: Adds to the closing message, given the seconds that the block took.
         """
         began, work = time.monotonic(), job(self.sweep.blobs, self.sweep.folder)
-        users = [cell for cell in cells if cell.algorithm.type.source or cell.adversary.type.source]
+        users = [cell for cell in cells if cell.users_code - {cell.regime.type.source}]
         self._last_worker = began
 
         def on_tick(status: Status) -> None:

@@ -169,8 +169,8 @@ def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes
     def written(component: ConfiguredComponent) -> dict[str, Any]:
         return {"name": component.type.name} | _label(component) | copies.settings(component.settings)
 
-    components = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells)]
-    plugins = copies.plugins(component.type.plugin for component in components)
+    components = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells), *cell.metrics]
+    plugins = copies.plugins(one.plugin for component in components for one in component.type.members)
     # JSON's escapes keep a label from ending the comment.
     about = json.dumps(f"{finding.algorithm} in the space {finding.space}")[1:-1]
     lines = [
@@ -181,6 +181,7 @@ def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes
         *(f"{key}: {getattr(cell, key)}" for key in ("K", "D", "T", "seed")),
         f"replicates: {score.runs}",
         *([f"plugins: {flow(plugins)}"] if plugins else []),
+        *(f"metrics: {flow([brief_component(written(metric))])}" for metric in cell.metrics),
         f"algorithm: {flow([brief_component(written(each.algorithm)) for each in search.cells])}",
         f"adversary: {flow(brief_component(written(cell.adversary) | finding.attack))}",
         "regime:",

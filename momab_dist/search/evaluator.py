@@ -48,6 +48,7 @@ class SearchProblem:
     replicates: int
     seed: int
     has_users_code: bool = False
+    metric_specs: tuple[str, ...] = ()
 
     def runs(self, stage: Stage, batch: int | None = None) -> range:
         """The replicates of one batch, or of the whole stage."""
@@ -60,7 +61,7 @@ class Evaluator:
 
     def __init__(self, problem: SearchProblem, restorer: Restorer, progress: Callable[[int], None]) -> None:
         self.problem, self.objective, self._progress = problem, problem.objective, progress
-        self.setups = [restorer.cell(spec).setup() for spec in problem.cells]
+        self.setups = [restorer.cell(spec, problem.metric_specs).setup() for spec in problem.cells]
 
     def observe(self, changes: Changes, stage: Stage, batch: int | None = None) -> Floats:
         """Play one `batch` of a `stage`, or all of it. Returns what the objective needs of each run."""
@@ -73,10 +74,11 @@ class Evaluator:
         for setup in self.setups:
             changed = replace(setup, regime=regime, adversary=adversary, checkpoints=checkpoints)
             try:
-                runs = simulate_runs(changed, replicates, self._progress)
+                seen.append(
+                    self.objective.observe(simulate_runs(changed, replicates, self._progress).columns)
+                )
             except RunError as error:
                 raise RunError(f"{error}, with {canonical(changes.regime | changes.adversary)}") from error
-            seen.append(self.objective.observe(runs.columns))
         return np.array(seen)
 
     def value(self, changes: Changes, stage: Stage, batch: int | None = None) -> float:

@@ -24,7 +24,7 @@ from momab_dist.search.space import Space
 
 _REQUIRED = {"T": "T: 4000", "algorithm": "algorithm: [ucb, mo_us]", "space": "space: stochastic"}
 _DEFAULTS = {"objective": Objective.metric, "sampler": CORNERS}
-_KEYS = ("K", "D", *_REQUIRED, "adversary", "seed", *_DEFAULTS, "trials", "replicates", "plugins")
+_KEYS = ("K", "D", *_REQUIRED, "adversary", "seed", *_DEFAULTS, "trials", "replicates", "metrics", "plugins")
 _SPACES = {**space_file.MEANS_KEYS, "attack": space_file.ATTACK_KEYS}
 
 _Part = tuple[Grid, Callable[[Cell], Space]]
@@ -37,7 +37,7 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
     place = document.place
     given = _keys(document.content, place)
     catalogue = Catalogue(document.folder, optional_list(given, "plugins"))
-    objective, minus = read_objective(*given["objective"])
+    objective, listed, minus = read_objective(*given["objective"], optional_list(given, "metrics"), catalogue)
     rival = minus and _rival(*minus, catalogue)
     sampler = find(given["sampler"][0], SAMPLERS)
     if sampler is None:
@@ -53,12 +53,15 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
 
     found: dict[str, Search] = {}
     labels: dict[tuple[str, str], str] = {}
-    entries = [rival] if rival else []
+    entries = listed.entries + ([rival] if rival else [])
     for grid, space_of in _parts(given, place, catalogue):
         entries += grid.entries
         rivals = {_setting(c): c for c in replace(grid, algorithms=[rival]).cells(1, {})} if rival else {}
         for cell in grid.cells(1, labels):
             space, other = space_of(cell), rivals.get(_setting(cell))
+            for each in filter(None, (cell, other)):
+                each.metrics = tuple(listed.configured)
+            listed.check([(cell.K, cell.D, cell.T)])
             count = trials or default_trials(sampler, space.shape.size)
             search = Search(cell, other, space, objective, sampler, count, replicates, len(found))
             _check(search, given)

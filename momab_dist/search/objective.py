@@ -1,4 +1,4 @@
-"""What a search maximises: a statistic of a regret, less that of a rival algorithm if there is one."""
+"""What a search maximises: a statistic of a metric, less that of a rival algorithm if there is one."""
 
 import math
 from collections.abc import Mapping
@@ -8,37 +8,60 @@ from typing import Any
 
 import numpy as np
 
+from momab_dist.config.catalogue import Catalogue
 from momab_dist.config.cell import Cell
 from momab_dist.config.document import unquoted
 from momab_dist.config.locations import SourceLocation, find, shown, unknown
+from momab_dist.config.metrics import ListedMetrics, read_metrics
 from momab_dist.config.values import RawValue, fields
 from momab_dist.engine.record import Columns
 from momab_dist.engine.runs import RUNS_TOGETHER
+from momab_dist.errors import RunError
 from momab_dist.intervals import mean_interval
-from momab_dist.metrics import METRICS, PSEUDO_REGRET, pseudo_regret, split_entry
+from momab_dist.metrics import METRICS, PSEUDO_REGRET, Definition, Quantities, pseudo_regret, split_entry
+from momab_dist.metrics.base import FLAGS
 from momab_dist.pareto import Floats
 from momab_dist.store.findings import Estimate
+from momab_dist.store.metric_values import definition_of, describe
 
 _RUNS_IN_TAIL = 3
 _HIGHEST_QUANTILE = 0.999
+_NEED_IID = ("stochastic_pareto_regret", "effective_pareto_regret")
+_ENTRIES = {"K": "arm", "D": "objective"}
 
 
 @dataclass(frozen=True)
 class Objective:
-    """A regret, and which statistic of it is maximised: the mean, or a `quantile`.
+    """A metric, and which statistic of it is maximised: the mean, or a `quantile`.
 
+    Where higher is better for the policy, the worst case is the lowest, so that is of minus the metric.
     `value` and `estimate` take the results of `observe`, as [the algorithm, then any rival][...][run].
     """
 
     metric: str = "pareto_regret"
     dimension: int | None = None
     quantile: float | None = None
+    own: Definition | None = None
+    """What the metric is, unless it is built in."""
+
+    @property
+    def definition(self) -> Definition:
+        return self.own or METRICS[self.metric]
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.definition.better == "higher" else 1
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"metric": self.metric, "dimension": self.dimension, "quantile": self.quantile}
 
     def __str__(self) -> str:
         if self.metric == PSEUDO_REGRET:
             return self.metric
         statistic = "mean" if self.quantile is None else f"q{100 * self.quantile:g}"
-        return f"{statistic} {self.metric}{'' if self.dimension is None else f'[{self.dimension}]'}"
+        entry = "" if self.dimension is None else f"[{self.dimension}]"
+        return f"{statistic} {'-' if self.sign < 0 else ''}{self.metric}{entry}"
 
     @property
     def replicates(self) -> int:
@@ -50,8 +73,13 @@ class Objective:
         """What the objective needs of some runs' columns, with the runs on the last axis."""
         if self.metric == PSEUDO_REGRET:
             return pseudo_regret.leads(*(columns[name] for name in pseudo_regret.INPUTS))
-        values = columns[self.metric]
-        return values if self.dimension is None else values[:, self.dimension]
+        facts: dict[str, Any] = {flag: not np.isnan(columns[name][0]) for flag, name in FLAGS.items()}
+        values = Quantities(columns | facts | {"T": columns["checkpoints"][:, -1]})[self.metric]
+        values = values if self.dimension is None else values[:, self.dimension]
+        if not np.isfinite(values).all():
+            what = "null" if np.isnan(values).any() else "infinite"
+            raise RunError(f"{self.metric} is {what} in some runs, so it has no mean to search by")
+        return np.asarray(self.sign * values, dtype=float)
 
     def value(self, seen: Floats) -> float:
         if self.metric == PSEUDO_REGRET:
@@ -71,20 +99,23 @@ class Objective:
         else:
             low, high = _quantile_interval(_less_rival(seen), self.quantile)
         if len(seen) == 1:
-            low = max(METRICS[self.metric].bounds[0], low)
+            low = max(min(self.sign * end for end in self.definition.bounds), low)
         value = self.value(seen)
         return Estimate(value, min(float(low), value), max(float(high), value), seen.shape[-1])
 
     def check(self, cell: Cell, place: SourceLocation) -> None:
         setup = cell.setup()
-        if self.dimension is not None and self.dimension >= cell.D:
-            raise place.error(f"there is no objective {self.dimension}: D = {cell.D}, and they count from 0")
+        for axis in self.definition.shape:
+            if (self.dimension or 0) >= (size := getattr(cell, axis)):
+                raise place.error(
+                    f"there is no {_ENTRIES[axis]} {self.dimension}: {axis} = {size}, and they count from 0"
+                )
         if self.metric == PSEUDO_REGRET and setup.regime.is_per_run():
             raise place.error(f"{self.metric} needs one instance, so it cannot go with `instance: per_run`")
-        if "gaps" in METRICS[self.metric].inputs and (not setup.regime.iid or setup.adversary.edits):
+        if self.metric in _NEED_IID and (not setup.regime.iid or setup.adversary.edits):
             raise place.error(
                 f"{self.metric} is defined only if true rewards are i.i.d., as in the `stochastic` space. "
-                "Use pareto_regret or pareto_pseudo_regret"
+                "Use dynamic_pareto_regret, pareto_regret or pareto_pseudo_regret"
             )
 
 
@@ -101,13 +132,29 @@ def _quantile_interval(runs: Floats, quantile: float) -> tuple[float, float]:
     return ranked[below], ranked[above + 1]
 
 
-def read_objective(value: Any, place: SourceLocation) -> tuple[Objective, RawValue | None]:
-    """The objective, and the rival that `minus` names."""
+def read_objective(
+    value: Any, place: SourceLocation, metrics: list[RawValue], catalogue: Catalogue
+) -> tuple[Objective, ListedMetrics, RawValue | None]:
+    """The objective, the user's metric if it is of one, and the rival that `minus` names.
+
+    `metrics` are the items of that key. A plug-in's metric need not be among them, unless it has settings.
+    """
     given = {"name": (value, place)}
     if isinstance(value, Mapping):
         given = fields(value, place, ["name", "quantile", "minus"])
         given = {key: item for key, item in given.items() if item[0] is not None}
-    metric, dimension = _metric(*given.get("name", (Objective.metric, place)))
+    named = given.get("name", (Objective.metric, place))
+    is_plugin = isinstance(named[0], type) or catalogue.is_users(
+        "metric", find(named[0], catalogue.classes("metric")) or ""
+    )
+    listed = read_metrics(metrics or ([named] if is_plugin else []), catalogue)
+    own = {name: definition_of(name, one) for name, one in describe(list(listed.configured)).items()}
+    metric, dimension = _metric(next(iter(own)) if is_plugin and len(own) == 1 else named[0], named[1], own)
+    for other, where in listed.configured.items():
+        if other.bare_label != metric:
+            raise where.error(
+                f"a search measures only its objective, which is {metric}. Remove {other.bare_label}"
+            )
     quantile, where = given.get("quantile", (None, place))
     if quantile is not None:
         quantile = unquoted(quantile)
@@ -115,17 +162,18 @@ def read_objective(value: Any, place: SourceLocation) -> tuple[Objective, RawVal
             raise where.error(f"expected 0.5 to {_HIGHEST_QUANTILE}, such as 0.95, got {shown(quantile)}")
         if metric == PSEUDO_REGRET:
             raise where.error(f"{metric} belongs to all the runs together, so it has no quantile")
-    return Objective(metric, dimension, None if quantile is None else float(quantile)), given.get("minus")
+    objective = Objective(metric, dimension, None if quantile is None else float(quantile), own.get(metric))
+    return objective, listed, given.get("minus")
 
 
-def _metric(value: Any, place: SourceLocation) -> tuple[str, int | None]:
-    regrets = [name for name, metric in METRICS.items() if metric.is_regret]
+def _metric(value: Any, place: SourceLocation, own: dict[str, Definition]) -> tuple[str, int | None]:
+    measures = {name: metric for name, metric in METRICS.items() if metric.is_measure} | own
     written, dimension = split_entry(value) if isinstance(value, str) else (value, None)
-    name = find(written, regrets)
+    name = find(written, measures)
     if name is None:
-        raise place.error(unknown("objective", value, regrets))
-    if METRICS[name].shape and dimension is None:
-        raise place.error(f'{name} has a value for each objective. Say which, as in "{name}[0]"')
-    if dimension is not None and not METRICS[name].shape:
+        raise place.error(unknown("objective", value, measures))
+    if (shape := measures[name].shape) and dimension is None:
+        raise place.error(f'{name} has a value for each {_ENTRIES[shape[0]]}. Say which, as in "{name}[0]"')
+    if dimension is not None and not shape:
         raise place.error(f"{name} is one number, not a value for each objective. Write {name}")
     return name, dimension

@@ -80,19 +80,20 @@ class Search:
 
     @cached_property
     def _method(self) -> list[object]:
-        return [self.space.identity, vars(self.objective), self.sampler, self.replicates]
+        return [self.space.identity, self.objective.identity, self.sampler, self.replicates]
 
     @cached_property
     def id(self) -> str:
         """A digest of all that decides its trials. Their number is no part of it."""
-        return digest(canonical([[cell.id for cell in self.cells], self._method, REVISION]))
+        played = [cell.id for cell in self.cells] + [metric.digest for metric in self.cell.metrics]
+        return digest(canonical([played, self._method, REVISION]))
 
     @cached_property
     def study(self) -> str:
         """A digest that searches share if they differ in their algorithm alone."""
         cell, rival = self.cell, self.rival and self.rival.algorithm.family
         setting = [cell.K, cell.D, cell.T, cell.seed, cell.regime.family, cell.adversary.family, rival]
-        return digest(canonical([setting, self._method]))
+        return digest(canonical([setting + [metric.family for metric in cell.metrics], self._method]))
 
     @cached_property
     def family(self) -> str:
@@ -120,6 +121,7 @@ class Search:
             self.replicates,
             self.cell.seed,
             any(cell.users_code for cell in self.cells),
+            self.cell.metric_specs,
         )
 
     @cached_property

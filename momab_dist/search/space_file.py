@@ -24,7 +24,7 @@ from momab_dist.limits import MAX_SEARCHED
 from momab_dist.pareto import Floats
 from momab_dist.search.space import AttackSpace, Dimension, MeansSpace, Rules
 
-OF_REGIME = ("noise", "sigma", "sigmas", "range")
+OF_REGIME = ("noise", "sigma", "sigmas", "df", "correlation", "range")
 _COMMON = ("name", "bounds", "fixed", "min_gap", "start", *OF_REGIME)
 MEANS_KEYS = {"stochastic": _COMMON, "adversarial": (*_COMMON, "phases", "breaks")}
 _OF_START = ("name", "means", "breaks", *OF_REGIME)
@@ -216,7 +216,7 @@ _DELTAS = (0.001, 0.999)
 
 def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: SourceLocation) -> None:
     """Check that the file's adversary is an attack, and give it the space's budget."""
-    if not issubclass(entry.type.cls, BaseAttack):
+    if not issubclass(entry.type.members[-1].cls, BaseAttack):
         raise place.error(
             f"this space varies an attack, and {entry.type.name} is not one. Add `adversary: ucb_attack`"
         )
@@ -263,9 +263,7 @@ def _usual_ranges(cell: Cell) -> dict[str, Any]:
     component_type = cell.adversary.type
     ranges = {name: p.words for name, p in component_type.parameters.items() if p.takes_only_words}
     return ranges | {
-        n: ends
-        for n, ends in known.items()
-        if n in component_type.parameters and component_type.cls.is_builtin()
+        n: ends for n, ends in known.items() if n in component_type.parameters and not component_type.source
     }
 
 

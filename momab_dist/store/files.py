@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 from momab_dist.digests import blob_key
 from momab_dist.errors import InputError
 from momab_dist.store.folder import Folder, StorageError
-from momab_dist.store.schema import FORMAT_VERSION
+from momab_dist.store.schema import FORMAT_VERSION, PACKED
 from momab_dist.text import printable
 
 _log = logging.getLogger(__name__)
@@ -63,14 +63,15 @@ def encode(table: pa.Table, note: Any = None, added: Mapping[str, Any] | None = 
     if added:
         footer[_ADDED] = json.dumps(added)
     scalars = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
-    texts = [field.name for field in table.schema if field.type == pa.string()]
+    repeated = [field.name for field in table.schema if field.type == pa.string()]
+    repeated.append(PACKED["expected_arm_totals"])
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
         table.schema,
         compression="zstd",
-        use_dictionary=texts,
-        write_statistics=[name for name in scalars if name not in ("parameters", "spec")],
+        use_dictionary=repeated,
+        write_statistics=[name for name in scalars if name not in ("parameters", "spec", *PACKED.values())],
         store_schema=False,
     ) as writer:
         writer.write_table(table)

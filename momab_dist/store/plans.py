@@ -14,6 +14,7 @@ from momab_dist import __version__
 from momab_dist.errors import InputError
 from momab_dist.store.files import encode, scan
 from momab_dist.store.folder import Folder
+from momab_dist.store.metric_values import Described
 from momab_dist.store.runs import stored_runs
 from momab_dist.store.schema import LABELS, PLANNED
 
@@ -41,6 +42,8 @@ class Plan:
     time: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
     revisions: dict[str, int] = field(default_factory=dict)
     """Those of the engine and of all built-ins that were above 1."""
+    metrics: dict[str, Described] = field(default_factory=dict)
+    """Those that the file lists, by name."""
 
 
 def read_plans(folder: Folder) -> list[Plan]:
@@ -50,6 +53,11 @@ def read_plans(folder: Folder) -> list[Plan]:
         for file in scan(folder, DIRECTORY)
     ]
     return sorted(plans, key=lambda plan: plan.time)
+
+
+def newest_metrics(plans: list[Plan]) -> dict[str, Described]:
+    """Each metric that any of the plans lists, as the last such plan describes it."""
+    return {name: metric for plan in plans for name, metric in plan.metrics.items()}
 
 
 def planned_cells(plans: list[Plan]) -> pa.Table:
@@ -116,7 +124,7 @@ def record_plan(folder: Folder, plan: Plan, earlier: list[Plan]) -> None:
         # The clocks of two machines may disagree.
         plan = replace(plan, time=max(plan.time, earlier[-1].time + timedelta(milliseconds=1)))
     note = {name: value for name, value in vars(plan).items() if name != "cells"}
-    added = {"revisions": note.pop("revisions")}
+    added = {name: note.pop(name) for name in ("revisions", "metrics")}
     encode(plan.cells, note | {"time": plan.time.isoformat()}, added).write(folder, DIRECTORY)
 
 

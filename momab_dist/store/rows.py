@@ -10,8 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from momab_dist.config.encoding import encode
-from momab_dist.store.runs import as_column
-from momab_dist.store.schema import RUNS
+from momab_dist.store.columns import as_column
+from momab_dist.store.packed import as_bytes, as_packed_column
+from momab_dist.store.schema import PACKED, RUNS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,24 +30,32 @@ def to_table(results: Sequence[tuple["Cell", "Runs"]]) -> pa.Table:
     described = [_describe(cell, runs) for cell, runs in results]
     counts = [len(runs.columns["replicate"]) for _, runs in results]
     owners = as_column([np.repeat(np.arange(len(results)), counts)], RUNS.field("replicate"))
-    columns = [
-        pa.array([values[field.name] for values in described], field.type).take(owners)
-        if field.name in described[0]
-        else as_column([runs.columns[field.name] for _, runs in results], field)
-        for field in RUNS
-    ]
-    return pa.Table.from_arrays(columns, schema=RUNS)
+
+    def column(field: pa.Field) -> pa.Array:
+        if field.name in described[0]:
+            return pa.array([values[field.name] for values in described], field.type).take(owners)
+        if field.name in PACKED.values():
+            return as_packed_column([runs.columns.get(field.name) for _, runs in results], counts)
+        return as_column([runs.columns[field.name] for _, runs in results], field)
+
+    return pa.Table.from_arrays(list(map(column, RUNS)), schema=RUNS)
 
 
 def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
-    """What `to_table(...).to_pandas()` gives, without Arrow's lists, which take longer than a short run."""
+    """What `to_table(...).to_pandas()` gives, without Arrow's lists, which take longer than a short run.
+
+    The cell's own metrics follow, each with its curve.
+    """
     import pandas as pd
     from pandas.api.internals import create_dataframe_from_blocks
 
     count, described = len(runs.columns["replicate"]), _describe(cell, runs)
     text, blocks = pd.StringDtype("pyarrow", np.nan), []
-    for position, name in enumerate(RUNS.names):
-        if (values := runs.columns.get(name)) is not None:
+    names = RUNS.names + [prefix + metric.bare_label for metric in cell.metrics for prefix in ("", "curve_")]
+    for position, name in enumerate(names):
+        if name in PACKED.values():
+            block = np.fromiter(as_bytes(runs.columns.get(name), count), object, count)[None]
+        elif (values := runs.columns.get(name)) is not None:
             has_nulls = values.dtype.kind == "i" and values.min() < 0
             block = _array_for_each_row(np.where(values < 0, np.nan, values) if has_nulls else values)[None]
         elif isinstance(value := described[name], str):
@@ -58,7 +67,7 @@ def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
         else:
             block = np.full((1, count), value)
         blocks.append((block, np.array([position])))
-    return create_dataframe_from_blocks(blocks, pd.RangeIndex(count), pd.Index(RUNS.names, dtype=text))
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(count), pd.Index(names, dtype=text))
 
 
 def _array_for_each_row(values: NDArray[Any]) -> NDArray[Any]:

@@ -8,14 +8,13 @@ read first. DIR/runs/ is left as it is, so that plain Parquet readers never meet
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterator, Sequence
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from momab_dist.metrics import METRICS, Quantities
+from momab_dist.store.derived import can_derive, columns_to_read, with_derived
 from momab_dist.store.files import Encoded, Stored, encode, scan
 from momab_dist.store.folder import Folder
 from momab_dist.store.schema import RUNS
@@ -70,6 +69,19 @@ class RunSet:
                 self.add(cell, start, stop)
             row += stop - start
         return is_new
+
+    def within(self, other: "RunSet") -> "RunSet":
+        """The runs that both sets hold."""
+        both = RunSet()
+        for cell, ranges in self._ranges.items():
+            for own in ranges:
+                gaps = other.missing(cell, own.start, own.stop)
+                for start, stop in zip(
+                    [own.start, *map(_stop, gaps)], [*map(_start, gaps), own.stop], strict=True
+                ):
+                    if start < stop:
+                        both.add(cell, start, stop)
+        return both
 
     def missing(self, cell: str, start: int, stop: int) -> list[range]:
         """The replicates from `start` up to `stop` that the set lacks."""
@@ -130,7 +142,7 @@ def iter_runs(
 
     Args:
         folder: A results folder.
-        columns: The columns to read. By default, all.
+        columns: The columns to read or derive. By default, all that are stored.
         cells: The digests of the cells to read. By default, all.
         dictionaries: Text columns that are to come dictionary-encoded, which is far smaller.
         lacking: If given, it collects for each cell the columns that are null because they were not stored.
@@ -143,8 +155,8 @@ def iter_runs(
             for span in np.unique(owners[keep]):
                 lacking.setdefault(file.note[span][0], set()).update(unknown)
         if keep.any():
-            rows = _read(file, list(columns or RUNS.names), dictionaries)
-            yield rows if keep.all() else rows.filter(keep)
+            rows = file.table(columns_to_read(columns or RUNS.names, file.columns), dictionaries)
+            yield with_derived(rows if keep.all() else rows.filter(keep), columns or RUNS.names)
 
 
 def _files(folder: Folder, cells: Container[str] | None) -> Iterator[Stored]:
@@ -160,66 +172,5 @@ def _files(folder: Folder, cells: Container[str] | None) -> Iterator[Stored]:
     yield from scan(folder, DIRECTORY, wanted)
 
 
-def _can_derive(name: str, file: Stored) -> bool:
-    """Only the engine knows a run's rounding error, so it alone computes a metric that `rounds_to_zero`."""
-    return name in METRICS and not METRICS[name].rounds_to_zero and METRICS[name].inputs <= file.columns
-
-
 def _unknown_columns(file: Stored) -> list[str]:
-    return [name for name in RUNS.names if name not in file.columns and not _can_derive(name, file)]
-
-
-def _read(file: Stored, columns: list[str], dictionaries: Sequence[str]) -> pa.Table:
-    if file.columns.issuperset(columns):
-        return file.table(columns, dictionaries)
-    table = file.table(
-        list(dict.fromkeys(["K", *(name for name in columns if name in file.columns)])), dictionaries
-    )
-    for name in columns:
-        if name not in file.columns:
-            field = RUNS.field(name)
-            values = _derive(field, file) if _can_derive(name, file) else pa.nulls(len(table), field.type)
-            table = table.append_column(field, values)
-    return table.select(columns)
-
-
-def _derive(field: pa.Field, file: Stored) -> pa.Array:
-    """A metric's column from the stored ones. Runs of one size are computed together."""
-    inputs = METRICS[field.name].inputs
-    table = file.table(list({"K", "D", *inputs}))
-    sizes = np.column_stack([table["K"], table["D"]])
-    groups = [np.flatnonzero((sizes == size).all(axis=1)) for size in np.unique(sizes, axis=0)]
-    parts = [
-        Quantities({name: as_array(table[name].take(rows)) for name in inputs})[field.name] for rows in groups
-    ]
-    return as_column(parts, field).take(np.argsort(np.concatenate(groups)))
-
-
-def as_array(column: pa.ChunkedArray) -> NDArray[Any]:
-    """A column whose lists all have one shape, as an array [run, ...]. Null lists have length 0."""
-    shape = [len(column)]
-    while pa.types.is_list(column.type):
-        outer, column = len(column), pc.list_flatten(column)
-        shape.append(len(column) // max(1, outer))
-    return np.asarray(column.to_numpy()).reshape(shape)
-
-
-def as_column(parts: list[NDArray[Any]], field: pa.Field) -> pa.Array:
-    """Arrays [run, ...], which may differ in shape, as one column. NaN and negative integers become null."""
-    types = [field.type]
-    while pa.types.is_list(types[-1]):
-        types.append(types[-1].value_type)
-    is_float = types[-1] == pa.float64()
-    values = np.concatenate(parts, axis=None, dtype=np.float64 if is_float else np.int64, casting="unsafe")
-    nulls = np.isnan(values) if is_float else values < 0
-    valid = pa.py_buffer(np.packbits(~nulls, bitorder="little")) if nulls.any() else None
-    array = pa.Array.from_buffers(types[-1], len(values), [valid, pa.py_buffer(values)])
-    if len(types) > 1:
-        shapes = np.array([part.shape for part in parts])
-        for depth in range(len(types) - 1, 0, -1):
-            lengths = shapes[:, depth].repeat(shapes[:, :depth].prod(axis=1))
-            offsets = np.zeros(len(lengths) + 1, np.int32)
-            lengths.cumsum(out=offsets[1:])
-            buffers = [None, pa.py_buffer(offsets)]
-            array = pa.Array.from_buffers(types[depth - 1], len(lengths), buffers, children=[array])
-    return array
+    return [name for name in RUNS.names if name not in file.columns and not can_derive(name, file.columns)]

@@ -22,14 +22,15 @@ from momab_dist.store.files import BlobStore
 from momab_dist.store.findings import all_findings
 from momab_dist.store.folder import Location
 from momab_dist.store.labels import UnversionedLabels
+from momab_dist.store.metric_values import describe
 from momab_dist.store.plans import Plan, check_plan, read_plans, record_plan
 from momab_dist.store.schema import LABELS, PLANNED
 from momab_dist.store.snapshots import Snapshot, read_snapshots
 from momab_dist.sweep.estimate import EstimateJob, choose_samples
 from momab_dist.sweep.feeder import Feeder
-from momab_dist.sweep.job import SweepJob, this_installation
+from momab_dist.sweep.job import SweepJob, snapshot_maker
 from momab_dist.sweep.snapshots import SnapshotKeeper
-from momab_dist.sweep.workload import RunRange, assign, missing, numbers_per_row
+from momab_dist.sweep.workload import Holdings, RunRange, assign, missing, numbers_per_row
 from momab_dist.text import abbreviated, counted, duration, size
 
 _DISK_BYTES_PER_NUMBER = 2.5
@@ -111,15 +112,25 @@ class SweepCommand(Command):
         self.cells = {known.id: known for known in self.assigned}
         self.runs = sum(map(len, self.assigned.values()))
 
+    @property
+    def _snapshot_maker(self) -> str:
+        return snapshot_maker(self.sweep.metrics)
+
+    def _usable(self, snapshots: Iterable[Snapshot]) -> list[Snapshot]:
+        """Those that this very installation made, with the same metrics. The runs of the others
+        start again.
+        """
+        return [snapshot for snapshot in snapshots if snapshot.code == self._snapshot_maker]
+
     def compute(self) -> int:
         """Compute and store the missing runs, and return their number."""
         earlier = read_plans(self.folder)
         plan = self._fit_to_folder(earlier)
-        stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells)
+        held = Holdings.of(self.folder, self.cells, self.sweep.metrics)
         saved = list(read_snapshots(self.folder, self.cells))
-        snapshots = SnapshotKeeper(self.folder, saved, complete)
+        snapshots = SnapshotKeeper(self.folder, saved, held.finished)
         snapshots.remove_finished()
-        batches = missing(self.assigned, complete, stored, _usable(saved))
+        batches = missing(self.assigned, held, self._usable(saved))
         self._announce(batches)
         for reason in self._why_runs_start_again(saved, batches):
             self.display.say(f"some runs start again, since their snapshots {reason}")
@@ -127,7 +138,7 @@ class SweepCommand(Command):
         if not batches:
             self._record(plan, earlier)
         else:
-            feeder = Feeder(self, self.cells, batches, complete, snapshots)
+            feeder = Feeder(self, self.cells, batches, held, snapshots)
             with (
                 self.computing(
                     SweepJob,
@@ -142,14 +153,14 @@ class SweepCommand(Command):
                 self._record(plan, earlier)
                 feeder.feed(pool)
             computed = feeder.runs
-        self._forget_resolved(complete)
+        self._forget_resolved(held.finished)
         return computed
 
     def dry_run(self, workers: int | None, address: str | None) -> list[tuple[str, str]]:
         """What the sweep would take, as (heading, text) pairs. It checks the folder, but writes nothing."""
         self._fit_to_folder(read_plans(self.folder))
-        stored, complete = dataset.stored_and_complete_runs(self.folder, self.cells)
-        batches = missing(self.assigned, complete, stored, _usable(read_snapshots(self.folder, self.cells)))
+        held = Holdings.of(self.folder, self.cells, self.sweep.metrics)
+        batches = missing(self.assigned, held, self._usable(read_snapshots(self.folder, self.cells)))
         runs_left, rounds_left = sum(len(b.replicates) for b in batches), sum(b.rounds for b in batches)
         lines = [("folder", str(self.folder))]
         if self.shard.count > 1:
@@ -209,8 +220,8 @@ class SweepCommand(Command):
             if fresh.missing(snapshot.cell, snapshot.first, snapshot.stop) == [snapshot.replicates]:
                 continue
             wanted = self.assigned[self.cells[snapshot.cell]]
-            if snapshot.code != this_installation():
-                reasons.add(f"were made by {snapshot.code}, and this is {this_installation()}")
+            if snapshot.code != self._snapshot_maker:
+                reasons.add(f"were made by {snapshot.code}, and this is {self._snapshot_maker}")
             elif snapshot.first not in wanted or snapshot.stop - 1 not in wanted:
                 reasons.add("hold other runs too, which these `replicates` or this shard leave out")
         return sorted(reasons)
@@ -259,7 +270,14 @@ class SweepCommand(Command):
             columns[f"{axis}_settings"] = [getattr(cell, axis).digest for cell in cells]
         rounds = checkpoints if isinstance(checkpoints, int) else list(checkpoints)
         name = self.name if self.file is None else self.file.name
-        return Plan(pa.table(columns, PLANNED), rounds, name, self.sweep.text, revisions=revisions)
+        return Plan(
+            pa.table(columns, PLANNED),
+            rounds,
+            name,
+            self.sweep.text,
+            revisions=revisions,
+            metrics=describe(self.sweep.metrics),
+        )
 
     def _record(self, plan: Plan, earlier: list[Plan]) -> None:
         """Store what the rows will refer to."""
@@ -279,8 +297,3 @@ class SweepCommand(Command):
             return not complete.missing(failure.cell, failure.first_replicate, failure.last_replicate + 1)
 
         forget_failures(self.folder, is_resolved)
-
-
-def _usable(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
-    """Those that this very installation made. The runs of the others start again."""
-    return [snapshot for snapshot in snapshots if snapshot.code == this_installation()]

@@ -70,7 +70,7 @@ class EstimateJob(SweepJob):
 
     def do(self, task: Sample, progress: Progress) -> float:  # type: ignore[override]
         first = task.batches[0]
-        setup = self.restorer.cell(first.spec).setup()
+        setup = self.restorer.cell(first.spec, first.metric_specs).setup()
         began = working_seconds()
         resolved = ResolvedSetup(setup)
         set_up = working_seconds() - began

@@ -18,10 +18,11 @@ from momab_dist.store import runs as dataset
 from momab_dist.store import timings
 from momab_dist.store.files import Writer
 from momab_dist.store.folder import StorageError
+from momab_dist.store.metric_values import writer_for
 from momab_dist.sweep.job import Played
 from momab_dist.sweep.packing import Packer, Unit
 from momab_dist.sweep.snapshots import SnapshotKeeper
-from momab_dist.sweep.workload import RunRange
+from momab_dist.sweep.workload import Holdings, RunRange
 
 _HUNG_CELLS_OF_ONE_PLUGIN = 2
 """Once so many of its cells have made no progress, its other cells wait as well."""
@@ -34,7 +35,7 @@ class Feeder:
         command: The sweep's folder, display and record of failures.
         cells: The cells by their digests.
         batches: The runs to compute.
-        complete: Finished runs are added to it.
+        held: What the folder holds. Finished runs are added to it.
         snapshots: Keeps the snapshots of long runs.
     """
 
@@ -43,14 +44,16 @@ class Feeder:
         command: Command,
         cells: dict[str, Cell],
         batches: list[RunRange],
-        complete: dataset.RunSet,
+        held: Holdings,
         snapshots: SnapshotKeeper,
     ) -> None:
-        self._command, self._cells, self._complete, self._snapshots = command, cells, complete, snapshots
+        self._command, self._cells, self._held, self._snapshots = command, cells, held, snapshots
         self._packer, self._meter = Packer(batches), Meter()
-        self._new, self._reruns = (
-            Writer(command.folder, name, dataset.encode_runs) for name in dataset.DIRECTORIES
-        )
+        self._writers = {digest: writer_for(command.folder, digest) for digest in held.measured}
+        self._writers |= {
+            name: Writer(command.folder, name, dataset.encode_runs) for name in dataset.DIRECTORIES
+        }
+        """For each metric's digest, and for each directory of rows."""
         self._timings = Writer(command.folder, timings.DIRECTORY, timings.encode_timings)
         self._compiles = compilations(cells[batch.cell] for batch in batches)
         self._hung: set[str] = set()
@@ -65,7 +68,7 @@ class Feeder:
         with ExitStack() as stack:
             if error_type is StorageError:  # a full disk refuses the other files too
                 stack.enter_context(suppress(StorageError))
-            for writer in (self._timings, self._reruns, self._new):
+            for writer in (self._timings, *reversed(self._writers.values())):
                 stack.enter_context(writer)
             stack.callback(self._snapshots.store)
         if error_type in (None, KeyboardInterrupt):  # else rows that count as complete may not be stored
@@ -105,7 +108,7 @@ class Feeder:
             self._flush()
 
     def tick(self, status: Status) -> None:
-        for writer in (self._new, self._reruns, self._timings):
+        for writer in (*self._writers.values(), self._timings):
             writer.check()
         if self._snapshots.is_due():
             self._snapshots.store()
@@ -118,14 +121,16 @@ class Feeder:
         self._command.display.show(fraction, detail if status.workers else "waiting for workers")
 
     def _flush(self) -> None:
-        self._new.flush()
-        self._reruns.flush()
+        for writer in self._writers.values():
+            writer.flush()
 
     def _store(self, played: Played, unit: Unit) -> None:
-        if played.rows is not None:
-            (self._reruns if unit.batches[0].is_rerun else self._new).add(played.rows)
+        for digest, values in played.metric_values.items():
+            self._writers[digest].add(values.filter(self._held.measured[digest].add_new(played.finished)))
+        if played.rows is not None and unit.batches[0].directory:
+            self._writers[unit.batches[0].directory].add(played.rows)
         for cell, start, stop in played.finished:
-            self._complete.add(cell, start, stop)
+            self._held.finished.add(cell, start, stop)
             self.runs += stop - start
         if played.snapshot:
             self._snapshots.add(played.snapshot)

@@ -1,6 +1,7 @@
 """How a worker plays a unit of runs: for a slice of time, after which it hands back all that it has."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import accumulate, groupby, pairwise
@@ -10,6 +11,8 @@ import pyarrow as pa
 from llvmlite.binding import get_host_cpu_name
 
 from momab_dist.config.cell import Cell, Restorer
+from momab_dist.config.component import ConfiguredComponent
+from momab_dist.digests import short
 from momab_dist.engine.block import Block
 from momab_dist.engine.plain_state import CannotSave
 from momab_dist.engine.resolved import ResolvedSetup
@@ -20,6 +23,7 @@ from momab_dist.runner.command import CellJob, Compile
 from momab_dist.runner.pool import Progress
 from momab_dist.runner.pool.actor import installation
 from momab_dist.store.files import Encoded
+from momab_dist.store.metric_values import to_tables
 from momab_dist.store.rows import to_table
 from momab_dist.store.runs import Span, encode_runs
 from momab_dist.store.snapshots import Snapshot
@@ -34,6 +38,12 @@ _PLAY_PER_SNAPSHOT = 30  # a large state is saved less often, so that playing ta
 _SIBLINGS_WORK = 10**8  # played in one go, in about a tenth of a second
 
 this_installation = cache(installation)
+
+
+def snapshot_maker(metrics: Sequence[ConfiguredComponent]) -> str:
+    """All that decides how a snapshot lays out a cell's state. Only the same can continue from it."""
+    listed = ", ".join(f"{metric.type.name} ({short(metric.digest)})" for metric in metrics)
+    return f"{this_installation()} with the metrics {listed}" if metrics else this_installation()
 
 
 class Timing(NamedTuple):
@@ -56,6 +66,8 @@ class Played:
     rows: pa.Table | Encoded | None = None
     finished: list[Span] = field(default_factory=list)
     """The runs in those rows."""
+    metric_values: dict[str, pa.Table] = field(default_factory=dict)
+    """Their values of the metrics that the file lists, by digest."""
     rest: list[RunRange] = field(default_factory=list)
     """The runs that it leaves to others."""
     snapshot: Snapshot | None = None
@@ -102,13 +114,13 @@ class _Slice:
 
     def _play(self, batch: RunRange) -> None:
         """Play one cell's runs, until the first turn that ends after the deadline."""
-        cell = self._restorer.cell(batch.spec)
+        cell = self._restorer.cell(batch.spec, batch.metric_specs)
         setup = ResolvedSetup(cell.setup())
         if batch.snapshot:
             block = Block(setup, batch.replicates, batch.snapshot.width)
             block.restore(batch.snapshot.state())
         simulation = Simulation(iter([block]) if batch.snapshot else blocks(setup, batch.replicates))
-        self._progress.position = lambda: simulation.block.played
+        self._progress.position = lambda: simulation.block.position
         left, next_snapshot = batch.replicates, self._deadline + SNAPSHOT_SECONDS / 2
         while left:
             self._progress(simulation.step())
@@ -127,7 +139,7 @@ class _Slice:
                 left[len(simulation.block.replicates) :],
             )
             self._waiting.extendleft([batch.part(later)] if later else [])
-            left, rest = current, batch.part(current, self._save(batch.cell, current, simulation.block))
+            left, rest = current, batch.part(current, self._save(cell, current, simulation.block))
             if self._unit.is_for_timing:
                 self._waiting.appendleft(rest._replace(may_restart=True))
                 return
@@ -145,14 +157,14 @@ class _Slice:
             self._played.finished.append((batch.cell, left.start, stop))
         return range(stop, left.stop)
 
-    def _save(self, cell: str, runs: range, block: Block) -> Snapshot | None:
+    def _save(self, cell: Cell, runs: range, block: Block) -> Snapshot | None:
         try:
             state = block.snapshot(MOST_SNAPSHOT_BYTES)
         except CannotSave as reason:
-            self._played.unsaved = cell, str(reason)
+            self._played.unsaved = cell.id, str(reason)
         else:
             self._played.snapshot = Snapshot.of(
-                cell, runs, block.played, block.width, this_installation(), state
+                cell.id, runs, block.played, block.width, snapshot_maker(cell.metrics), state
             )
         return self._played.snapshot
 
@@ -203,6 +215,7 @@ class _Slice:
         played, self._played = self._played, Played()
         played.rest, self._waiting = list(self._waiting), deque()
         if self._results:
+            played.metric_values = to_tables(self._results)
             rows, self._results = to_table(self._results), []
             played.rows = encode_runs(rows) if rows.get_total_buffer_size() >= OWN_FILE_BYTES else rows
         return played

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from momab_dist.engine.runs import RUNS_TOGETHER
 from momab_dist.lanes.jit.widths import NARROW
+from momab_dist.store.runs import DIRECTORY
 from momab_dist.sweep.workload import Group, RunRange
 
 UNIT_SECONDS = 1.0
@@ -90,7 +91,12 @@ class Packer:
         self.add(
             sorted(
                 batches,
-                key=lambda batch: (batch.is_rerun, not batch.snapshot, -batch.run_work, batch.siblings),
+                key=lambda batch: (
+                    batch.directory != DIRECTORY,
+                    not batch.snapshot,
+                    -batch.run_work,
+                    batch.siblings,
+                ),
             )
         )
 
@@ -114,7 +120,7 @@ class Packer:
             run_seconds = batch.work / len(batch.replicates) * self.speeds.of(batch.group)
             fitting = int(min(seconds / run_seconds, room / batch.run_bytes))
             fits = fitting >= min(RUNS_TOGETHER, len(batch.replicates))
-            if batches and not (fits and batch.is_rerun == batches[0].is_rerun):
+            if batches and not (fits and batch.directory == batches[0].directory):
                 break
             count = (
                 max(RUNS_TOGETHER, fitting - fitting % RUNS_TOGETHER)

@@ -1,7 +1,8 @@
 """Which runs a sweep asks of this process, and which of them are missing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from momab_dist.engine.runs import RUNS_TOGETHER, work_per_run
 from momab_dist.regimes._generated import NumberedRegime
 from momab_dist.runner.shards import Shard
 from momab_dist.store import schema
-from momab_dist.store.runs import RunSet
+from momab_dist.store.folder import Folder
+from momab_dist.store.metric_values import measured_runs
+from momab_dist.store.runs import COMPLETED, DIRECTORY, RunSet, stored_and_complete_runs
 from momab_dist.store.snapshots import Snapshot
 
 _TEXT_BYTES_PER_ROW = 600
@@ -37,8 +40,11 @@ class RunRange(NamedTuple):
     users_code: frozenset[str] = frozenset()
     siblings: int = 0
     """If not 0, a number that small cells share if they differ only in their generated instance."""
-    is_rerun: bool = False
-    """Whether the runs are stored already, but lack a column. A unit never mixes the two kinds."""
+    directory: str = DIRECTORY
+    """Where the rows go: elsewhere if they are stored but lack a column, and nowhere ("") if the runs only
+    lack a metric that the file lists. A unit never mixes these kinds.
+    """
+    metric_specs: tuple[str, ...] = ()
     snapshot: Snapshot | None = None
     """Where these runs have got to, if they have begun."""
     may_restart: bool = False
@@ -55,6 +61,25 @@ class RunRange(NamedTuple):
 
     def part(self, replicates: range, snapshot: Snapshot | None = None) -> "RunRange":
         return self._replace(replicates=replicates, snapshot=snapshot, may_restart=False)
+
+
+class Holdings(NamedTuple):
+    """What a folder holds of a sweep's runs. Each of the first three sets lies within the one before."""
+
+    stored: RunSet
+    complete: RunSet
+    """Those whose rows lack no column."""
+    finished: RunSet
+    """Those that also have every metric that the file lists."""
+    measured: dict[str, RunSet]
+    """By the digest of each such metric, the runs that have it."""
+
+    @classmethod
+    def of(cls, folder: Folder, cells: Container[str], metrics: Sequence[ConfiguredComponent]) -> "Holdings":
+        stored, complete = stored_and_complete_runs(folder, cells)
+        found = measured_runs(folder, cells) if metrics else {}
+        measured = {metric.digest: found[metric.digest] for metric in metrics}
+        return cls(stored, complete, reduce(RunSet.within, measured.values(), complete), measured)
 
 
 def numbers_per_row(cell: Cell) -> int:
@@ -79,24 +104,24 @@ def assign(cells: Sequence[Cell], shard: Shard) -> dict[Cell, range]:
 
 
 def missing(
-    assigned: dict[Cell, range], complete: RunSet, stored: RunSet, snapshots: Iterable[Snapshot] = ()
+    assigned: dict[Cell, range], held: Holdings, snapshots: Iterable[Snapshot] = ()
 ) -> list[RunRange]:
-    """The assigned runs that are not `complete`, each with the furthest of the `snapshots` that fits.
-
-    Runs that are `stored` but lack a column are reruns.
-    """
+    """The assigned runs that are not finished, each with the furthest of the `snapshots` that fits."""
     saved, siblings = defaultdict(list), dict[object, int]()
     for snapshot in sorted(snapshots, key=lambda snapshot: -snapshot.round):
         saved[snapshot.cell].append(snapshot)
     batches = []
     for cell, replicates in assigned.items():
-        for gap in complete.missing(cell.id, replicates.start, replicates.stop):
-            new = stored.missing(cell.id, gap.start, gap.stop)
-            edges = [gap.start, *(end for part in new for end in (part.start, part.stop)), gap.stop]
-            for position, (start, stop) in enumerate(pairwise(edges)):  # reruns and new runs take turns
-                if start < stop:
-                    batch = _batch(cell, range(start, stop), position % 2 == 0, siblings)
-                    batches += _resumed(batch, saved.get(cell.id, ()))
+        for gap in held.finished.missing(cell.id, replicates.start, replicates.stop):
+            new, lacking = (
+                runs.missing(cell.id, gap.start, gap.stop) for runs in (held.stored, held.complete)
+            )
+            edges = {end for part in (gap, *new, *lacking) for end in (part.start, part.stop)}
+            for start, stop in pairwise(sorted(edges)):
+                directory = COMPLETED if held.complete.missing(cell.id, start, stop) else ""
+                directory = DIRECTORY if held.stored.missing(cell.id, start, stop) else directory
+                batch = _batch(cell, range(start, stop), directory, siblings)
+                batches += _resumed(batch, saved.get(cell.id, ()))
     return batches
 
 
@@ -108,15 +133,29 @@ def _run_work(cell: Cell) -> int:
     return work_per_run(cell.K, cell.D, cell.T, cell.checkpoints)
 
 
-def _batch(cell: Cell, replicates: range, is_rerun: bool, siblings: dict[object, int]) -> RunRange:
+def _batch(cell: Cell, replicates: range, directory: str, siblings: dict[object, int]) -> RunRange:
     """`siblings` collects the numbers that have been given to sets of siblings."""
     work, users_code, number = _run_work(cell), cell.users_code, 0
-    if work * len(replicates) < _SMALL_CELL and not users_code and (regime := _but_instance(cell.regime)):
+    if (
+        work * len(replicates) < _SMALL_CELL
+        and not (users_code or cell.metrics)
+        and (regime := _but_instance(cell.regime))
+    ):
         key = regime, cell.adversary.digest, cell.algorithm.digest, cell.K, cell.D, cell.T, cell.seed
         number = siblings.setdefault(key, len(siblings) + 1)
     row_bytes = 8 * numbers_per_row(cell) + _TEXT_BYTES_PER_ROW
     return RunRange(
-        cell.id, cell.spec, cell.T, replicates, _group(cell), work, row_bytes, users_code, number, is_rerun
+        cell.id,
+        cell.spec,
+        cell.T,
+        replicates,
+        _group(cell),
+        work,
+        row_bytes,
+        users_code,
+        number,
+        directory,
+        cell.metric_specs,
     )
 
 

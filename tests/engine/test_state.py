@@ -16,6 +16,7 @@ from momab_dist.engine.block import Block
 from momab_dist.engine.plain_state import CannotSave
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.lanes.jit.widths import WIDE
+from tests.engine.test_noise import Exponential
 from tests.plugins.test_single_run import Grudge, MyExp3P, Oracle
 from tests.reference.harness import cell, run
 
@@ -30,6 +31,7 @@ GAUSSIAN = {"name": "adversarial", "noise": "gaussian"}
         ("mo_us", "drifting", "punisher"),
         (MyExp3P, "stochastic", Oracle),
         ("ucb", GAUSSIAN, Grudge),
+        ("pareto_sw_ucb", Exponential(phases=2), "punisher+flip"),
     ],
 )
 @pytest.mark.parametrize("pause", [3, 333])

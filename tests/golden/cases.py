@@ -28,6 +28,8 @@ POLICY_VARIANTS = {
     "ucb random objective": {"name": "ucb", "dimension": "random"},
     "ucb burn-in": {"name": "ucb", "dimension": "burn_in"},
     "ucb alpha": {"name": "ucb", "alpha": 0.5},
+    "ucb corruption": {"name": "ucb", "corruption": 5},
+    "barbar epochs": {"name": "barbar", "scale": 0.5},
     "mo_us gap term": {"name": "mo_us", "c": 0.01, "alpha": 0.1},
     "exp3p delta": {"name": "exp3p", "delta": 0.05},
     "tsallis_inf iw": {"name": "tsallis_inf", "estimator": "iw"},
@@ -43,6 +45,8 @@ REGIMES = {
     "stochastic convex": {"name": "stochastic", "front": "convex", "instance": 3},
     "stochastic noiseless": {"name": "stochastic", "noise": "none"},
     "stochastic wide noise": {"name": "stochastic", "noise": "gaussian", "sigmas": [1, 0.2]},
+    "stochastic heavy tails": {"name": "stochastic", "noise": "student_t"},
+    "stochastic correlated": GAUSSIAN | {"correlation": -0.6},
     "stochastic far means": {"name": "stochastic", "means": FAR_MEANS, "noise": "gaussian"},
     "stochastic normalized": GAUSSIAN | {"means": FAR_MEANS, "range": [-3, 6], "normalize": True},
     "stochastic file": {"name": "stochastic", "file": INPUTS / "means.csv", "minimize": "nausea"},
@@ -51,6 +55,7 @@ REGIMES = {
 }
 ADVERSARY_VARIANTS = {
     "ucb_attack bounded": {"name": "ucb_attack", "bounded": True, "budget": 30, "target": 1},
+    "punisher and flip": {"name": "punisher+flip", "budget": 30},
     "pareto_ucb_attack strict": {"name": "pareto_ucb_attack", "rule": "strict", "bounded": True},
 }
 

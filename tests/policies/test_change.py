@@ -65,9 +65,9 @@ def test_a_huge_reward_leaves_no_trace_once_it_has_left_the_window():
 )
 def test_forgetting_halves_the_regret_after_a_switch(name, usual):
     """The best arm stays as good as it was, so nothing tells a policy that a poor one has overtaken it."""
-    means = np.repeat([[[0.6], [0.05], [0.05]], [[0.6], [0.05], [0.95]]], 2, axis=2)
-    regime = {"name": "adversarial", "means": means, "breaks": [0.5]}
-    ours, theirs = (run(cell(policy, regime, T=20_000), 64) for policy in (name, usual))
+    means = np.repeat([[[0.6], [0.1]], [[0.6], [0.9]]], 2, axis=2)
+    regime = {"name": "adversarial", "means": means, "breaks": [0.7]}
+    ours, theirs = (run(cell(policy, regime, T=100_000), 64) for policy in (name, usual))
     assert ours["dynamic_pareto_regret"].mean() < theirs["dynamic_pareto_regret"].mean() / 2
 
 

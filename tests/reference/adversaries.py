@@ -96,3 +96,42 @@ class ParetoUCBAttack(Attack):
             return np.zeros(self.K)
         front[self.target] = False
         return self.needs(rewards) * front
+
+
+class Corruption(Nobody):
+    """`wish(reward, arm, t)` is what it would show. `ends` are those of the range under `bounded: true`."""
+
+    def __init__(self, wish, target=-1, budget=inf, ends=None):
+        self.wish, self.target, self.left, self.ends, self.t = wish, target, budget, ends, 0
+
+    def show(self, rewards, arm):
+        self.t += 1
+        true = rewards[arm]
+        shown = np.broadcast_to(self.wish(true, arm, self.t), true.shape)
+        if self.ends:
+            shown = shown.clip(np.minimum(self.ends[0], true), np.maximum(self.ends[1], true))
+        cost = np.abs(shown - true).max()
+        if cost > self.left:
+            shown, cost = true + (shown - true) * self.left / cost, self.left
+        self.left -= cost
+        return shown, cost, cost * (np.arange(len(rewards)) == arm)
+
+
+def flip(target, budget=inf, low=0.0, high=1.0):
+    return Corruption(lambda reward, arm, t: high if arm == target else low, target, budget)
+
+
+class Both(Nobody):
+    """An adversary that changes true rewards, and then an attack."""
+
+    def __init__(self, adversary, attack):
+        self.adversary, self.attack, self.alter, self.target = (
+            adversary,
+            attack,
+            adversary.alter,
+            attack.target,
+        )
+
+    def show(self, rewards, arm):
+        self.adversary.show(rewards, arm)
+        return self.attack.show(rewards, arm)

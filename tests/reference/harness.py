@@ -1,10 +1,14 @@
 """Holding the engine against the transcription."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
-from momab_dist.components.base import registry
+from momab_dist.components.adversary import BaseCorruption
+from momab_dist.components.combination import members_of
+from momab_dist.config.catalogue import Catalogue
+from momab_dist.config.locations import SourceLocation
 from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
@@ -14,6 +18,14 @@ from momab_dist.lanes.jit.widths import WIDE
 from tests.reference.adversaries import Nobody
 from tests.reference.run import metrics, play
 from tests.reference.statistics import assert_drawn_from, assert_same_distribution
+
+NEED_MEANS = (
+    "front_share",
+    "unfairness",
+    "kl_unfairness",
+    "dynamic_pareto_regret",
+    "curve_dynamic_pareto_regret",
+)
 
 
 def cell(policy, regime="stochastic", adversary="none", *, K=5, D=2, T=500, seed=0, checkpoints=6):
@@ -28,7 +40,8 @@ def _component(axis, given):
     if isinstance(given, str):
         given = {"name": given}
     if isinstance(given, dict):
-        return registry(axis)[given["name"]](**{key: given[key] for key in given if key != "name"})
+        cls = Catalogue(Path()).component_type(axis, given["name"], SourceLocation()).cls
+        return cls(**{key: given[key] for key in given if key != "name"})
     return given() if isinstance(given, type) else given
 
 
@@ -131,8 +144,10 @@ def assert_columns(setup, histories, target=-1):
         }
         if not setup.regime.iid or setup.adversary.edits:
             expected["stochastic_pareto_regret"] = expected["curve_stochastic_pareto_regret"] = np.nan
-        if setup.adversary.edits and not setup.adversary.is_builtin():
-            expected["front_share"] = expected["unfairness"] = np.nan
+        if setup.adversary.edits and not members_of(setup.adversary)[0].is_builtin():
+            expected |= dict.fromkeys(NEED_MEANS, np.nan)
+        if isinstance(members_of(setup.adversary)[-1], BaseCorruption):
+            expected["post_attack_regret_1"] = expected["post_attack_regret_2"] = np.nan
         # Rounding may have put another arm on the attacker's front.
         if history.tied.any() and setup.adversary.reports_counterfactuals:
             del expected["post_attack_regret_2"]
@@ -156,6 +171,7 @@ def alike(setup, policy, adversary=Nobody, runs=300, target=-1):
     if not setup.regime.iid or setup.adversary.edits:
         assert np.isnan(ours["stochastic_pareto_regret"]).all()
         del theirs["stochastic_pareto_regret"]
+    del theirs["kl_unfairness"]  # it may be infinite, and follows from the pulls
     assert_same_distribution(ours, theirs)
 
 

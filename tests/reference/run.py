@@ -31,6 +31,9 @@ def metrics(history, target, T=None):
     pulls, costs = np.bincount(arm, minlength=K), np.bincount(arm, attack, minlength=K)
     collected, totals = rewards[pulled].sum(axis=0), rewards.sum(axis=0)
     optimal = front(means.sum(axis=0))
+    first_in_order = max(map(tuple, means.sum(axis=0).round(9)))
+    with np.errstate(divide="ignore"):
+        kl_unfairness = np.log(T / (optimal.sum() * pulls[optimal])).mean()
     return {
         "pulls": pulls,
         "collected": collected,
@@ -39,6 +42,9 @@ def metrics(history, target, T=None):
         "expected_arm_totals": means.sum(axis=0),
         "pareto_regret": distance(collected, totals),
         "stochastic_pareto_regret": sum(pulls[i] * distance(means[0, i], means[0]) for i in range(K)),
+        "dynamic_pareto_regret": sum(distance(means[t, arm[t]], means[t]) for t in range(T)),
+        "lexicographic_regret": first_in_order - means[pulled].sum(axis=0),
+        "kl_unfairness": kl_unfairness,
         "dimension_regret": totals.max(axis=0) - collected,
         "min_dimension_regret": (totals.max(axis=0) - collected).min(),
         "scalarized_regret": means.sum(axis=0).mean(axis=1).max() - means[pulled].sum(axis=0).mean(),

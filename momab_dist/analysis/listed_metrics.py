@@ -1,0 +1,52 @@
+"""The values of the metrics that sweep files list, or that `simulate` was given, beside a dataset's runs."""
+
+from collections.abc import Container, Iterator, Sequence
+
+import pandas as pd
+import pyarrow as pa
+
+from momab_dist.errors import InputError
+from momab_dist.metrics import METRICS
+from momab_dist.store import metric_values
+from momab_dist.store.folder import Folder
+from momab_dist.store.metric_values import Described
+from momab_dist.store.plans import Plan, newest_metrics
+from momab_dist.store.schema import METRIC_VALUES, RUNS
+
+
+class SimulatedRows:
+    """Rows from `simulate`: those that a sweep would store, and the values of further metrics by name."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.runs = pa.Table.from_pandas(frame, RUNS, preserve_index=False)
+        self.described: dict[str, Described] = {}
+        self.values: dict[str, pa.Table] = {}
+        for name in frame.columns:
+            if f"curve_{name}" in frame and name not in METRICS:
+                unknown = Described(digest="", meaning="", better=None, spec="")
+                self.described[name] = frame.attrs.get("metrics", {}).get(name, unknown)
+                columns = {"cell": "cell", "replicate": "replicate", name: "value", f"curve_{name}": "curve"}
+                own = frame[list(columns)].rename(columns=columns).dropna(subset="curve").assign(metric=name)
+                self.values[name] = pa.Table.from_pandas(own, METRIC_VALUES, preserve_index=False)
+
+
+class MetricValues:
+    """A name stands for the version that the newest plan lists. Values of other versions are not read."""
+
+    def __init__(self, sources: Sequence[Folder | SimulatedRows], plans: list[Plan]) -> None:
+        self._sources, self.described = sources, newest_metrics(plans)
+        for rows in (source for source in sources if isinstance(source, SimulatedRows)):
+            for name, described in rows.described.items():
+                if self.described.setdefault(name, described)["digest"] != described["digest"]:
+                    raise InputError(f"these results have two versions of the metric {name}. Load them apart")
+
+    def tables(self, name: str, cells: Container[str] | None, columns: list[str]) -> Iterator[pa.Table]:
+        """`cell`, `replicate` and these columns of `METRIC_VALUES`, for these cells at least."""
+        columns = ["cell", "replicate", *columns]
+        for source in self._sources:
+            if isinstance(source, Folder):
+                for digest, file in metric_values.files_of(source, cells):
+                    if digest == self.described[name]["digest"]:
+                        yield file.table(columns)
+            elif len(source.values.get(name, ())):
+                yield source.values[name].select(columns)

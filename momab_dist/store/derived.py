@@ -1,0 +1,114 @@
+"""Columns that are computed from the stored ones when they are read.
+
+Those are the metrics and curves that no row stores, and metrics that are newer than the rows.
+"""
+
+from collections.abc import Container, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from momab_dist.metrics import METRICS, Quantities
+from momab_dist.metrics.base import FLAGS
+from momab_dist.store.columns import as_array, as_column
+from momab_dist.store.packed import unpacked
+from momab_dist.store.schema import FIELDS, PACKED, RUNS
+
+_NUMBERS_AT_ONCE = 2**22
+_SIZES = ("K", "D", "checkpoints")
+
+
+def inputs_of(name: str) -> set[str] | None:
+    """The stored columns from which a column can be computed, or None if only the engine can compute it."""
+    metric = METRICS.get(name.removeprefix("curve_"))
+    if metric is None or metric.rounds_to_zero:  # the engine alone knows a run's rounding error
+        return None
+    inputs = {FLAGS.get(total, total) for total in metric.inputs}
+    if name != metric.name:
+        if name in RUNS.names:
+            return None
+        inputs |= {PACKED.get(total, f"curve_{total}") for total in metric.inputs - {"T", *FLAGS}} | {"T"}
+    return inputs | set(_SIZES)
+
+
+def can_derive(name: str, stored: Container[str]) -> bool:
+    inputs = inputs_of(name)
+    return inputs is not None and all(column in stored for column in inputs)
+
+
+def columns_to_read(names: Sequence[str], stored: Container[str]) -> list[str]:
+    """Those of the `stored` columns that `with_derived` needs to give these."""
+    derived = [name for name in names if name not in stored and can_derive(name, stored)]
+    inputs = sorted({column for name in derived for column in inputs_of(name) or ()})
+    return list(dict.fromkeys([*(name for name in names if name in stored), *inputs])) or ["K"]
+
+
+def with_derived(table: pa.Table, names: Sequence[str]) -> pa.Table:
+    """Just these columns. One that `table` lacks is computed from its others, or else is null."""
+    stored = set(table.column_names)
+    for name in (name for name in names if name not in stored):
+        field = FIELDS[name]
+        values = _derived(field, table) if can_derive(name, stored) else pa.nulls(len(table), field.type)
+        table = table.append_column(field, values)
+    return table.select(names)
+
+
+def _derived(field: pa.Field, table: pa.Table) -> pa.Array:
+    table = table.select(sorted(inputs_of(field.name) or ()))
+    groups, metric = list(_alike(table)), field.name.removeprefix("curve_")
+    compute = _final if metric == field.name else _curve
+    parts = [compute(metric, table.take(rows)) for rows in groups]
+    if METRICS[metric].dtype is int:
+        parts = [np.nan_to_num(part, nan=-1) for part in parts]
+    return as_column(parts, field).take(np.argsort(np.concatenate(groups)))
+
+
+def _alike(table: pa.Table) -> Iterator[NDArray[np.int64]]:
+    """The rows in groups that have the same sizes and flags, and that fit in memory at every checkpoint."""
+    names = table.column_names
+    keys = [table["K"], table["D"], pc.list_value_length(table["checkpoints"])]
+    keys += [table[name].is_null() for name in FLAGS.values() if name in names]
+    keys += [pc.binary_length(table[name]).fill_null(-1) for name in PACKED.values() if name in names]
+    kinds, kind = np.unique(np.column_stack(keys).astype(int), axis=0, return_inverse=True)
+    for number, (K, D, checkpoints, *_) in enumerate(kinds):
+        rows, step = np.flatnonzero(kind == number), max(1, _NUMBERS_AT_ONCE // (K * D * checkpoints))
+        yield from np.split(rows, range(step, len(rows), step))
+
+
+def _flags(table: pa.Table) -> dict[str, Any]:
+    return {flag: table[name][0].is_valid for flag, name in FLAGS.items() if name in table.column_names}
+
+
+def _final(name: str, table: pa.Table) -> NDArray[Any]:
+    totals = {total: as_array(table[total]) for total in METRICS[name].inputs - FLAGS.keys()}
+    return np.asarray(Quantities(totals | _flags(table))[name])
+
+
+def _curve(name: str, table: pa.Table) -> NDArray[Any]:
+    """The formula gets a checkpoint's runs side by side, since it saves work where neighbours are equal."""
+    rounds, inputs = as_array(table["checkpoints"]), METRICS[name].inputs
+    runs, count = rounds.shape
+    totals = {"T": rounds}
+    if "expected_collected" in inputs:
+        totals["expected_collected"] = as_array(table["curve_expected_collected"])
+    if "pulls" in inputs:
+        totals["pulls"] = unpacked(table[PACKED["pulls"]], as_array(table["pulls"]), count, "u")
+    if "expected_arm_totals" in inputs:
+        final, packed = as_array(table["expected_arm_totals"]), table[PACKED["expected_arm_totals"]]
+        totals["expected_arm_totals"] = unpacked(packed, final, count, "f")
+        if packed[0].as_py() == b"":  # the means never change
+            totals["expected_arm_totals"] = final[:, None] * (rounds / rounds[:, -1:])[..., None, None]
+            totals["average_means"] = (final / rounds[:, -1, None, None])[:, None].repeat(count, axis=1)
+    is_known = not any(np.isnan(values[0, 0]).any() for values in totals.values())
+    known = slice(0 if is_known else count - 1, count)
+    flat = {
+        key: values[:, known].swapaxes(0, 1).reshape(-1, *values.shape[2:]) for key, values in totals.items()
+    }
+    values = Quantities(flat | _flags(table))[name]
+    curve = np.full((runs, count, *values.shape[1:]), np.nan)
+    if is_known:
+        curve[...] = values.reshape(count, runs, *values.shape[1:]).swapaxes(0, 1)
+    return curve
