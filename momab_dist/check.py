@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from momab_dist import pareto
-from momab_dist.components.index import Arm
+from momab_dist.components.index import Arm, IndexPolicy, ParetoIndexPolicy
 from momab_dist.config.sweep import read_sweep
 from momab_dist.engine.bindings import as_constants
 from momab_dist.engine.block import Block
@@ -111,7 +111,8 @@ def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, 
     yield "is deterministic", lambda: _is_deterministic(subject.setup(3, D, 300))
     for_comparing = [subject.setup(3, D, 300), subject.setup(3, D, 300, regime=_GAUSSIAN)]
     policy = for_comparing[0].policy
-    if "index" in policy.round_methods and _formula_runs_in_python(for_comparing[0]):
+    is_formula = getattr(type(policy), "choose", None) in (IndexPolicy.choose, ParetoIndexPolicy.choose)
+    if is_formula and _formula_runs_in_python(for_comparing[0]):
         yield _AS_IN_PYTHON, lambda: list(map(_follows_its_formula, for_comparing))
     elif policy.single_run and policy.compile:
         yield _AS_IN_PYTHON, lambda: list(map(_plays_as_in_python, for_comparing))

@@ -10,6 +10,9 @@ from collections.abc import Iterable
 PER_RUN = "per_run"
 """The value of a regime's parameter `instance` under which replicate r meets instance r."""
 
+JOIN = "+"
+"""Stands between the names of an adversary and an attack that are combined, as in `punisher+flip`."""
+
 _VERSION = re.compile(r"@[0-9a-f]{8}$")
 
 

@@ -155,8 +155,8 @@ def _jun() -> list[Figure]:
 def _xu() -> list[Figure]:
     source = Source(
         "Xu 2026, Balanced Sampling in Stochastic Multi-objective Bandits, Table 1",
-        "`kl_unfairness` at T = 5,000, on `drugan6` and on six arms at (.6, .1), (.4, .2), (.3, .5), (.1, .8), "
-        "(.2, .2) and (.1, .1). Means of 240 runs.",
+        "`kl_unfairness` at T = 5,000, on `drugan6` and on six arms at (.6, .1), (.4, .2), (.3, .5), "
+        "(.1, .8), (.2, .2) and (.1, .1). Means of 240 runs.",
         runs=240,
     )
     spread = [(0.6, 0.1), (0.4, 0.2), (0.3, 0.5), (0.1, 0.8), (0.2, 0.2), (0.1, 0.1)]

@@ -21,6 +21,10 @@ from momab_dist.text import counted
 _log = logging.getLogger(__name__)
 
 
+class CurveNotKept(InputError):
+    """Some cells have a metric's final value, and not its curve."""
+
+
 def mean_curves(selection: Selection, metric: str, over: str | None, confidence: float) -> pd.DataFrame:
     """The rows of `Results.curves`."""
     require_share("confidence", confidence)
@@ -71,10 +75,10 @@ def _not_kept(selection: Selection, metric: str) -> InputError | None:
     """Why these cells have no curve of a metric, if any of them has its final value."""
     if not (count := len(selection.sample(metric, finite=False).groups)):
         return None
-    return InputError(
-        f"{counted(count, 'cell')} kept no curve of {metric}. It needs checkpoints × K of at most "
-        f"{MAX_KEPT_PULLS:,}, and if means change, checkpoints × K × D of at most {MAX_KEPT_MEANS:,}. "
-        "Runs of an earlier release must be computed again"
+    return CurveNotKept(
+        f"the curve of {metric} is not defined in {counted(count, 'cell')}. It needs checkpoints × K "
+        f"of at most {MAX_KEPT_PULLS:,}, and if means change, checkpoints × K × D of at most "
+        f"{MAX_KEPT_MEANS:,}. Runs of an earlier release must be computed again"
     )
 
 

@@ -13,12 +13,10 @@ from momab_dist.errors import InputError
 from momab_dist.intervals import Interval
 from momab_dist.metrics import METRICS, Definition, split_entry
 from momab_dist.pareto import Floats
-from momab_dist.store.schema import FIELDS, PACKED
+from momab_dist.store.schema import FIELDS
 
 _MEASURES = {name: metric for name, metric in METRICS.items() if metric.is_measure}
-_ARGUMENTS = [
-    name for name in FIELDS if "string" not in str(FIELDS[name].type) and name not in PACKED.values()
-]
+_ARGUMENTS = [name for name in FIELDS if "string" not in str(FIELDS[name].type)]
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,7 @@ from momab_dist.components.adversary import BaseAdversary, BaseAttack
 from momab_dist.components.base import name_of
 from momab_dist.components.conventions import without_files
 from momab_dist.errors import InputError
-
-JOIN = "+"
-"""Stands between the two names, as in `punisher+flip`."""
+from momab_dist.labels import JOIN
 
 
 class Combination(BaseAdversary):

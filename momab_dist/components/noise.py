@@ -12,7 +12,7 @@ from momab_dist.components.arrays import as_floats, first_place, subscripts, wro
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 
-Noise = Literal["bernoulli", "gaussian", "student_t", "none"]
+Noise = Literal["bernoulli", "gaussian", "none", "student_t"]
 WITH_SIGMA = ("gaussian", "student_t")
 DEFAULT_SIGMA, DEFAULT_DF, MOST_DF = 0.1, 3.0, 1e6
 
@@ -29,8 +29,10 @@ def sigmas_of_arms(sigma: ArrayLike, K: int, D: int, what: str = "sigma") -> Flo
     if D == 1 and sigmas.shape == (K,):
         sigmas = sigmas[:, None]
     if sigmas.shape not in ((), (D,), (K, 1), (K, D)):
-        expected = f"D = {D} numbers, one per objective, or [K][D] with a row for each of the {K} arms"
-        raise wrong_shape(what, sigmas, expected if what == "sigmas" else f"one number, {expected}")
+        raise InputError(
+            f"{what} must be D = {D} numbers, one for each of the {D} objectives, or [K][D] with a row "
+            f"for each of the {K} arms, but has the shape {subscripts(sigmas.shape)}"
+        )
     if sigmas.min() < 0:
         raise InputError(f"{what} is a standard deviation, and cannot be negative")
     return np.broadcast_to(sigmas, (K, D))

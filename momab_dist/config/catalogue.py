@@ -13,7 +13,6 @@ from typing import Any, get_args
 
 from momab_dist.components.adversary import BaseAttack
 from momab_dist.components.base import Axis, Component, registry
-from momab_dist.components.combination import JOIN
 from momab_dist.components.conventions import check_conventions
 from momab_dist.components.version import code_version
 from momab_dist.config.component_type import ComponentType
@@ -21,6 +20,7 @@ from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.values import RawValue
 from momab_dist.digests import blob_key
 from momab_dist.errors import InputError
+from momab_dist.labels import JOIN
 from momab_dist.paths import user_path
 from momab_dist.plugins.loader import Plugin, load_file, plugin_of
 from momab_dist.user_code import origin, package_name

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from momab_dist.components.combination import JOIN
 from momab_dist.digests import digest
+from momab_dist.labels import JOIN
 
 Revisions = Mapping[str, int]
 """The revisions in one installation, under keys such as "engine" and "algorithm.ucb". Those still at 1 are

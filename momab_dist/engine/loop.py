@@ -42,8 +42,7 @@ HOOKS = {
     "start_round": (LANES,),
     "pull_all_objectives": (LANES,),
     "update_totals": (),
-    "add_dynamic_regret": (),
-    # Whatever looks on at the end of each round.
+    # Whatever looks on or keeps a score at the end of each round.
     "observers": (),
 }
 """What the loop can call, with the types of the arguments. A hook that is not connected does nothing."""
@@ -95,7 +94,7 @@ class BlockState(Part):
         if setup.adversary_active:
             self.connect("start_round", _STEPS)
         if self.dynamic_regret["adds_each_round"]:
-            self.connect("add_dynamic_regret", _STEPS)
+            self.observe(hook(_STEPS, "add_dynamic_regret", self))
 
     def connect(
         self,
@@ -165,7 +164,6 @@ class Steps:
             if not is_opening:
                 now.learn_one(arm, view.reward_one)
                 now.learn(arm, view.reward)
-            now.add_dynamic_regret()
             now.observers()
             if t == run.next_update:
                 now.update_totals()

@@ -119,9 +119,10 @@ class Record(Frame):
         quantities = self._quantities(waiting, self._waiting_shapes, rounds)
         for name, curve in self._curves.items():
             curve[turn, :, checkpoint] = quantities[name].reshape(stop - first, -1, *curve.shape[3:])
-        for name, kept in self._kept.items():
+        for name, kept in ((name, kept) for name, kept in self._kept.items() if kept.shape[2] > 1):
             values = quantities[name].reshape(stop - first, -1, *kept.shape[3:])
-            kept[turn, :, checkpoint] = values[:, : kept.shape[1]]
+            place = checkpoint - (len(checkpoints) - kept.shape[2])
+            kept[turn[place >= 0], :, place[place >= 0]] = values[place >= 0, : kept.shape[1]]
         self.values["waiting_count"][()] = 0
 
     def columns(self, runs: slice, dimension: Floats) -> Columns:
@@ -137,12 +138,14 @@ class Record(Frame):
         growing = tolerance[:, None] * (setup.checkpoints / setup.T)
         for metric in self._curve_metrics:
             columns[f"curve_{metric.name}"] = _finished(metric, curves[metric.name], growing)
-        if not setup.means_change:
-            columns["packed_expected_arm_totals"] = np.empty((len(tolerance), 0))
         for name, kept in self._kept.items():
             earlier = kept.reshape(-1, *kept.shape[2:])[:, :-1]
-            shared = np.broadcast_to(earlier[0], (len(tolerance), *earlier.shape[1:]))
-            columns[f"packed_{name}"] = earlier[runs] if kept.shape[1] > 1 else shared
+            is_shared = kept.shape[1] == 1
+            columns[f"packed_{name}"] = (
+                np.broadcast_to(earlier[0], (len(tolerance), *earlier.shape[1:]))
+                if is_shared
+                else earlier[runs]
+            )
         return columns
 
     def state(self) -> dict[str, NDArray[Any]]:
@@ -184,12 +187,16 @@ def _tolerance(setup: ResolvedSetup, quantities: Quantities) -> Floats:
 def _arrays_for_kept_totals(setup: ResolvedSetup, turns: int, width: int) -> Columns:
     """Arrays [turn, lane, checkpoint, ...] for the totals that `store/packed.py` stores.
 
-    Where all runs have the same, there is one lane.
+    Where all runs have the same, there is one lane. Expected totals begin at the last checkpoint up to which
+    the means are constant.
     """
     count, K, D, kept = len(setup.checkpoints), setup.K, setup.D, {}
     if count * K <= MAX_KEPT_PULLS:
         kept["pulls"] = np.zeros((turns, width, count, K), np.min_scalar_type(setup.T))
-    if setup.means_change and count * K * D <= MAX_KEPT_MEANS:
+    count -= (
+        0 if setup.edits else max(0, int(setup.checkpoints.searchsorted(setup.instance.ends[0], "right")) - 1)
+    )
+    if (count - 1) * K * D <= MAX_KEPT_MEANS:
         lanes = width if setup.per_run or setup.edits else 1
         kept["expected_arm_totals"] = np.zeros((turns, lanes, count, K, D))
     return kept

@@ -115,7 +115,6 @@ class ResolvedSetup:
         self.is_noiseless = instance.law == "none" and not self.edits
         self.knows_means = all(one.reports_means or not one.edits for one in members)
         self.is_iid = setup.regime.iid and not self.edits
-        self.means_change = len(instance.ends) > 1 or self.edits
         self.has_long_phases = len(instance.ends) * K <= T
         is_whole = instance.is_binary and not self.edits
         sigmas = instance.sigmas if instance.arm_sigmas is None else instance.arm_sigmas

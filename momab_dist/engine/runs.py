@@ -123,7 +123,7 @@ def blocks(setup: ResolvedSetup, replicates: Sequence[int], instances: Sequence[
     in_wide = len(replicates) - (spare if width_for(setup, spare) == NARROW else 0)
     own_means = setup.instance.means.size if setup.per_run else 0
     curves = len(setup.checkpoints) * (6 + setup.D + setup.K // 4)
-    if setup.means_change and (setup.per_run or setup.edits):
+    if setup.edits or (setup.per_run and len(setup.instance.ends) > 1):
         curves += min(MAX_KEPT_MEANS, len(setup.checkpoints) * setup.K * setup.D)
     numbers = own_means + 4 * setup.K * setup.D + curves
     for start, stop, width in (0, in_wide, WIDE), (in_wide, len(replicates), NARROW):

@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import Field
 
-from momab_dist.components.index import Arm
 from momab_dist.components.policy import BasePolicy
 from momab_dist.lanes import Lanes
 
@@ -24,7 +23,7 @@ class AllowsForCorruption(BasePolicy):
         """A test of `_allows` against None is decided when a kernel is compiled, so C = 0 costs nothing."""
         return super().traits() | {"_allows": True if self.corruption else None}
 
-    def with_allowance(self, index: Lanes, arm: Arm) -> Lanes:
+    def with_allowance(self, index: Lanes, pulls: Lanes, width: Lanes) -> Lanes:
         if self._allows is not None:
-            return index + self.corruption / (arm.width * arm.pulls)
+            return index + self.corruption / (width * pulls)
         return index

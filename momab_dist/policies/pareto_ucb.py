@@ -29,8 +29,10 @@ class ParetoUCB(RadiusPolicy, AllowsForCorruption, ParetoIndexPolicy, name="pare
     def index(self, run: Run, arm: Arm) -> Lanes:
         bonus = radius(self.alpha, self.offset, run.t, arm.pulls)
         if self._unequal is not None:
-            return self.with_allowance(arm.mean + bonus * radius_share(arm.sigma, self._largest_sigma), arm)
-        return self.with_allowance(arm.mean + bonus, arm)
+            index = arm.mean + bonus * radius_share(arm.sigma, self._largest_sigma)
+        else:
+            index = arm.mean + bonus
+        return self.with_allowance(index, arm.pulls, arm.width)
 
 
 @kernel

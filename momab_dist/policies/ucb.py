@@ -17,5 +17,7 @@ class UCB(RadiusPolicy, AllowsForCorruption, IndexPolicy, name="ucb", revision=2
     def index(self, run: Run, arm: Arm) -> Lanes:
         radius = np.sqrt(self.alpha * np.log(run.t) / arm.pulls)
         if self._unequal is not None:
-            return self.with_allowance(arm.mean + radius * radius_share(arm.sigma, self._largest_sigma), arm)
-        return self.with_allowance(arm.mean + radius, arm)
+            index = arm.mean + radius * radius_share(arm.sigma, self._largest_sigma)
+        else:
+            index = arm.mean + radius
+        return self.with_allowance(index, arm.pulls, arm.width)

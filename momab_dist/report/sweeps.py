@@ -1,5 +1,6 @@
 """A sweep's part of the page."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from momab_dist.analysis.curves import CurveNotKept
 from momab_dist.analysis.parameters import has_instances, without
 from momab_dist.display.excerpt import MOST_POLICIES, excerpt
 from momab_dist.display.summary import EACH_INSTANCE, summary_table
@@ -20,6 +22,8 @@ from momab_dist.results.sweeps import Results
 from momab_dist.store.failures import Failure
 from momab_dist.store.schema import AXES, LABELS
 from momab_dist.text import counted, listing
+
+_log = logging.getLogger(__name__)
 
 _MOST_FAILURES = 50
 _BOTH_REGRETS = (
@@ -139,7 +143,11 @@ class _Figures:
         part, scope = excerpt(cells, most, over, along)
         if part.empty:
             return []
-        figure = getattr(self.results.filter(cell=part["cell"].tolist()).plot, plot)(**arguments)
+        try:
+            figure = getattr(self.results.filter(cell=part["cell"].tolist()).plot, plot)(**arguments)
+        except CurveNotKept as error:
+            _log.warning("note: left out: %s", error)
+            return []
         written = ", ".join(f"{name}={value!r}" for name, value in arguments.items() if value is not None)
         call = f"results{'.filter(…)' if scope else ''}.plot.{plot}({written})"
         return [Picture.of(figure, heading, call, scope)]

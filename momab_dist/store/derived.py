@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from momab_dist.metrics import METRICS, Quantities
 from momab_dist.metrics.base import FLAGS
 from momab_dist.store.columns import as_array, as_column
-from momab_dist.store.packed import unpacked
+from momab_dist.store.packed import unpacked_pulls, unpacked_totals
 from momab_dist.store.schema import FIELDS, PACKED, RUNS
 
 _NUMBERS_AT_ONCE = 2**22
@@ -91,24 +91,16 @@ def _curve(name: str, table: pa.Table) -> NDArray[Any]:
     """The formula gets a checkpoint's runs side by side, since it saves work where neighbours are equal."""
     rounds, inputs = as_array(table["checkpoints"]), METRICS[name].inputs
     runs, count = rounds.shape
+    if any(table[column].null_count for total, column in PACKED.items() if total in inputs):
+        return np.full((runs, count, *(table[axis][0].as_py() for axis in METRICS[name].shape)), np.nan)
     totals = {"T": rounds}
     if "expected_collected" in inputs:
         totals["expected_collected"] = as_array(table["curve_expected_collected"])
     if "pulls" in inputs:
-        totals["pulls"] = unpacked(table[PACKED["pulls"]], as_array(table["pulls"]), count, "u")
+        totals["pulls"] = unpacked_pulls(table[PACKED["pulls"]], as_array(table["pulls"]), count)
     if "expected_arm_totals" in inputs:
-        final, packed = as_array(table["expected_arm_totals"]), table[PACKED["expected_arm_totals"]]
-        totals["expected_arm_totals"] = unpacked(packed, final, count, "f")
-        if packed[0].as_py() == b"":  # the means never change
-            totals["expected_arm_totals"] = final[:, None] * (rounds / rounds[:, -1:])[..., None, None]
-            totals["average_means"] = (final / rounds[:, -1, None, None])[:, None].repeat(count, axis=1)
-    is_known = not any(np.isnan(values[0, 0]).any() for values in totals.values())
-    known = slice(0 if is_known else count - 1, count)
-    flat = {
-        key: values[:, known].swapaxes(0, 1).reshape(-1, *values.shape[2:]) for key, values in totals.items()
-    }
+        packed, final = table[PACKED["expected_arm_totals"]], as_array(table["expected_arm_totals"])
+        totals["expected_arm_totals"], totals["average_means"] = unpacked_totals(packed, final, rounds)
+    flat = {key: values.swapaxes(0, 1).reshape(-1, *values.shape[2:]) for key, values in totals.items()}
     values = Quantities(flat | _flags(table))[name]
-    curve = np.full((runs, count, *values.shape[1:]), np.nan)
-    if is_known:
-        curve[...] = values.reshape(count, runs, *values.shape[1:]).swapaxes(0, 1)
-    return curve
+    return np.asarray(values.reshape(count, runs, *values.shape[1:]).swapaxes(0, 1))

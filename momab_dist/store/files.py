@@ -63,8 +63,7 @@ def encode(table: pa.Table, note: Any = None, added: Mapping[str, Any] | None = 
     if added:
         footer[_ADDED] = json.dumps(added)
     scalars = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
-    repeated = [field.name for field in table.schema if field.type == pa.string()]
-    repeated.append(PACKED["expected_arm_totals"])
+    repeated = [f.name for f in table.schema if f.type == pa.string() and f.name != PACKED["pulls"]]
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
@@ -73,6 +72,7 @@ def encode(table: pa.Table, note: Any = None, added: Mapping[str, Any] | None = 
         use_dictionary=repeated,
         write_statistics=[name for name in scalars if name not in ("parameters", "spec", *PACKED.values())],
         store_schema=False,
+        write_batch_size=2**16,
     ) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata(footer)

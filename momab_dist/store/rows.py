@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from momab_dist.config.encoding import encode
 from momab_dist.store.columns import as_column
-from momab_dist.store.packed import as_bytes, as_packed_column
+from momab_dist.store.packed import as_text_column, packed
 from momab_dist.store.schema import PACKED, RUNS
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def to_table(results: Sequence[tuple["Cell", "Runs"]]) -> pa.Table:
         if field.name in described[0]:
             return pa.array([values[field.name] for values in described], field.type).take(owners)
         if field.name in PACKED.values():
-            return as_packed_column([runs.columns.get(field.name) for _, runs in results], counts)
+            parts = zip((runs.columns.get(field.name) for _, runs in results), counts, strict=True)
+            return as_text_column([text for part in parts for text in packed(*part)]).cast(field.type)
         return as_column([runs.columns[field.name] for _, runs in results], field)
 
     return pa.Table.from_arrays(list(map(column, RUNS)), schema=RUNS)
@@ -54,7 +55,9 @@ def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
     names = RUNS.names + [prefix + metric.bare_label for metric in cell.metrics for prefix in ("", "curve_")]
     for position, name in enumerate(names):
         if name in PACKED.values():
-            block = np.fromiter(as_bytes(runs.columns.get(name), count), object, count)[None]
+            block = pd.arrays.ArrowStringArray(
+                as_text_column(packed(runs.columns.get(name), count)), dtype=text
+            )
         elif (values := runs.columns.get(name)) is not None:
             has_nulls = values.dtype.kind == "i" and values.min() < 0
             block = _array_for_each_row(np.where(values < 0, np.nan, values) if has_nulls else values)[None]

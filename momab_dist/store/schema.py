@@ -49,7 +49,7 @@ RUNS = pa.schema(
             for metric in _STORED
             if metric.curve_is_stored
         ),
-        *((name, pa.binary()) for name in PACKED.values()),
+        *((name, _TEXT) for name in PACKED.values()),
         ("arm_names", _list(_TEXT)),
         ("objective_names", _list(_TEXT)),
         ("parameters", _TEXT),

@@ -116,7 +116,10 @@ def test_a_built_in_names_the_others_whose_code_it_imports(axis):
         imported = {
             getattr(value, "__module__", None) for value in vars(sys.modules[cls.__module__]).values()
         }
-        assert {homes[module] for module in imported & homes.keys()} <= {*cls.__mro__, *cls.builds_on}
+        assert {homes[module] for module in imported & homes.keys() - {cls.__module__}} <= {
+            *cls.__mro__,
+            *cls.builds_on,
+        }
 
 
 def test_so_is_a_cell_of_a_revised_engine(monkeypatch):

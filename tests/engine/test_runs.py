@@ -9,7 +9,6 @@ from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import checkpoint_rounds
-from momab_dist.engine.trace import _split_sums
 from momab_dist.lanes.jit.widths import NARROW
 from tests.engine.test_distributions import REGIMES
 from tests.reference.harness import cell, replayed, run, stochastic, traced
@@ -123,9 +122,15 @@ def test_a_small_regret_beside_large_gaussian_rewards_is_not_rounded_away():
     np.testing.assert_array_equal(found["pareto_regret"], regret[:, 0])
 
 
-def test_a_trace_deals_out_sums_of_billions():
-    plan = ResolvedSetup(cell("ucb", stochastic([[0.5, 0.75], [0.5, 0.5]])))
-    true, pulls, sums = np.zeros((10_000, 2)), np.array([8e9, 0]), np.array([[4e9, 6e9], [0, 0]])
-    _split_sums(plan, 0, np.zeros(len(true), int), true, pulls, sums, np.random.default_rng(0))
-    assert_mean(true[:, 1], 0.75)
-    assert sums[0, 1] + true[:, 1].sum() == 6e9
+def test_a_sum_of_billions_is_split_over_its_rounds():
+    block = Block(
+        ResolvedSetup(cell("ucb", stochastic([[1, 0.75], [0, 0.5]]), T=10**10, checkpoints=1)),
+        range(16),
+        reads_rewards=True,
+    )
+    unread = block._unread
+    unread["pulls_left"][...], unread["sums_left"][...], unread["known_until"][()] = 8e9, 6e9, 10**10
+    block.play(10_000)
+    pulls, dealt = 16e9 - unread["pulls_left"].sum(axis=0), 12e9 - unread["sums_left"][:, 1].sum(axis=0)
+    assert (pulls == 10_000).all()
+    assert_mean(dealt[:16] / 10_000, 0.75)

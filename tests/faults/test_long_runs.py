@@ -123,7 +123,7 @@ def test_runs_that_cannot_use_their_snapshots_say_why(tmp_path, capsys, monkeypa
     finish(tmp_path, "out")
     assert "start again, since their snapshots hold other runs too" in capsys.readouterr().err
     write(tmp_path, **grid, replicates=3)
-    monkeypatch.setattr("momab_dist.sweep.driver.this_installation", lambda: "a later release")
+    monkeypatch.setattr("momab_dist.sweep.job.this_installation", lambda: "a later release")
     assert finish(tmp_path, "out").equals(finish(tmp_path, "calm"))
     assert "and this is a later release" in capsys.readouterr().err
     assert not saved(tmp_path)

@@ -5,6 +5,7 @@ inputs, and the tables that the release made of them. The sweep ran twice, and i
 between. Nothing in these folders may ever change.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -54,7 +55,7 @@ def test_a_newer_metric_is_derived_from_the_stored_columns(stored):
 
 def test_a_newer_curve_is_null_with_a_note(stored):
     results = load(stored / "sweep", algorithm="pareto_ucb", regime="constrained")
-    assert "curve_scalarized_regret: null in 2 cells" in results.notes[-1]
+    assert re.search("curve_scalarized_regret.*: null in 2 cells", results.notes[-1])
     with pytest.raises(InputError, match="not defined"):
         results.curves("scalarized_regret")
 
@@ -69,3 +70,14 @@ def test_a_search_has_its_trials_and_the_cross_table_that_its_release_gave(store
 def test_its_report_is_written(stored, name):
     subprocess.run([Path(sys.executable).with_name("momab"), "report", stored / name], check=True)
     assert "bold" in (stored / name / "report.html").read_text()
+
+
+def test_the_newer_measures_are_derived_from_its_rows(stored):
+    results = load(stored / "sweep", algorithm="pareto_ucb", regime="constrained")
+    runs = results.read(
+        "scalarized_regret", "lexicographic_regret[0]", "gini_regret", "pull_share[0]", "pulls[0]", "T"
+    )
+    # One arm is best in every objective, by the same gap.
+    np.testing.assert_allclose(runs["lexicographic_regret[0]"], runs["scalarized_regret"])
+    np.testing.assert_allclose(runs["gini_regret"], 1.5 * runs["scalarized_regret"])
+    np.testing.assert_allclose(runs["pull_share[0]"] * runs["T"], runs["pulls[0]"])

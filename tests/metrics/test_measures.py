@@ -170,7 +170,7 @@ def test_an_infinite_unfairness_has_an_infinite_mean_and_no_comparison():
 
 
 def test_a_curve_that_was_too_large_to_keep_says_so():
-    results = load(simulate("uniform", "adversarial", K=300, D=10, T=100, replicates=2))
+    results = load(simulate("uniform", "drifting", K=300, D=10, T=100, replicates=2))
     assert len(results.summary("gini_regret")) == 1
     assert len(results.curves("pull_share[0]")) == 20
     with pytest.raises(InputError, match="checkpoints × K × D of at most 50,000"):

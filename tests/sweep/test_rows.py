@@ -5,6 +5,7 @@ import numpy as np
 from momab_dist.config.sweep import read_sweep
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.store.rows import to_table
+from momab_dist.store.schema import PACKED
 
 
 def test_cells_of_different_shapes_keep_their_own_numbers():
@@ -22,6 +23,6 @@ def test_cells_of_different_shapes_keep_their_own_numbers():
             assert (row["dimension"] is None) == (row["algorithm"] == "uniform")
             assert (row["stochastic_pareto_regret"] is None) == (row["regime"] == "adversarial")
             assert json.loads(row["parameters"])["algorithm"]["name"] == row["algorithm"]
-            for name in runs.columns.keys() - {"dimension"}:
+            for name in runs.columns.keys() - {"dimension", *PACKED.values()}:
                 np.testing.assert_array_equal(np.array(row[name], float), runs.columns[name][run], name)
     assert next(rows, None) is None

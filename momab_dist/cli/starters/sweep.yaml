@@ -25,4 +25,5 @@ seed: 0           # a list is a further axis
 
 # exclude: [{K: 10, algorithm: mo_us}]    # leave some combinations out
 # include: [{T: 1e5, algorithm: mo_us}]   # add grids, which override the keys above
-# plugins: [my_policy.py]                 # your own algorithms, regimes and adversaries
+# plugins: [my_policy.py]                 # your own algorithms, regimes, adversaries and metrics
+# metrics: [switches]                     # which of those metrics to measure

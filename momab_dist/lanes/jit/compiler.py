@@ -42,7 +42,7 @@ _HINTS = {
         "this code runs on many runs at once: write np.where(condition, a, b) for `if`, "
         "and & | ~ for and, or, not"
     ),
-    r" in Arm\(": "an arm has mean, pulls, variance, sigma and width",
+    r" in Arm\(": "an arm has width, mean, pulls, variance and sigma",
     r"(set|add_at).*\(readonly": "that array is read-only: declare what a run keeps with State(...)",
     r"[gs]etitem\(.*array\([^)]*\), float64": "an index cannot be a float, as pulls are: use int()",
     r"'super'": "compiled code has no super(): put the shared part in a method with another name",

@@ -5,6 +5,7 @@ plain pointer, reading a name costs one load, and a new parameter value compiles
 frame also carries the round `t` and, for single-run kernels, the lane.
 """
 
+import ctypes
 import hashlib
 import struct
 import zlib
@@ -159,6 +160,8 @@ def word(text: str) -> int:
 
 
 def _address(array: NDArray[Any]) -> int:
+    if array.flags.carray and array.size:  # then this way takes a third of the time
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
     return int(array.ctypes.data)
 
 
