@@ -1,21 +1,27 @@
 """A run again, round by round: from what its folder holds and nothing else, or from a row of `simulate`."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from momab_dist.config.cell import Restorer
+from momab_dist.config.sweep import read_sweep
 from momab_dist.engine.record import Columns
 from momab_dist.engine.trace import trace
 from momab_dist.errors import InputError, RunError
-from momab_dist.limits import MAX_REPLAY_VALUES
-from momab_dist.simulation import recent_blobs
+from momab_dist.labels import labels_meant
+from momab_dist.limits import MAX_REPLAY_VALUES, MAX_REPLICATES
+from momab_dist.simulation import recent_blobs, simulate_cell
 from momab_dist.store import costs
+from momab_dist.store.editable import content_of, is_edited
 from momab_dist.store.files import BlobStore
+from momab_dist.store.findings import Finding, read_findings
 from momab_dist.store.folder import Folder, Location
 from momab_dist.store.runs import iter_runs
 from momab_dist.text import listing
@@ -47,6 +53,7 @@ def replay(
     Args:
         out: The results folder. Or a row from `simulate`, or its rows if `cell` or `replicate` picks one.
         cell: The digest in the dataset's `cell` column, or enough of its start to tell it from the others.
+            For a search's worst case, its algorithm or the name of its file.
         replicate: The run's number.
         state: Whether to add the regrets so far, and the policy's `State` after each round.
     """
@@ -76,7 +83,10 @@ class Replay:
 
     @classmethod
     def stored(cls, out: Location, cell: str, replicate: int) -> Self:
+        """`cell` is the start of a digest, or else a worst case's algorithm or file."""
         folder = Folder(out)
+        if finding := _find_worst_case(folder, cell):
+            return cls(_play_worst_case(folder, finding, replicate), [])
         return cls(_find_row(folder, cell, replicate), [folder])
 
     def chunks(self, state: bool = False) -> Iterator[Columns]:
@@ -183,6 +193,34 @@ def _chosen_row(given: Any, cell: str | None, replicate: int | None) -> dict[str
     return {name: row[name].tolist() if isinstance(row[name], np.ndarray) else row[name] for name in COLUMNS}
 
 
+def _find_worst_case(folder: Folder, name: str) -> Finding | None:
+    findings = read_findings(folder)
+    labels = labels_meant([name], [found.algorithm for found in findings], "algorithm")
+    stem = PurePosixPath(name).name.removesuffix(".yaml")
+    matches = [one for one in findings if one.algorithm in labels or PurePosixPath(one.file).stem == stem]
+    if len(matches) > 1:
+        files = listing([found.file for found in matches])
+        raise InputError(f"{folder} holds several worst cases of {name}. Give one of these: {files}")
+    return matches[0] if matches else None
+
+
+def _play_worst_case(folder: Folder, finding: Finding, replicate: int) -> dict[str, Any]:
+    """A search stores no runs. Those of its score are the first of its worst case's sweep file."""
+    if not 0 <= replicate < MAX_REPLICATES:
+        raise InputError(f"a replicate is a number from 0 to {MAX_REPLICATES - 1:,}, not {replicate}")
+    text = content_of(folder, finding.file)
+    if not text or is_edited(text):
+        raise InputError(
+            f"{folder}/{finding.file} is missing or edited. Run the search again to write it anew"
+        )
+    with tempfile.TemporaryDirectory() as local:  # the folder may be in a bucket
+        for name in (finding.file, *folder.tree(str(PurePosixPath(finding.file).parent.parent / "sources"))):
+            Path(local, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(local, name).write_bytes(content_of(folder, name))
+        sweep = read_sweep(Path(local, finding.file))
+        return _chosen_row(simulate_cell(sweep, [replicate]), None, None)
+
+
 @dataclass(frozen=True)
 class _StartingWith:
     prefix: str
@@ -208,7 +246,7 @@ def _find_row(folder: Folder, cell: str, replicate: int) -> dict[str, Any]:
     if not cells:
         raise InputError(
             f"{folder} holds no run of a cell that starts with {cell!r}. "
-            "`momab summary DIR --format csv` lists the cells"
+            "`momab summary DIR --format csv` lists the cells. A worst case is named by its algorithm"
         )
     if row is None:
         raise InputError(f"replicate {replicate} of cell {cells.pop()} is not stored. Its last is {last}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from momab_dist.components.base import Component
 from momab_dist.config.locations import SourceLocation
-from momab_dist.config.sweep import DEFAULT_CHECKPOINTS, read_sweep
+from momab_dist.config.sweep import DEFAULT_CHECKPOINTS, Sweep, read_sweep
 from momab_dist.config.values import is_list, wholes
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.errors import InputError
@@ -73,7 +73,13 @@ def simulate(
             f"simulate runs one cell, but the lists in its arguments make {len(others) + 1:,}: "
             f"({cell}), then ({others[0]}). Give one value each, or use run_sweep"
         )
-    runs = simulate_runs(cell.setup(), chosen or range(cell.replicates))
+    return simulate_cell(sweep, chosen or range(cell.replicates))
+
+
+def simulate_cell(sweep: Sweep, replicates: Sequence[int]) -> "pd.DataFrame":
+    """The rows of some runs of a sweep's first cell."""
+    cell = sweep.cells[0]
+    runs = simulate_runs(cell.setup(), replicates)
     rows = to_frame(cell, runs)
     _remember(sweep.blobs)
     asked = [prefix + name for name in sweep.builtin_metrics for prefix in ("", "curve_")]

@@ -1,4 +1,4 @@
-"""`momab sweep` and `momab search`, which compute, and `momab init`, which writes files for them."""
+"""`momab sweep`, `search` and `tune`, which compute, and `momab init`, which writes files for them."""
 
 import shlex
 import sys
@@ -99,17 +99,56 @@ def search(
 
 
 def _print_findings(outcome: "SearchOutcome") -> None:
-    from momab_dist.display.searches import by_study, study_tables
+    from momab_dist.display.searches import by_study, instance_text, study_tables
     from momab_dist.display.table import as_text
     from momab_dist.store.folder import Folder
 
     folder, blocks = Folder(outcome.out), []
     for findings in by_study(outcome.findings):
         blocks += [as_text(table) for table in study_tables(findings)]
-        files = (f"  {one_line(shlex.quote(f'{folder}/{finding.file}'))}" for finding in findings)
+        files = (
+            f"  {one_line(shlex.quote(f'{folder}/{found.file}'))}{instance_text(found)}" for found in findings
+        )
         blocks.append("\n".join(["The worst cases, as files for `momab sweep`:", *files]))
     if blocks:
         print("\n\n".join(blocks))
+
+
+def tune(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A sweep file with ranges for parameters.")],
+    out: Out = None,
+    workers: Workers = None,
+    address: Address = None,
+    shard: Shard = None,
+    cell: Annotated[
+        str | None, typer.Option(metavar="DIGEST", help="Only this tuning, with the traceback if it fails.")
+    ] = None,
+) -> None:
+    """Find each algorithm's best parameters, and score them on new seeds beside the defaults."""
+    from momab_dist.display.summary import summary_table
+    from momab_dist.display.table import as_text
+    from momab_dist.runner.command import CellsFailed
+    from momab_dist.store.folder import Folder
+    from momab_dist.tuning.driver import run_tuning
+
+    try:
+        outcome = run_tuning(file, out, workers, address, shard, cell=cell)
+    except CellsFailed as error:
+        if cell is not None:
+            print(printable(error.outcome.failures[0].traceback), file=sys.stderr)
+        raise
+    if not outcome.winners:
+        print("trials are still to run: the run that ends them plays the winners", file=sys.stderr)
+        return
+    first = outcome.tunings[0]
+    print(one_line(f"The winners by {first.goal}, of {first.trials:,} trials each:"))
+    for winner in outcome.winners:
+        print(f"  {one_line(winner.label)}")
+        for name, end in winner.at_edge.items():
+            print(f"    {name} is at the {end} end of its range. A better value may lie beyond")
+    print("\nOn seeds that the tuning never saw:\n")
+    print(as_text(summary_table(outcome.summary(), quantile=first.objective.quantile or 0.95)))
+    print(f"\nAs a file for `momab sweep`: {one_line(shlex.quote(f'{Folder(outcome.out)}/{outcome.file}'))}")
 
 
 def init(

@@ -156,8 +156,14 @@ def report(
 
 
 def replay(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="The results of a sweep.")],
-    cell: Annotated[str, typer.Argument(metavar="CELL", help="The cell's digest, or the start of it.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The results of a sweep or a search.")],
+    cell: Annotated[
+        str,
+        typer.Argument(
+            metavar="CELL",
+            help="The cell's digest, or the start of it. For a worst case, its algorithm or its file.",
+        ),
+    ],
     replicate: Annotated[int, typer.Argument(metavar="REPLICATE", help="Which run of the cell, from 0.")],
     state: Annotated[
         bool, typer.Option("--state", help="Add the regrets so far, and the policy's State.")

@@ -1,7 +1,7 @@
 """The components on an axis as the user wrote them, and the patterns of `exclude` that match them."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -17,6 +17,7 @@ from momab_dist.config.values import (
     RawValue,
     fields,
     is_list,
+    is_range,
     list_items,
     located,
     optional_list,
@@ -130,6 +131,11 @@ def read_entry(axis: Axis, value: Any, place: SourceLocation, catalogue: Catalog
     for name, (item, where) in given.items():
         if name in parameters:
             entry.places[name] = where
+            if is_range(item):
+                raise where.error(
+                    "give a value, or a list of them. `momab tune` takes a range for an algorithm's "
+                    "parameter, and `momab search` takes others under `parameters`"
+                )
             if parameters[name].is_swept_by(item):
                 entry.swept[name] = list_items(item, where)
             else:
@@ -167,6 +173,10 @@ class Exclusion:
             all(_agrees(entry, configured, key, wanted) for key, wanted in pattern.items())
             for pattern in patterns
         )
+
+    def with_seeds_moved(self, shift: int) -> "Exclusion":
+        moved = {name: {n + shift for n in seeds} for name, seeds in self.numbers.items() if name == "seed"}
+        return replace(self, numbers=self.numbers | moved)
 
     def covers_numbers(self, K: int, D: int, T: int, seed: int) -> bool:
         own = {"K": K, "D": D, "T": T, "seed": seed}

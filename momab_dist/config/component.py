@@ -96,6 +96,14 @@ class ConfiguredComponent:
         self.label = make_label(base or self.type.name, shown, self.version)
 
     @property
+    def plain_label(self) -> str:
+        """The `bare_label` that it would have if the user had given it none."""
+        wanted = {*self.settings, *self.type.cls.always_labelled}
+        return make_label(
+            self.type.name, {n: self.encoded(n) for n in self.type.parameters if n in wanted}, None
+        )
+
+    @property
     def bare_label(self) -> str:
         """The label without its version."""
         return self.label.rpartition("@")[0] if self.version else self.label

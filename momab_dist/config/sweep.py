@@ -16,15 +16,15 @@ from momab_dist.config.document import Document, Source, read_document
 from momab_dist.config.encoding import Blobs
 from momab_dist.config.grid import REQUIRED, Grid, read_grid
 from momab_dist.config.locations import SourceLocation, find
-from momab_dist.config.metrics import read_metrics
+from momab_dist.config.metrics import ListedMetrics, read_metrics
 from momab_dist.config.values import RawValue, fields, optional_list
 from momab_dist.engine.setup import Checkpoints
 from momab_dist.errors import InputError
 from momab_dist.limits import MAX_CELLS
 
 DEFAULT_CHECKPOINTS = 20
-_GRID_KEYS = ("K", "D", "T", "regime", "adversary", "algorithm", "seed", "replicates", "exclude")
-_KEYS = (*_GRID_KEYS, "checkpoints", "metrics", "plugins", "include")
+GRID_KEYS = ("K", "D", "T", "regime", "adversary", "algorithm", "seed", "replicates", "exclude")
+_KEYS = (*GRID_KEYS, "checkpoints", "metrics", "plugins", "include")
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,19 @@ def read_sweep(source: Source) -> Sweep:
     place = document.place
     if isinstance(document.content, Mapping) and any(find(key, ["space"]) for key in document.content):
         raise (place / "space").error("this is a search file. Run it with `momab search`")
+    if isinstance(document.content, Mapping) and any(find(key, ["objective"]) for key in document.content):
+        raise (place / "objective").error("this is a tuning file. Run it with `momab tune`")
     given = fields(document.content, place, _KEYS)
-    wanted, where = given.get("checkpoints", (None, place))
-    checkpoints = DEFAULT_CHECKPOINTS if wanted is None else values.checkpoints(wanted, where)
     catalogue = Catalogue(document.folder, optional_list(given, "plugins"))
     grids, listed = _grids(given, place, catalogue), read_metrics(optional_list(given, "metrics"), catalogue)
+    return sweep_of(grids, listed, given.get("checkpoints"), document)
+
+
+def sweep_of(grids: list[Grid], listed: ListedMetrics, given: RawValue | None, document: Document) -> Sweep:
+    """The checked cells of some grids. `given` is the value of the key `checkpoints`."""
+    place = document.place
+    wanted, where = given or (None, place)
+    checkpoints = DEFAULT_CHECKPOINTS if wanted is None else values.checkpoints(wanted, where)
     entries = [entry for grid in grids for entry in grid.entries] + listed.entries
     cells = _cells(grids, checkpoints, place)
     if metrics := tuple(listed.configured):
@@ -113,7 +121,7 @@ def read_sweep(source: Source) -> Sweep:
 
 
 def _grids(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalogue) -> list[Grid]:
-    parts = [(fields(value, at, _GRID_KEYS), at) for value, at in optional_list(given, "include")]
+    parts = [(fields(value, at, GRID_KEYS), at) for value, at in optional_list(given, "include")]
     # Beside `include`, a top level that is no whole grid only holds what the others share.
     if not parts or all(key in given for key in REQUIRED):
         parts.insert(0, ({}, place))

@@ -43,6 +43,11 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
+def is_range(value: Any) -> bool:
+    """Whether a value is written as `{low: …, high: …}` or `{choices: […]}`."""
+    return isinstance(value, Mapping) and any(find(key, ["low", "high", "choices"]) for key in value)
+
+
 def list_items(value: Any, place: SourceLocation) -> Collection[Any]:
     """The items of a list, or a single value as a list of one."""
     if not is_list(value):

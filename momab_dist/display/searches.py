@@ -1,11 +1,16 @@
 """The findings of searches as tables: each worst case's score, and each algorithm on each worst case."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from momab_dist.display.estimates import search_interval
 from momab_dist.display.table import Column, Table, setting_text
 from momab_dist.store.findings import Estimate, Finding
-from momab_dist.text import MISSING, number
+from momab_dist.text import MISSING, number, one_line
+
+_MOST_MEANS_SHOWN = 120
 
 
 def by_study(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -63,22 +68,28 @@ def cross_table(findings: list[Finding]) -> Table:
         Column(label, [_value(found.cross.get(label)) for found in findings], group=group)
         for label in dict.fromkeys(label for found in findings for label in found.cross)
     ]
-    notes = [
-        f"{own.algorithm} does worse on the worst case of {other.algorithm} than on its own: "
-        "give that as `start`, or raise `trials`"
-        for own in findings
-        if (other := _worse_elsewhere(own, findings))
-    ]
-    return Table(columns, notes=notes)
+    return Table(columns)
+
+
+def instance_text(found: Finding) -> str:
+    """A worst case in a few lines: each arm's means in each range of rounds, and the parameters that were
+    found.
+    """
+    lines = [f"{name}: {_numbers(value)}" for name, value in (found.attack | found.regime).items()]
+    if 0 < np.size(found.means) <= _MOST_MEANS_SHOWN:
+        width = max(map(len, found.phases()))
+        lines += [
+            f"{rounds:<{width}}  {_numbers(means)}"
+            for rounds, means in zip(found.phases(), found.means, strict=True)
+        ]
+    return "".join(f"\n    {one_line(line)}" for line in lines)
+
+
+def _numbers(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_numbers, value))}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _value(estimate: Estimate | None) -> str:
     return number(estimate.value) if estimate else MISSING
-
-
-def _worse_elsewhere(own: Finding, findings: list[Finding]) -> Finding | None:
-    """The finding of another algorithm on whose worst case this one does clearly worse than on its own."""
-    if own.objective != own.statistic:  # it maximised a difference, which the table does not show
-        return None
-    worst = max((f for f in findings if own.algorithm in f.cross), key=lambda f: f.cross[own.algorithm].low)
-    return worst if worst.cross[own.algorithm].low > own.score.high else None

@@ -193,7 +193,8 @@ class Block:
         setup, memory, count = self.setup, self.memory, len(self.replicates)
         places, spare = self._places(), [0] * (self.width - count)
         lanes = np.array([*range(count), *spare])
-        instances = self._instances[places][lanes] if setup.per_run else setup.given.regime.instance_number()
+        regime = setup.given.regime
+        instances = self._instances[places][lanes] if regime.is_per_run() else regime.instance_number()
         self.seeds.start(instances, np.array(self.replicates)[lanes])
         if setup.per_run:
             memory.environment.set_instances(self._means[:, self._which_instance[places]])

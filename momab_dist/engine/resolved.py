@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
+from numpy.typing import NDArray
 
 from momab_dist import pareto
 from momab_dist.components.adversary import BaseAdversary, BaseAttack, BaseCorruption
@@ -68,6 +69,7 @@ class ResolvedSetup:
         self.K, self.D, self.T = K, D, T = setup.K, setup.D, setup.T
         self.instance = instance = setup.regime.build(K, D, T, setup.seed)
         self.per_run = setup.regime.is_per_run()
+        self._chosen_means: pareto.Floats | None = None
         self.checkpoints = np.array(checkpoint_rounds(setup.checkpoints, T))
         self.spans = instance.high - instance.low
         self.unit_sigmas = instance.sigmas / self.spans
@@ -125,8 +127,20 @@ class ResolvedSetup:
         plain.metrics = {}
         return plain
 
+    def on_instances(self, means: pareto.Floats, ends: NDArray[np.int64]) -> "ResolvedSetup":
+        """This setup with a choice of other `means` [P, instance, K, D], in phases with these `ends`.
+
+        A block's `instances` are then numbers among these. Runs of one replicate meet the same noise in all.
+        """
+        other = copy(self)
+        other.instance = replace(self.instance, means=means[:, 0].copy(), ends=ends)
+        other.per_run, other._chosen_means, other.has_long_phases = True, means, len(ends) * self.K <= self.T
+        return other
+
     def means_of(self, replicates: Sequence[int]) -> pareto.Floats:
         """The means [P, run, K, D] of these runs. Unless `per_run`, one run stands for them all."""
+        if self._chosen_means is not None:
+            return self._chosen_means[:, replicates]
         if not self.per_run:
             return self.instance.means[:, None]
         return self.given.regime.means_per_run(self.instance, self.T, self.given.seed, replicates)

@@ -47,13 +47,7 @@ def simulate_runs(
         progress: Gets the rounds played since its last call, over all runs, about ten times a second.
         lazy: False draws every reward in its round. Tests compare the two ways.
     """
-    resolved = ResolvedSetup(setup, lazy)
-    simulation = Simulation(blocks(resolved, replicates))
-    while simulation.finished < len(replicates):
-        rounds = simulation.step()
-        if progress:
-            progress(rounds)
-    return simulation.take_runs()
+    return Simulation(blocks(ResolvedSetup(setup, lazy), replicates)).play_all(len(replicates), progress)
 
 
 class Simulation:
@@ -91,6 +85,14 @@ class Simulation:
         self.finished += len(block.replicates) if block.played == setup.T else 0
         self._rounds += (rounds := (block.played - first) * len(block.replicates))
         return rounds
+
+    def play_all(self, runs: int, progress: Callable[[int], None] | None = None) -> Runs:
+        """Play until so many runs are over. `progress` gets the rounds of each step."""
+        while self.finished < runs:
+            rounds = self.step()
+            if progress:
+                progress(rounds)
+        return self.take_runs()
 
     def take_timing(self) -> tuple[int, float]:
         """The rounds since the last call, and their processor time, without that of setting up or scoring."""

@@ -171,7 +171,9 @@ def _draw_means(axes: Axes, means: Floats, lengths: Floats, column: float) -> No
 
 
 def _attack_text(found: Finding) -> str:
-    return setting_title({k: short_number(v) if type(v) is float else v for k, v in found.attack.items()})
+    return setting_title(
+        {k: short_number(v) if type(v) is float else v for k, v in (found.attack | found.regime).items()}
+    )
 
 
 def _score_text(found: Finding) -> str:

@@ -60,8 +60,9 @@ def _scores(searches: Searches, keys: list[str]) -> Table:
         Column("value", list(map(number, frame["bound"])), group="proven bound"),
         Column("on", list(map(_bounded, findings)), "text", "proven bound"),
     ]
-    if any(found.attack for found in findings):
-        columns.append(Column("attack", [setting_text(found.attack) for found in findings], "text"))
+    if any(found.attack or found.regime for found in findings):
+        texts = [setting_text(found.attack | found.regime) for found in findings]
+        columns.append(Column("parameters", texts, "text"))
     return Table([*columns, Column("file", frame["file"].tolist(), "code")])
 
 

@@ -1,17 +1,22 @@
 """Playing a search's candidates: which runs each stage may look at, and how many of them a trial gets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from momab_dist.adversaries.none import NoAdversary
+from momab_dist.components.combination import members_of
 from momab_dist.config.cell import Restorer
 from momab_dist.config.sweep import DEFAULT_CHECKPOINTS
 from momab_dist.digests import canonical
-from momab_dist.engine.runs import simulate_runs
+from momab_dist.engine.record import Columns
+from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.engine.runs import Simulation, blocks, simulate_runs
+from momab_dist.engine.setup import Setup
 from momab_dist.errors import RunError
 from momab_dist.limits import MAX_REPLICATES
 from momab_dist.pareto import Floats
@@ -30,6 +35,7 @@ class Stage(IntEnum):
     SEARCH = 1
     SELECT = 2
     SIMPLIFY = 3
+    SCREEN = 4
 
     @property
     def batches(self) -> int:
@@ -50,10 +56,19 @@ class SearchProblem:
     has_users_code: bool = False
     metric_specs: tuple[str, ...] = ()
 
-    def runs(self, stage: Stage, batch: int | None = None) -> range:
-        """The replicates of one batch, or of the whole stage."""
-        first = stage * MAX_REPLICATES + (batch or 0) * self.replicates
-        return range(first, first + self.replicates * (stage.batches if batch is None else 1))
+    def runs(self, stage: Stage, batches: range | None = None) -> range:
+        """The replicates of some batches, or of the whole stage."""
+        batches, first = batches or range(stage.batches), stage * MAX_REPLICATES
+        return range(first + batches.start * self.replicates, first + batches.stop * self.replicates)
+
+    def evaluator(self, restorer: Restorer, progress: Callable[[int], None]) -> "Evaluator":
+        return Evaluator(self, restorer, progress)
+
+
+class Scored(NamedTuple):
+    objective: Estimate
+    own: Estimate
+    """The same with no rival's regret taken off."""
 
 
 class Evaluator:
@@ -63,35 +78,80 @@ class Evaluator:
         self.problem, self.objective, self._progress = problem, problem.objective, progress
         self.setups = [restorer.cell(spec, problem.metric_specs).setup() for spec in problem.cells]
 
-    def observe(self, changes: Changes, stage: Stage, batch: int | None = None) -> Floats:
-        """Play one `batch` of a `stage`, or all of it. Returns what the objective needs of each run."""
-        first = self.setups[0]
-        regime = first.regime.replace(**changes.regime) if changes.regime else first.regime
-        adversary = first.adversary.replace(**changes.adversary) if changes.adversary else first.adversary
-        replicates, seen = self.problem.runs(stage, batch), []
+    def observe(self, changes: Changes, stage: Stage, batches: range | None = None) -> Floats:
+        """Play some `batches` of a `stage`, or all of it. Returns what the objective needs of each run."""
         # Checkpoints cost time but shift the random numbers, so the score has a sweep's.
         checkpoints = DEFAULT_CHECKPOINTS if stage == Stage.SCORE else 1
-        for setup in self.setups:
-            changed = replace(setup, regime=regime, adversary=adversary, checkpoints=checkpoints)
-            try:
-                seen.append(
-                    self.objective.observe(simulate_runs(changed, replicates, self._progress).columns)
-                )
-            except RunError as error:
-                raise RunError(f"{error}, with {canonical(changes.regime | changes.adversary)}") from error
+        return self.observe_runs(changes, self.setups, self.problem.runs(stage, batches), checkpoints)
+
+    def observe_runs(
+        self, changes: Changes, setups: Sequence[Setup], runs: range, checkpoints: int = 1
+    ) -> Floats:
+        """The same for any runs, in some of the `setups`."""
+        try:
+            return self._seen(
+                changes, setups, checkpoints, lambda setup: simulate_runs(setup, runs, self._progress).columns
+            )
+        except RunError as error:
+            raise RunError(
+                f"{error}, with {canonical(changes.regime | changes.adversary | changes.algorithm)}"
+            ) from error
+
+    def _seen(
+        self, changes: Changes, setups: Sequence[Setup], checkpoints: int, play: Callable[[Setup], Columns]
+    ) -> Floats:
+        seen = []
+        for given in setups:
+            setup = changes.applied_to(replace(given, checkpoints=checkpoints))
+            seen.append(self.objective.observe(columns := play(setup)))
+            if self.objective.per_cost:
+                *others, _ = members_of(setup.adversary)
+                spared = self.objective.observe(play(replace(setup, adversary=(*others, NoAdversary())[0])))
+                seen[-1] = (seen[-1] - spared) / np.maximum(1, columns["attack_cost"])
         return np.array(seen)
 
-    def value(self, changes: Changes, stage: Stage, batch: int | None = None) -> float:
-        return self.objective.value(self.observe(changes, stage, batch))
+    def value(self, changes: Changes, stage: Stage, batches: range | None = None) -> float:
+        return self.objective.value(self.observe(changes, stage, batches))
 
-    def score(self, changes: Changes) -> tuple[Estimate, Estimate]:
-        """The objective on the runs of the stage SCORE, and the same with no rival's regret taken off."""
+    def score(self, changes: Changes) -> Scored:
+        """The objective on the runs of the stage SCORE."""
         seen = self.observe(changes, Stage.SCORE)
-        return self.objective.estimate(seen), self.objective.estimate(seen[:1])
+        return Scored(self.objective.estimate(seen), self.objective.estimate(seen[:1]))
 
+    def screen(self, points: Sequence[Floats], runs: range) -> Floats:
+        """The objective at points that differ in their means alone, on a few `runs` of the stage SCREEN.
 
-_RUNGS = (1, 2, 4, Stage.SEARCH.batches)
-_REMEMBERED = 256
+        Each lane plays another instance, so this takes about as long as one trial of as many runs in all.
+        """
+        space, first = self.problem.space, Stage.SCREEN * MAX_REPLICATES
+        assert space.means is not None
+        runs, numbers = (
+            range(first + runs.start, first + runs.stop),
+            np.arange(len(points)).repeat(len(runs)).tolist(),
+        )
+        instances = space.means.side_by_side(
+            [point[: space.means.shape.size] for point in points], self.setups[0].T
+        )
+
+        def play(setup: Setup) -> Columns:
+            simulation = Simulation(
+                blocks(ResolvedSetup(setup).on_instances(*instances), [*runs] * len(points), numbers)
+            )
+            return simulation.play_all(len(numbers), self._progress).columns
+
+        try:
+            seen = self._seen(space.changes(points[0]), self.setups, 1, play)
+        except RunError:
+            for point in points:  # to name the instance
+                self.observe_runs(space.changes(point), self.setups, runs)
+            raise
+        return self.objective.values(
+            np.moveaxis(seen.reshape(*seen.shape[:-1], len(points), len(runs)), -2, 0)
+        )
+
+    def judge(self, climbs: bool) -> "Judge":
+        """What gives the trials of one restart their values. `climbs` is as for `SuccessiveHalving`."""
+        return SuccessiveHalving(self, climbs)
 
 
 class Result(NamedTuple):
@@ -103,37 +163,75 @@ class Result(NamedTuple):
     """Whether it became the incumbent."""
 
 
-class SuccessiveHalving:
-    """Gives a trial 1, 2, 4 and then 8 batches of runs, for as long as it beats the incumbent on them.
+class Judge(Protocol):
+    """Plays the trials of a restart. The incumbent is the best of them so far."""
 
-    The incumbent is the best trial of the restart so far, and both meet the same random numbers. With
-    `rotates`, each trial starts on another batch, so that an incumbent is not kept by its luck on one. That
-    suits a sampler which compares trials with the incumbent alone.
+    incumbent: Floats | None
+
+    def evaluate(self, point: Floats, trial: int) -> Result: ...
+
+    def set_incumbent(self, point: Floats, value: float) -> None: ...
+
+
+_RUNGS = (1, 2, 4, Stage.SEARCH.batches)
+_REMEMBERED = 256
+_TRIALS_PER_BATCH = 4
+
+
+class SuccessiveHalving:
+    """Gives a trial 1, 2, 4 and then 8 batches of runs, until it is behind the incumbent or clearly ahead.
+
+    Both meet the same random numbers. For a sampler that `climbs`, and so compares trials with the incumbent
+    alone, every few trials start on another batch, so that an incumbent is not kept by its luck on one. A
+    trial that ties then takes over, since the Pareto distance has wide plateaus.
     """
 
-    def __init__(self, evaluator: Evaluator, rotates: bool) -> None:
-        self._evaluator, self._rotates = evaluator, rotates
-        self._incumbent: tuple[bytes, float] | None = None
-        self._batch = lru_cache(_REMEMBERED)(self._play)
+    def __init__(self, evaluator: Evaluator, climbs: bool) -> None:
+        self._evaluator, self._climbs = evaluator, climbs
+        self.incumbent: Floats | None = None
+        self._value = 0.0
+        self._batches = lru_cache(_REMEMBERED)(self._play)
 
     def evaluate(self, point: Floats, trial: int) -> Result:
-        """Play a trial's point, and make it the incumbent if it wins on every batch."""
-        candidate, first = point.tobytes(), trial if self._rotates else 0
-        for rung in _RUNGS if self._incumbent else _RUNGS[-1:]:
-            batches = sorted((first + step) % _RUNGS[-1] for step in range(rung))
-            measured, runs = self._value(candidate, batches), rung * self._evaluator.problem.replicates
-            if self._incumbent and (margin := measured - self._value(self._incumbent[0], batches)) <= 0:
-                return Result(self._incumbent[1] + margin, measured, runs, leads=False)
-        self.set_incumbent(point, measured)
-        return Result(measured, measured, runs, leads=True)
+        """Play a trial's point, and make it the incumbent if it wins."""
+        objective, replicates = self._evaluator.objective, self._evaluator.problem.replicates
+        first = trial // _TRIALS_PER_BATCH % _RUNGS[-1] if self._climbs else 0
+        if self.incumbent is None:
+            measured = objective.value(self._evaluator.observe(self._changes(point), Stage.SEARCH))
+            self.set_incumbent(point, measured)
+            return Result(measured, measured, _RUNGS[-1] * replicates, leads=True)
+        for rung in _RUNGS:
+            seen, other = (self._seen(each, first, rung) for each in (point, self.incumbent))
+            margin, doubt = objective.margin(seen, other)
+            if margin <= 0 or margin > doubt:
+                break
+        result = Result(
+            self._value + margin,
+            objective.value(seen),
+            rung * replicates,
+            margin > 0 or (self._climbs and margin == 0),
+        )
+        if result.leads:
+            self.set_incumbent(point, result.value)
+        return result
 
     def set_incumbent(self, point: Floats, value: float) -> None:
-        self._incumbent = point.tobytes(), value
+        self.incumbent, self._value = point, value
 
-    def _value(self, candidate: bytes, batches: list[int]) -> float:
-        seen = [self._batch(candidate, batch) for batch in batches]
-        return self._evaluator.objective.value(np.concatenate(seen, axis=-1))
+    def _seen(self, point: Floats, first: int, count: int) -> Floats:
+        """On the aligned group of `count` batches that holds the batch `first`. It is played half by half."""
+        if count == 1:
+            return self._batches(point.tobytes(), first, 1)
+        half = count // 2
+        other = first // half * half ^ half
+        return np.concatenate(
+            [self._seen(point, first, half), self._batches(point.tobytes(), other, half)], axis=-1
+        )
 
-    def _play(self, candidate: bytes, batch: int) -> Floats:
-        changes = self._evaluator.problem.space.changes(np.frombuffer(candidate))
-        return self._evaluator.observe(changes, Stage.SEARCH, batch)
+    def _play(self, point: bytes, first: int, count: int) -> Floats:
+        return self._evaluator.observe(
+            self._changes(np.frombuffer(point)), Stage.SEARCH, range(first, first + count)
+        )
+
+    def _changes(self, point: Floats) -> Changes:
+        return self._evaluator.problem.space.changes(point)

@@ -19,13 +19,25 @@ from momab_dist.config.values import RawValue, fields, is_list, optional_list, w
 from momab_dist.search import space_file
 from momab_dist.search.evaluator import Stage
 from momab_dist.search.objective import Objective, read_objective
-from momab_dist.search.search import CORNERS, MOST_FOR_CMAES, SAMPLERS, Search, default_trials
+from momab_dist.search.search import CORNERS, SAMPLERS, Search, default_trials
 from momab_dist.search.space import Space
 
 _REQUIRED = {"T": "T: 4000", "algorithm": "algorithm: [ucb, mo_us]", "space": "space: stochastic"}
 _DEFAULTS = {"objective": Objective.metric, "sampler": CORNERS}
-_KEYS = ("K", "D", *_REQUIRED, "adversary", "seed", *_DEFAULTS, "trials", "replicates", "metrics", "plugins")
-_SPACES = {**space_file.MEANS_KEYS, "attack": space_file.ATTACK_KEYS}
+_KEYS = (
+    "K",
+    "D",
+    *_REQUIRED,
+    "adversary",
+    "seed",
+    *_DEFAULTS,
+    "trials",
+    "replicates",
+    "parameters",
+    "metrics",
+    "plugins",
+)
+_SPACES = {**space_file.MEANS_KEYS, "attack": space_file.ATTACK_KEYS, "parameters": space_file.PARAMETER_KEYS}
 
 _Part = tuple[Grid, Callable[[Cell], Space]]
 """Cells, and what each of them searches."""
@@ -38,6 +50,12 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
     given = _keys(document.content, place)
     catalogue = Catalogue(document.folder, optional_list(given, "plugins"))
     objective, listed, minus = read_objective(*given["objective"], optional_list(given, "metrics"), catalogue)
+    for metric, where in listed.configured.items():
+        if metric.bare_label != objective.metric:
+            raise where.error(
+                f"a search measures only its objective, which is {objective.metric}. Remove "
+                f"{metric.bare_label}, or give it a `label` and name that as the objective"
+            )
     rival = minus and _rival(*minus, catalogue)
     sampler = find(given["sampler"][0], SAMPLERS)
     if sampler is None:
@@ -62,7 +80,7 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
             for each in filter(None, (cell, other)):
                 each.metrics = tuple(listed.configured)
             listed.check([(cell.K, cell.D, cell.T)])
-            count = trials or default_trials(sampler, space.shape.size)
+            count = trials or default_trials(sampler, space)
             search = Search(cell, other, space, objective, sampler, count, replicates, len(found))
             _check(search, given)
             found.setdefault(search.id, search)
@@ -102,18 +120,23 @@ def _space_keys(value: Any, place: SourceLocation) -> tuple[str, dict[str, RawVa
 def _parts(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalogue) -> Iterator[_Part]:
     where = given["space"][1]
     name, keys = _space_keys(*given["space"])
+    if "parameters" in given:
+        if "parameters" in keys:
+            raise given["parameters"][1].error("the space has `parameters` too. Keep one")
+        keys["parameters"] = given["parameters"]
     written = keys.get("regime", ("stochastic", where))  # a space of means replaces it below
     grid = read_grid(given | {"regime": written, "replicates": (None, where)}, place, catalogue)
     K, D, T, adversaries, algorithms = grid.K, grid.D, grid.T, grid.adversaries, grid.algorithms
 
-    if name == "attack":
-        for entry in adversaries:
+    if name in ("attack", "parameters"):
+        read = space_file.read_attack_space if name == "attack" else space_file.read_parameter_space
+        for entry in adversaries if name == "attack" else ():
             space_file.hold_to_budget(entry, keys, where)
         _check_count(grid.count(), place)
         for entry in adversaries:
             yield (
                 replace(grid, adversaries=[entry]),
-                partial(space_file.read_attack_space, keys, where, entry),
+                partial(read, keys, where, entry),
             )
         return
 
@@ -125,11 +148,9 @@ def _parts(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalog
     _check_count(len(K) * len(D) * len(T) * players, place)
     for arms, objectives in product(K, D):
         space, regime = space_file.read_means_space(name, keys, where, arms, objectives, catalogue)
-        yield replace(grid, regimes=[regime]), partial(_constant, space)
-
-
-def _constant(space: Space, cell: Cell) -> Space:
-    return space
+        for entry in adversaries:
+            part = replace(grid, regimes=[regime], adversaries=[entry])
+            yield part, partial(space_file.with_parameters, space, keys, entry)
 
 
 def _rival(value: Any, place: SourceLocation, catalogue: Catalogue) -> AxisEntry:
@@ -152,9 +173,4 @@ def _check(search: Search, given: dict[str, RawValue]) -> None:
     if search.rival and search.rival.id == search.cell.id:
         raise given["objective"][1].error(
             f"{search.cell.algorithm.label} minus itself is always 0. Take it off `algorithm`"
-        )
-    if search.sampler == "cmaes" and search.space.shape.size > MOST_FOR_CMAES:
-        raise given["sampler"][1].error(
-            f"the space has {search.space.shape.size} numbers, and cmaes is limited to "
-            f"{MOST_FOR_CMAES}. Leave `sampler` out"
         )

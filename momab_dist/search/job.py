@@ -1,4 +1,4 @@
-"""What an actor does for a search: it runs trials, then selects, simplifies and scores the worst case."""
+"""What an actor does for a search: it runs trials, then selects, simplifies and scores instances."""
 
 import time
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ import numpy as np
 from momab_dist.pareto import Floats
 from momab_dist.runner.command import CellJob
 from momab_dist.runner.pool import Progress
-from momab_dist.search.evaluator import Evaluator, SearchProblem, Stage
+from momab_dist.search.evaluator import Evaluator, Scored, SearchProblem, Stage
 from momab_dist.search.restart import Known, Trial, quiet_optuna, trials_of
 from momab_dist.search.search import Restart
 from momab_dist.search.space import FINEST, Changes, Space
@@ -44,11 +44,12 @@ class _Simplification:
         self.space, self.point = evaluator.problem.space, point
         self._evaluator, self._attempts = evaluator, attempts
         changes = self.space.changes(point)
-        first = evaluator.value(changes, Stage.SIMPLIFY, 0)
+        self._first = evaluator.observe(changes, Stage.SIMPLIFY, range(1))
         whole = evaluator.objective.estimate(evaluator.observe(changes, Stage.SIMPLIFY))
         least, most = (share * abs(whole.value) for share in TOLERANCE)
-        tolerance = min(max(whole.value - whole.low, least), most)
-        self._hopeless, self._least = first - _HOPELESS * abs(first), whole.value - tolerance
+        self._tolerance = min(max(whole.value - whole.low, least), most)
+        self._hopeless = max(self._tolerance, _HOPELESS * abs(evaluator.objective.value(self._first)))
+        self._least = whole.value - self._tolerance
 
     def adopt(self, space: Space, point: Floats) -> bool:
         """Take this point if it is nearly as good as the winner."""
@@ -56,7 +57,9 @@ class _Simplification:
             return False
         self._attempts -= 1
         changes = space.changes(point)
-        if self._evaluator.value(changes, Stage.SIMPLIFY, 0) < self._hopeless:
+        first = self._evaluator.observe(changes, Stage.SIMPLIFY, range(1))
+        loss, doubt = self._evaluator.objective.margin(self._first, first)
+        if loss > min(self._hopeless, self._tolerance + doubt):
             return False
         if self._evaluator.value(changes, Stage.SIMPLIFY) < self._least:
             return False
@@ -76,7 +79,8 @@ class _Simplification:
         """The point with each mean or parameter at its nearer bound."""
         space, goal = self.space, self.point.copy()
         ends = np.where(space.unit(goal) < 0.5, space.lows, space.highs)
-        space.shape.parts(goal)[0][...] = space.shape.parts(np.where(space.is_index, goal, ends))[0]
+        goal[:] = np.where(space.is_index, goal, ends)
+        space.shape.parts(goal)[1][:] = space.shape.parts(self.point)[1]
         return goal
 
     def equalize(self) -> None:
@@ -137,18 +141,15 @@ class RunTrials(Task):
 
 @dataclass(frozen=True)
 class Selected:
-    """A search's worst case, with its score and that of random search's best instance."""
+    """A search's best instance, and the score of random search's."""
 
     winner: Changes
-    score: Estimate
-    own: Estimate
-    """The score with no rival's regret taken off."""
     random: Estimate | None
 
 
 @dataclass(frozen=True)
-class SelectAndScore(Task):
-    """Select the best finalist, simplify it and score it, each on runs that no earlier step has seen."""
+class Select(Task):
+    """Select the best finalist and simplify it, each on runs that no earlier step has seen."""
 
     finalists: list[Floats]
     random_finalists: list[Floats]
@@ -158,29 +159,32 @@ class SelectAndScore(Task):
         space = self.problem.space
 
         def best(points: list[Floats]) -> list[Floats]:
-            values = [evaluator.value(space.changes(point), Stage.SELECT) for point in points]
-            return [points[int(np.argmax(values))]] if points else []
+            """A quarter of the stage's runs rules out all but a few."""
+            for batches, kept in (range(Stage.SELECT.batches // 4), 4), (None, 1):
+                values = [evaluator.value(space.changes(point), Stage.SELECT, batches) for point in points]
+                points = [points[index] for index in np.argsort(np.negative(values), kind="stable")[:kept]]
+            return points
 
         # Should random search have done better, its instance is the worst case.
         best_random = best(self.random_finalists)
         winner = simplify(evaluator, best(self.finalists + best_random)[0], self.simplifications)
-        random = evaluator.score(space.changes(best_random[0]))[0] if best_random else None
-        return Selected(winner, *evaluator.score(winner), random)
+        random = evaluator.score(space.changes(best_random[0])).objective if best_random else None
+        return Selected(winner, random)
 
 
 @dataclass(frozen=True)
-class CrossScore(Task):
-    """Score another search's algorithm, which is the one in `problem`, on this search's worst case."""
+class Score(Task):
+    """Score a search's algorithm on an instance of its study, whose key is `instance`."""
 
-    other_search: str
-    winner: Changes
+    instance: str
+    changes: Changes
 
-    def do(self, evaluator: Evaluator, progress: Progress) -> Estimate:
-        return evaluator.score(self.winner)[1]
+    def do(self, evaluator: Evaluator, progress: Progress) -> Scored:
+        return evaluator.score(self.changes)
 
 
 class SearchJob(CellJob):
     """Its progress counts trials."""
 
     def do(self, task: Task, progress: Progress) -> object:
-        return task.do(Evaluator(task.problem, self.restorer, lambda rounds: progress(0)), progress)
+        return task.do(task.problem.evaluator(self.restorer, lambda rounds: progress(0)), progress)

@@ -27,15 +27,17 @@ class Shape:
     breaks: int = 0
     is_means: bool = True
     """If not, the grid is just a row of unrelated numbers."""
+    parameters: int = 0
+    """How many unrelated numbers follow the breaks. Moves leave them as they are."""
 
     @property
     def size(self) -> int:
-        return prod(self.grid) + self.breaks
+        return prod(self.grid) + self.breaks + self.parameters
 
     def parts(self, point: Floats) -> tuple[Floats, Floats]:
         """Views of the grid and of the breaks."""
         means = prod(self.grid)
-        return point[:means].reshape(self.grid), point[means:]
+        return point[:means].reshape(self.grid), point[means : means + self.breaks]
 
 
 def draw(shape: Shape, rng: Generator) -> Floats:
@@ -164,8 +166,29 @@ def _reuse_phase(grid: Floats, breaks: Floats, rng: Generator) -> None:
     _redraw(grid[cut][None], breaks, rng)
 
 
+def _scale_breaks(grid: Floats, breaks: Floats, rng: Generator) -> None:
+    """Make all that follows some break come earlier or later by one factor."""
+    breaks[rng.integers(len(breaks)) :] *= np.exp(2 * _step(rng))
+
+
+def _insert_phase(grid: Floats, breaks: Floats, rng: Generator) -> None:
+    """Let a neighbour take over one phase, and put a new one, often of a few rounds, at one end of another.
+
+    Its rewards are sure. The other breaks stay where they are.
+    """
+    ends, count = np.concatenate([[0.0], breaks, [1.0]]), len(grid)
+    gone = int(np.diff(ends).argmin() if rng.random() < 0.3 else rng.integers(count))
+    to_earlier = gone == count - 1 or (gone > 0 and rng.random() < 0.5)
+    kept, ends = np.delete(np.arange(count), gone), np.delete(ends, gone if to_earlier else gone + 1)
+    cut, share, is_first = rng.integers(count - 1), 1e-3 ** rng.random(), rng.random() < 0.7
+    place = ends[cut] + (ends[cut + 1] - ends[cut]) * (share if is_first else 1 - share)
+    grid[...], breaks[:] = grid[np.insert(kept, cut, kept[cut])], np.insert(ends, cut + 1, place)[1:-1]
+    new = grid[cut if is_first else cut + 1]
+    new[...] = rng.integers(2, size=(len(new), 1) if rng.random() < 0.7 else new.shape)
+
+
 _Move = Callable[[Floats, Floats, Generator], None]
 # A move that is listed twice is made twice as often.
 _ANY: list[_Move] = [_corner, _corner, _corner, _sharpen, _redraw, _shift, _shift, _jitter]
 _MEANS: list[_Move] = [_shift_equals, _copy, _copy, _swap, _level, _favour]
-_BREAKS: list[_Move] = [_stretch, _stretch, _shift_break, _reuse_phase]
+_BREAKS: list[_Move] = [_stretch, _stretch, _shift_break, _scale_breaks, _reuse_phase, *[_insert_phase] * 3]

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from momab_dist.components.adversary import BaseAttack
+from momab_dist.components.combination import members_of
 from momab_dist.config.catalogue import Catalogue
 from momab_dist.config.cell import Cell
 from momab_dist.config.document import unquoted
@@ -15,6 +17,7 @@ from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.metrics import ListedMetrics, read_metrics
 from momab_dist.config.values import RawValue, fields
 from momab_dist.engine.record import Columns
+from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import RUNS_TOGETHER
 from momab_dist.errors import RunError
 from momab_dist.intervals import mean_interval
@@ -43,6 +46,10 @@ class Objective:
     quantile: float | None = None
     own: Definition | None = None
     """What the metric is, unless it is built in."""
+    per_cost: bool = False
+    """Whether a run's value is what the attack adds to the metric, over the attack's cost."""
+    settings: str = ""
+    """The metric's name and parameters, if the user's label hides them."""
 
     @property
     def definition(self) -> Definition:
@@ -54,14 +61,22 @@ class Objective:
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {"metric": self.metric, "dimension": self.dimension, "quantile": self.quantile}
+        plain = {"metric": self.metric, "dimension": self.dimension, "quantile": self.quantile}
+        return plain | ({"per": "attack_cost"} if self.per_cost else {})
 
     def __str__(self) -> str:
         if self.metric == PSEUDO_REGRET:
             return self.metric
         statistic = "mean" if self.quantile is None else f"q{100 * self.quantile:g}"
-        entry = "" if self.dimension is None else f"[{self.dimension}]"
-        return f"{statistic} {'-' if self.sign < 0 else ''}{self.metric}{entry}"
+        text = f"{statistic} {'-' if self.sign < 0 else ''}{self.entry}"
+        return (
+            text + (f" = {self.settings}" if self.settings else "") + " added per attack_cost" * self.per_cost
+        )
+
+    @property
+    def entry(self) -> str:
+        """The metric, with the arm or objective if it has a value for each."""
+        return self.metric if self.dimension is None else f"{self.metric}[{self.dimension}]"
 
     @property
     def replicates(self) -> int:
@@ -87,6 +102,25 @@ class Objective:
         runs = _less_rival(seen)
         return float(runs.mean() if self.quantile is None else np.quantile(runs, self.quantile))
 
+    def values(self, each_seen: Floats) -> Floats:
+        """`value` for each entry along a further first axis."""
+        if self.metric == PSEUDO_REGRET or self.quantile is not None:
+            return np.array(list(map(self.value, each_seen)))
+        return np.asarray(_less_rival(each_seen.swapaxes(0, 1)).mean(axis=-1))
+
+    def margin(self, seen: Floats, other: Floats) -> tuple[float, float]:
+        """How far one instance's value lies above another's on the same runs, and how much of that may be
+        luck.
+
+        The latter is four standard errors of a mean, and infinite for any other statistic.
+        """
+        margin = self.value(seen) - self.value(other)
+        if self.metric == PSEUDO_REGRET or self.quantile is not None or seen.shape[-1] < RUNS_TOGETHER:
+            return margin, math.inf
+        return margin, 4 * float((_less_rival(seen) - _less_rival(other)).std(ddof=1)) / math.sqrt(
+            seen.shape[-1]
+        )
+
     def estimate(self, seen: Floats) -> Estimate:
         """The value, with a 95% interval."""
         low: Any
@@ -98,7 +132,7 @@ class Objective:
             _, low, high = mean_interval(_less_rival(seen))
         else:
             low, high = _quantile_interval(_less_rival(seen), self.quantile)
-        if len(seen) == 1:
+        if len(seen) == 1 and not self.per_cost:
             low = max(min(self.sign * end for end in self.definition.bounds), low)
         value = self.value(seen)
         return Estimate(value, min(float(low), value), max(float(high), value), seen.shape[-1])
@@ -112,6 +146,10 @@ class Objective:
                 )
         if self.metric == PSEUDO_REGRET and setup.regime.is_per_run():
             raise place.error(f"{self.metric} needs one instance, so it cannot go with `instance: per_run`")
+        if self.per_cost and not isinstance(members_of(setup.adversary)[-1], BaseAttack):
+            raise place.error("`per: attack_cost` needs an attack. Add `adversary: ucb_attack`")
+        if self.metric.startswith("post_attack_") and ResolvedSetup(setup).is_corrupted:
+            raise place.error(f"{self.metric} is null under a corruption, which may also raise rewards")
         if self.metric in _NEED_IID and (not setup.regime.iid or setup.adversary.edits):
             raise place.error(
                 f"{self.metric} is defined only if true rewards are i.i.d., as in the `stochastic` space. "
@@ -141,7 +179,7 @@ def read_objective(
     """
     given = {"name": (value, place)}
     if isinstance(value, Mapping):
-        given = fields(value, place, ["name", "quantile", "minus"])
+        given = fields(value, place, ["name", "quantile", "minus", "per"])
         given = {key: item for key, item in given.items() if item[0] is not None}
     named = given.get("name", (Objective.metric, place))
     is_plugin = isinstance(named[0], type) or catalogue.is_users(
@@ -150,11 +188,7 @@ def read_objective(
     listed = read_metrics(metrics or ([named] if is_plugin else []), catalogue)
     own = {name: definition_of(name, one) for name, one in describe(list(listed.configured)).items()}
     metric, dimension = _metric(next(iter(own)) if is_plugin and len(own) == 1 else named[0], named[1], own)
-    for other, where in listed.configured.items():
-        if other.bare_label != metric:
-            raise where.error(
-                f"a search measures only its objective, which is {metric}. Remove {other.bare_label}"
-            )
+    plain = next((one.plain_label for one in listed.configured if one.bare_label == metric), metric)
     quantile, where = given.get("quantile", (None, place))
     if quantile is not None:
         quantile = unquoted(quantile)
@@ -162,7 +196,19 @@ def read_objective(
             raise where.error(f"expected 0.5 to {_HIGHEST_QUANTILE}, such as 0.95, got {shown(quantile)}")
         if metric == PSEUDO_REGRET:
             raise where.error(f"{metric} belongs to all the runs together, so it has no quantile")
-    objective = Objective(metric, dimension, None if quantile is None else float(quantile), own.get(metric))
+    per, where = given.get("per", (None, place))
+    if per is not None and (not find(per, ["attack_cost"]) or metric == PSEUDO_REGRET):
+        raise where.error(
+            f"expected attack_cost, beside a metric of single runs, got {shown(per)} beside {metric}"
+        )
+    objective = Objective(
+        metric,
+        dimension,
+        None if quantile is None else float(quantile),
+        own.get(metric),
+        per is not None,
+        "" if plain == metric else plain,
+    )
     return objective, listed, given.get("minus")
 
 

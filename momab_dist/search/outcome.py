@@ -67,7 +67,9 @@ class SearchOutcome(Searches):
     def _study(self, search: Search, sampler: str) -> optuna.Study:
         dimensions = search.space.dimensions
         box: dict[str, BaseDistribution] = {
-            d.name: CategoricalDistribution(d.choices) if d.choices else FloatDistribution(d.low, d.high)
+            d.name: CategoricalDistribution(d.choices)
+            if d.choices
+            else FloatDistribution(d.meaning(d.low), d.meaning(d.high), log=d.log)
             for d in dimensions
         }
         with quiet_optuna():

@@ -36,12 +36,12 @@ class SamplerRecord:
 
     def known(self, restart: Restart) -> Known:
         """What a restart has to be told of its stored trials to go on where it stopped."""
-        return {n: (float(self.values[n]), n in self.incumbents) for n in restart.trials if self.stored[n]}
+        return {n: (float(self.values[n]), self.incumbents.get(n)) for n in restart.trials if self.stored[n]}
 
     def finalists(self, restarts: Sequence[Restart]) -> list[Floats]:
         """The candidates for the worst case: each restart's last incumbent, and then its earlier ones."""
         ranked = []
-        length = len(restarts[0].trials)
+        length = restarts[0].length
         later: dict[int, int] = defaultdict(int)
         for number in sorted(self.incumbents, reverse=True):
             ranked.append((later[number // length], -self.values[number], number))

@@ -14,8 +14,6 @@ from momab_dist.store.trials import BASELINE
 
 CORNERS = "corners"
 SAMPLERS = (CORNERS, "cmaes", "tpe", "random")
-MOST_FOR_CMAES = 128
-"""Dimensions. Optuna keeps a covariance matrix with every generation."""
 
 
 @dataclass(frozen=True)
@@ -26,32 +24,41 @@ class Restart:
     number: int
     trials: range
     """Their numbers, which count through all the sampler's restarts."""
+    length: int
+    """How many it has when it is not cut short."""
+
+    def uses_start(self, space: Space) -> bool:
+        """Every other restart ignores the user's start, which may be near a poor local maximum."""
+        return space.start is not None and self.number % 2 == 0 and self.sampler != BASELINE
 
 
-def restart_length(sampler: str, dimensions: int) -> int:
+def restart_length(sampler: str, space: Space) -> int:
     if sampler == "tpe":  # its trials grow dearer as they pile up
         return 250
     if sampler == "cmaes":
         return 1000
-    return min(max(100, 100 * (3 * dimensions // 10)), 3000)
+    if sampler == CORNERS and space.means:  # a trial screens many instances
+        return min(max(24, space.means.shape.size + 5), 400) + min(12 * space.shape.parameters, 2000)
+    return min(max(100, 100 * (3 * space.shape.size // 10)), 3000)
 
 
-def default_trials(sampler: str, dimensions: int) -> int:
-    length = restart_length(sampler, dimensions)
+def default_trials(sampler: str, space: Space) -> int:
+    length = restart_length(sampler, space)
     if sampler in ("tpe", "cmaes"):
         return 4 * length
+    if sampler == CORNERS and space.means:  # phases make many more local maxima
+        return length * (min(max(12, 800 // length), 24) if space.shape.grid[0] > 1 else 12)
     return length * min(max(8, 4800 // length), 16)
 
 
-def restarts(sampler: str, dimensions: int, trials: int) -> list[Restart]:
-    length = restart_length(sampler, dimensions)
+def restarts(sampler: str, length: int, trials: int) -> list[Restart]:
     return [
-        Restart(sampler, number, range(first, min(first + length, trials)))
+        Restart(sampler, number, range(first, min(first + length, trials)), length)
         for number, first in enumerate(range(0, trials, length))
     ]
 
 
-REVISION = 1
+REVISION = 2
 """Raised whenever a change to the samplers, their moves or the halving alters any trial."""
 
 
@@ -127,7 +134,14 @@ class Search:
     @cached_property
     def restarts(self) -> dict[str, list[Restart]]:
         """Those of its sampler, and those of the baseline."""
-        return {name: restarts(name, self.space.shape.size, self.trials) for name in (self.sampler, BASELINE)}
+        return {
+            name: restarts(name, restart_length(name, self.space), self.trials)
+            for name in (self.sampler, BASELINE)
+        }
+
+    def as_shown(self, value: float) -> float:
+        """A value that the sampler maximises, as the user knows it."""
+        return value
 
     @property
     def goal(self) -> str:

@@ -1,4 +1,4 @@
-"""What a search may vary: a box of numbers, each point of which stands for an instance or an attack.
+"""What a search may vary: a box of numbers, each point of which stands for an instance or some parameters.
 
 The `stochastic` and `adversarial` spaces vary the means in each phase, and the breaks between phases.
 """
@@ -7,13 +7,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from math import log10
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from momab_dist import pareto
+from momab_dist.components.arrays import subscripts
+from momab_dist.components.instance import phase_ends
+from momab_dist.config.encoding import encode
+from momab_dist.digests import canonical
+from momab_dist.engine.setup import Setup
 from momab_dist.pareto import Floats
 from momab_dist.search.moves import Shape
+from momab_dist.store.findings import Finding
 
 FINEST = 8
 """The decimals that a point has, where the side of the box is 1."""
@@ -26,13 +35,53 @@ class Dimension:
     high: float
     choices: tuple[Any, ...] = ()
     """If there are any, the number is an index into them."""
+    log: bool = False
+    """Whether the number is the value's logarithm to the base 10."""
+    whole: bool = False
 
     @classmethod
     def among(cls, name: str, choices: Sequence[Any]) -> "Dimension":
         return cls(name, 0, len(choices) - 1, tuple(choices))
 
+    @classmethod
+    def between(cls, name: str, low: float, high: float, *, log: bool, whole: bool) -> "Dimension":
+        return cls(name, *((log10(low), log10(high)) if log else (low, high)), log=log, whole=whole)
+
     def meaning(self, number: float) -> Any:
-        return self.choices[int(number)] if self.choices else number
+        """The value that a number stands for. A logarithm gives one of four digits, or else an end of the
+        range.
+        """
+        if self.choices:
+            return self.choices[int(number)]
+        if self.log:
+            least, most = (float(f"{10**end:.13g}") for end in (self.low, self.high))
+            rounded = min(max(float(f"{10**number:.4g}"), least), most)
+            number = {self.low: least, self.high: most}.get(number, rounded)
+        return round(number) if self.whole else number
+
+    def number_of(self, value: Any) -> float:
+        """The number that comes nearest to standing for a value. For one that is unknown, the middle."""
+        if self.choices and value in self.choices:
+            return self.choices.index(value)
+        if self.choices or not isinstance(value, Real):
+            return (self.low + self.high) // 2 if self.choices else (self.low + self.high) / 2
+        return min(max(log10(max(float(value), 1e-300)) if self.log else float(value), self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Searched:
+    """A component's parameter that varies. Each entry of an array has the range `dimension`."""
+
+    axis: str
+    name: str
+    dimension: Dimension
+    shape: tuple[int, ...] = ()
+    present: Any = None
+    """Its value in the file."""
+
+    def dimensions(self) -> list[Dimension]:
+        name = f"regime.{self.name}" if self.axis == "regime" else self.name
+        return [replace(self.dimension, name=name + subscripts(index)) for index in np.ndindex(self.shape)]
 
 
 @dataclass(frozen=True)
@@ -41,6 +90,29 @@ class Changes:
 
     regime: dict[str, Any] = field(default_factory=dict)
     adversary: dict[str, Any] = field(default_factory=dict)
+    algorithm: dict[str, Any] = field(default_factory=dict)
+
+    def __or__(self, other: "Changes") -> "Changes":
+        return Changes(
+            *(own | more for own, more in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    @property
+    def key(self) -> str:
+        """A text that equal changes share."""
+        return canonical(encode(vars(self), {}))
+
+    def applied_to(self, setup: Setup) -> Setup:
+        changed = {
+            field: getattr(setup, field).replace(**values)
+            for field, values in {
+                "regime": self.regime,
+                "adversary": self.adversary,
+                "policy": self.algorithm,
+            }.items()
+            if values
+        }
+        return replace(setup, **changed)
 
 
 class Space(ABC):
@@ -49,6 +121,10 @@ class Space(ABC):
     def __init__(self, dimensions: list[Dimension], shape: Shape, label: str) -> None:
         self.dimensions, self.shape, self.label = dimensions, shape, label
         self.start: Floats | None = None
+        self.means: MeansSpace | None = None
+        """The part of it that varies the means, if any does. Its numbers come first."""
+        self.of_regime: tuple[str, ...] = ()
+        """The regime's other parameters that it varies."""
         self.lows = np.array([dimension.low for dimension in dimensions], dtype=float)
         self.highs = np.array([dimension.high for dimension in dimensions], dtype=float)
         self.is_index = np.array([bool(dimension.choices) for dimension in dimensions])
@@ -80,11 +156,27 @@ class Space(ABC):
     @abstractmethod
     def changes(self, point: Floats) -> Changes: ...
 
+    def changes_of(self, finding: Finding) -> Changes:
+        """What made the worst case of an earlier search in this space."""
+        given = Changes(finding.regime, finding.attack)
+        return (
+            given | self.means.changes_to(np.array(finding.means, dtype=float), finding.breaks)
+            if self.means
+            else given
+        )
+
     @property
     def identity(self) -> list[Any]:
         """All that tells it from another space, for JSON."""
         start = None if self.start is None else self.start.tolist()
-        return [[[d.name, float(d.low), float(d.high), d.choices] for d in self.dimensions], start]
+        kinds = ([kind for kind in ("log", "whole") if getattr(d, kind)] for d in self.dimensions)
+        return [
+            [
+                [d.name, float(d.low), float(d.high), d.choices, *kind]
+                for d, kind in zip(self.dimensions, kinds, strict=True)
+            ],
+            start,
+        ]
 
 
 _SLACK = 1e-12  # 0.3 − 0.2 must count as a gap of 0.1
@@ -122,6 +214,7 @@ class MeansSpace(Space):
         shape = Shape((rules.phases, len(self._free), D), rules.phases - 1 if rules.breaks is None else 0)
         dimensions += [Dimension(f"breaks[{index}]", 0, 1) for index in range(shape.breaks)]
         super().__init__(dimensions, shape, label)
+        self.means = self
 
     def instance(self, point: Floats) -> tuple[Floats, Floats]:
         """The means, [P][K][D], and the breaks."""
@@ -158,7 +251,7 @@ class MeansSpace(Space):
         is_crowded = self.rules.min_gap and self._shortfalls(self.instance(point)[0]).any()
         return bool((breaks[:-1] <= breaks[1:]).all()) and not is_crowded and not self._out_of_range(point)
 
-    def merges(self, point: Floats) -> Iterator[tuple[Space, Floats]]:
+    def merges(self, point: Floats) -> Iterator[tuple["MeansSpace", Floats]]:
         """Each phase in turn, the shortest first, taken over by the next or by the one before."""
         means, breaks = self.instance(point)
         for phase in np.diff(breaks, prepend=0, append=1).argsort(kind="stable"):
@@ -170,14 +263,24 @@ class MeansSpace(Space):
 
     def changes(self, point: Floats) -> Changes:
         means, breaks = self.instance(point)
+        return self.changes_to(means, breaks.tolist())
+
+    def changes_to(self, means: Floats, breaks: Sequence[float]) -> Changes:
         phases = tuple(tuple(map(tuple, phase)) for phase in means.tolist())
         if self.rules.name == "stochastic":
             return Changes({"means": phases[0]})
-        return Changes({"means": phases, "breaks": tuple(breaks.tolist()) or None})
+        return Changes({"means": phases, "breaks": tuple(breaks) or None})
 
     @property
     def identity(self) -> list[Any]:
         return [*super().identity, self.rules.breaks, self.rules.fixed, self.rules.min_gap]
+
+    def side_by_side(self, points: Sequence[Floats], T: int) -> tuple[Floats, NDArray[np.int64]]:
+        """The means [P, point, K, D] of several instances, in phases that end wherever any of theirs does."""
+        means, breaks = map(np.array, zip(*map(self.instance, points), strict=True))
+        own_ends = np.array([phase_ends(each, T) for each in breaks.tolist()])
+        ends = np.unique(own_ends[own_ends > 0])
+        return means[np.arange(len(means)), (own_ends < ends[:, None, None]).sum(axis=2)], ends
 
     def _out_of_range(self, point: Floats) -> list[int]:
         """The objectives whose means all lie below the range, or all above it."""
@@ -203,10 +306,58 @@ class MeansSpace(Space):
                 means[arm] = lowered
 
 
-class AttackSpace(Space):
-    def __init__(self, dimensions: list[Dimension], label: str) -> None:
+class ParameterSpace(Space):
+    """It varies parameters of the regime, the adversary or the algorithm."""
+
+    def __init__(self, searched: Sequence[Searched], label: str) -> None:
+        dimensions = [dimension for one in searched for dimension in one.dimensions()]
         super().__init__(dimensions, Shape((1, len(dimensions), 1), is_means=False), label)
+        self.searched, self.of_regime = searched, tuple(one.name for one in searched if one.axis == "regime")
+        numbers = [one.dimension.number_of(v) for one in searched for v in np.array(one.present, object).flat]
+        self.present = self.unit(np.array(numbers, dtype=float))
+        """The point of the unit cube that comes nearest to the file's own values."""
 
     def changes(self, point: Floats) -> Changes:
-        numbers = zip(self.dimensions, point.tolist(), strict=True)
-        return Changes(adversary={d.name: d.meaning(number) for d, number in numbers})
+        numbers, changes = iter(point.tolist()), Changes()
+        for one in self.searched:
+            values = [one.dimension.meaning(next(numbers)) for _ in np.ndindex(one.shape)]
+            getattr(changes, one.axis)[one.name] = (
+                np.reshape(values, one.shape).tolist() if one.shape else values[0]
+            )
+        return changes
+
+
+class JointSpace(Space):
+    """The means and some parameters together."""
+
+    means: MeansSpace
+
+    def __init__(self, means: MeansSpace, parameters: ParameterSpace, label: str) -> None:
+        shape = replace(means.shape, parameters=parameters.shape.size)
+        super().__init__(means.dimensions + parameters.dimensions, shape, label)
+        self.means, self.parameters, self.of_regime = means, parameters, parameters.of_regime
+        if means.start is not None:
+            self.start = np.concatenate([means.start, parameters.point(parameters.present)])
+
+    def _split(self, point: Floats) -> tuple[Floats, Floats]:
+        return point[: self.means.shape.size], point[self.means.shape.size :]
+
+    def point(self, unit: Floats) -> Floats:
+        means, parameters = self._split(unit)
+        return np.concatenate([self.means.point(means), self.parameters.point(parameters)])
+
+    def allows(self, point: Floats) -> bool:
+        return self.means.allows(self._split(point)[0])
+
+    def merges(self, point: Floats) -> Iterator[tuple[Space, Floats]]:
+        means, parameters = self._split(point)
+        for space, merged in self.means.merges(means):
+            yield JointSpace(space, self.parameters, self.label), np.concatenate([merged, parameters])
+
+    def changes(self, point: Floats) -> Changes:
+        means, parameters = self._split(point)
+        return self.means.changes(means) | self.parameters.changes(parameters)
+
+    @property
+    def identity(self) -> list[Any]:
+        return [self.means.identity, self.parameters.identity]

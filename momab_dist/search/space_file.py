@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from momab_dist.components.adversary import BaseAttack
 from momab_dist.components.arrays import as_floats, subscripts
+from momab_dist.components.base import Axis
 from momab_dist.config.axis import AxisEntry, read_entry
 from momab_dist.config.catalogue import Catalogue
 from momab_dist.config.cell import Cell
@@ -22,10 +22,11 @@ from momab_dist.config.values import RawValue, fields, is_list, list_items, numb
 from momab_dist.errors import InputError
 from momab_dist.limits import MAX_SEARCHED
 from momab_dist.pareto import Floats
-from momab_dist.search.space import AttackSpace, Dimension, MeansSpace, Rules
+from momab_dist.search.parameters import read_searched
+from momab_dist.search.space import Dimension, JointSpace, MeansSpace, ParameterSpace, Rules, Searched, Space
 
 OF_REGIME = ("noise", "sigma", "sigmas", "df", "correlation", "range")
-_COMMON = ("name", "bounds", "fixed", "min_gap", "start", *OF_REGIME)
+_COMMON = ("name", "bounds", "fixed", "min_gap", "start", "parameters", *OF_REGIME)
 MEANS_KEYS = {"stochastic": _COMMON, "adversarial": (*_COMMON, "phases", "breaks")}
 _OF_START = ("name", "means", "breaks", *OF_REGIME)
 DEFAULT_PHASES = 4
@@ -211,6 +212,7 @@ def _label(space: MeansSpace, given: Mapping[str, RawValue], of_regime: dict[str
 
 
 ATTACK_KEYS = ("name", "regime", "budget", "parameters")
+PARAMETER_KEYS = ("name", "regime", "parameters")
 _DELTAS = (0.001, 0.999)
 
 
@@ -218,7 +220,8 @@ def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: Sourc
     """Check that the file's adversary is an attack, and give it the space's budget."""
     if not issubclass(entry.type.members[-1].cls, BaseAttack):
         raise place.error(
-            f"this space varies an attack, and {entry.type.name} is not one. Add `adversary: ucb_attack`"
+            f"this space varies an attack, and {entry.type.name} is not one. Add `adversary: ucb_attack`, "
+            "or name the space `parameters`"
         )
     has_own = entry.fixed.get("budget") is not None or "budget" in entry.swept
     if "budget" in given:
@@ -236,24 +239,82 @@ def hold_to_budget(entry: AxisEntry, given: Mapping[str, RawValue], place: Sourc
 
 def read_attack_space(
     given: Mapping[str, RawValue], place: SourceLocation, entry: AxisEntry, cell: Cell
-) -> AttackSpace:
+) -> ParameterSpace:
     """`entry` is the adversary's. What it sets is not searched."""
     settled = {*entry.fixed, *entry.swept}
-    if "parameters" in given:
-        names = [name for name in entry.type.parameters if name != "budget"]
-        ranges = fields(*given["parameters"], names, f"parameter of {entry.type.name} to search:")
-        if twice := sorted(settled & set(ranges)):
-            raise ranges[twice[0]][1].error("it is set under `adversary` too. Keep one")
-    else:
-        ranges = {name: (ends, place) for name, ends in _usual_ranges(cell).items() if name not in settled}
-    dimensions = [_dimension(name, *ranges[name], cell) for name in sorted(ranges)]
-    if "target" not in settled and "target" not in ranges:
-        dimensions.append(Dimension.among("target", range(cell.K)))
-    if not dimensions:
+    searched = _searched(*given["parameters"], entry, cell) if "parameters" in given else []
+    label = make_label("attack", _shown(searched), None)
+    if "parameters" not in given:
+        usual = sorted(item for item in _usual_ranges(cell).items() if item[0] not in settled)
+        searched = [read_searched("adversary", name, ends, place, [cell]) for name, ends in usual]
+    if "target" not in settled and not any(
+        (one.axis, one.name) == ("adversary", "target") for one in searched
+    ):
+        searched.append(Searched("adversary", "target", Dimension.among("target", range(cell.K))))
+    if not searched:
         raise place.error("the adversary sets every parameter, so there is nothing to search")
-    chosen = {d.name: encode(d.choices or (d.low, d.high), {}) for d in dimensions if d.name in ranges}
-    label = make_label("attack", chosen if "parameters" in given else {}, None)
-    return AttackSpace(dimensions, f"{label} on {cell.regime.label}")
+    return ParameterSpace(searched, f"{label} on {cell.regime.label}")
+
+
+def read_parameter_space(
+    given: Mapping[str, RawValue], place: SourceLocation, entry: AxisEntry, cell: Cell
+) -> ParameterSpace:
+    if "parameters" not in given:
+        raise place.error("`parameters` is missing: what to search, such as {adversary.strength: [0, 1]}")
+    searched = _searched(*given["parameters"], entry, cell)
+    return ParameterSpace(
+        searched, f"{make_label('parameters', _shown(searched), None)} on {cell.regime.label}"
+    )
+
+
+def with_parameters(means: MeansSpace, given: Mapping[str, RawValue], entry: AxisEntry, cell: Cell) -> Space:
+    """A space of means, together with any `parameters` that it names."""
+    if "parameters" not in given:
+        return means
+    searched = _searched(*given["parameters"], entry, cell)
+    for one in searched:
+        if one.axis == "regime" and (one.name not in OF_REGIME or one.name in ("noise", "range")):
+            raise given["parameters"][1].error(
+                f"regime.{one.name} cannot vary beside the means. "
+                "Of the regime's, sigma, sigmas, df and correlation can"
+            )
+    label = f"{means.label} with {make_label('parameters', _shown(searched), None)}"
+    return JointSpace(means, ParameterSpace(searched, label), label)
+
+
+def _searched(value: Any, place: SourceLocation, adversary: AxisEntry, cell: Cell) -> list[Searched]:
+    """The key `parameters`. A name without `regime.` or `adversary.` is the adversary's, if that has it."""
+    axes: tuple[Axis, Axis] = ("regime", "adversary")
+    names = {
+        prefix + name: (axis, name)
+        for axis in axes
+        for name in getattr(cell, axis).type.parameters
+        for prefix in ("", f"{axis}.")
+        if name != "instance"
+    }
+    found: dict[tuple[Axis, str], Searched] = {}
+    for written, (ends, where) in fields(
+        value, place, names, f"parameter of {adversary.type.name} to search:"
+    ).items():
+        axis, name = names[written]
+        is_set = axis == "adversary" and name in {*adversary.fixed, *adversary.swept}
+        if (axis, name) in found or (is_set and not is_list(adversary.fixed.get(name))):
+            raise where.error(f"it is set under `{'adversary' if is_set else 'parameters'}` too. Keep one")
+        found[axis, name] = read_searched(axis, name, ends, where, [cell])
+    if not 0 < sum(len(one.dimensions()) for one in found.values()) <= MAX_SEARCHED:
+        raise place.error(f"name from 1 to {MAX_SEARCHED:,} numbers to search")
+    return [found[key] for key in sorted(found)]
+
+
+def _shown(searched: list[Searched]) -> dict[str, Any]:
+    """The ranges, for a label."""
+    shown = {}
+    for one in searched:
+        d, name = one.dimension, f"regime.{one.name}" if one.axis == "regime" else one.name
+        shown[name] = encode(
+            d.choices or (d.meaning(d.low), d.meaning(d.high), *(["log"] if d.log else [])), {}
+        )
+    return shown
 
 
 def _usual_ranges(cell: Cell) -> dict[str, Any]:
@@ -265,29 +326,3 @@ def _usual_ranges(cell: Cell) -> dict[str, Any]:
     return ranges | {
         n: ends for n, ends in known.items() if n in component_type.parameters and not component_type.source
     }
-
-
-def _dimension(name: str, value: Any, place: SourceLocation, cell: Cell) -> Dimension:
-    """A real number takes [low, high]. Anything else takes a list of the values to try."""
-    component_type = cell.adversary.type
-    parameter = component_type.parameters[name]
-    values = []
-    for item in list_items(value, place):
-        tried = component_type.validate(
-            dict(cell.adversary.component) | {name: parameter.coerce(item, place)},
-            Path(),
-            place,
-            {name: place},
-        )
-        try:
-            tried.check(cell.K, cell.D, cell.T)
-        except ValueError as error:
-            raise place.error(str(error)) from None
-        values.append(getattr(tried, name))
-    if not all(isinstance(item, Real | str) for item in values) or len(values) > MAX_SEARCHED:
-        raise place.error(f"give up to {MAX_SEARCHED:,} numbers or words, got {shown(value)}")
-    if float not in parameter.types or any(isinstance(item, str) for item in values):
-        return Dimension.among(name, list(dict.fromkeys(values)))
-    if len(values) != 2 or values[0] >= values[1]:
-        raise place.error(f"expected [low, high], got {shown(value)}. One value goes under `adversary`")
-    return Dimension(name, *values)

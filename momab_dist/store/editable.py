@@ -33,7 +33,7 @@ def content_of(folder: Folder, name: str) -> bytes:
 def edited(folder: Folder, files: Files) -> list[str]:
     """The names under which the folder has something that writing `files` would destroy."""
     return [
-        name for name, new in files.items() if (old := content_of(folder, name)) != new and _is_edited(old)
+        name for name, new in files.items() if (old := content_of(folder, name)) != new and is_edited(old)
     ]
 
 
@@ -56,7 +56,7 @@ def write_files(folder: Folder, files: Files) -> None:
             folder.write(name, content)
 
 
-def _is_edited(content: bytes) -> bool:
+def is_edited(content: bytes) -> bool:
     body, _, seal = content.removesuffix(b"\n").rpartition(b"\n")
     expected = f"{SEAL}: {content_hash(body)}"
     return bool(content) and seal not in (f"# {expected}".encode(), f"<!-- {expected} -->".encode())

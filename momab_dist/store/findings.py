@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 
+from momab_dist.components.instance import phase_ends
 from momab_dist.store.files import Stored, encode, scan
 from momab_dist.store.folder import Folder
 
@@ -68,7 +70,7 @@ class Finding:
     breaks: list[float]
     """The P − 1 fractions of T at which phases end."""
     attack: dict[str, Any]
-    """The attack's parameters that were searched."""
+    """The adversary's parameters that were searched."""
     parameters: list[str]
     """The names of the numbers in a trial's `point`."""
     statistic: str
@@ -89,6 +91,13 @@ class Finding:
     """Those of the engine and of all built-ins that were above 1."""
     builtins: dict[str, str] = field(default_factory=dict)
     """The name behind each label that has no version: "algorithm", "adversary", "space" or "rival"."""
+    regime: dict[str, Any] = field(default_factory=dict)
+    """The regime's parameters that were searched, other than its means and breaks."""
+
+    def phases(self) -> list[str]:
+        """Each phase's rounds in words, such as "rounds 1 to 588"."""
+        ends = phase_ends(self.breaks, self.T).tolist()
+        return [f"rounds {a + 1} to {b}" if b > a else "no round" for a, b in pairwise([0, *ends])]
 
 
 def record_finding(folder: Folder, finding: Finding) -> None:
@@ -99,7 +108,7 @@ def record_finding(folder: Folder, finding: Finding) -> None:
         for label, estimate in finding.cross.items()
     ]
     note = asdict(finding) | {"time": finding.time.isoformat()}
-    added = {name: note.pop(name) for name in ("revisions", "builtins")}
+    added = {name: note.pop(name) for name in ("revisions", "builtins", "regime")}
     encode(pa.Table.from_pylist(rows), note, added).write(folder, DIRECTORY)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from momab_dist.config.component import installed_revisions
 from momab_dist.config.document import Source
-from momab_dist.config.sweep import read_sweep
+from momab_dist.config.sweep import Sweep, read_sweep
 from momab_dist.errors import InputError
 from momab_dist.lanes.jit.widths import WIDE
 from momab_dist.runner.command import PATIENCE, Command
@@ -85,23 +85,25 @@ def run_sweep(
         RunError: If cells failed, once all the others are stored. Its `outcome.failures` lists them.
         KeyboardInterrupt: On Ctrl-C or SIGTERM, once what is finished is stored.
     """
-    command = SweepCommand(file_or_dict, out, shard, cell)
-    with command.started(workers, address, progress):
-        computed = command.compute()
-    failures = tuple(command.failures.values())
-    outcome = Outcome(command.folder.location, tuple(command.cells), command.runs, computed, failures)
-    command.raise_failures(outcome, f"{counted(len(failures), 'cell')} of {len(outcome.cells):,}")
-    return outcome
+    return SweepCommand(file_or_dict, out, shard, cell).run(workers, address, progress)
 
 
 class SweepCommand(Command):
-    """A sweep, its folder, and the part of it that is wanted. The arguments are as for `run_sweep`."""
+    """A sweep, its folder, and the part of it that is wanted.
+
+    The arguments are as for `run_sweep`. `read` is the source's sweep, if the caller has it already.
+    """
 
     def __init__(
-        self, source: Source, out: Location | None, shard: str | tuple[int, int] | None, cell: str | None
+        self,
+        source: Source,
+        out: Location | None,
+        shard: str | tuple[int, int] | None,
+        cell: str | None,
+        read: Sweep | None = None,
     ) -> None:
         self._began, part = time.monotonic(), Shard.parse(shard)
-        super().__init__("sweep", source, read_sweep(source), out, part)
+        super().__init__("sweep", source, read or read_sweep(source), out, part)
         if cell is not None and not any(known.id == cell for known in self.sweep.cells):
             raise InputError(
                 f"{self.name} has no cell {cell!r}. Editing its settings, plug-in or data renames it"
@@ -111,6 +113,14 @@ class SweepCommand(Command):
         """The replicates of each cell that are this process's to compute."""
         self.cells = {known.id: known for known in self.assigned}
         self.runs = sum(map(len, self.assigned.values()))
+
+    def run(self, workers: int | None, address: str | None, progress: bool) -> Outcome:
+        with self.started(workers, address, progress):
+            computed = self._compute()
+        failures = tuple(self.failures.values())
+        outcome = Outcome(self.folder.location, tuple(self.cells), self.runs, computed, failures)
+        self.raise_failures(outcome, f"{counted(len(failures), 'cell')} of {len(outcome.cells):,}")
+        return outcome
 
     @property
     def _snapshot_maker(self) -> str:
@@ -122,7 +132,7 @@ class SweepCommand(Command):
         """
         return [snapshot for snapshot in snapshots if snapshot.code == self._snapshot_maker]
 
-    def compute(self) -> int:
+    def _compute(self) -> int:
         """Compute and store the missing runs, and return their number."""
         earlier = read_plans(self.folder)
         plan = self._fit_to_folder(earlier)

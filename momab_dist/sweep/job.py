@@ -190,9 +190,10 @@ class _Slice:
         ]
         resolved = ResolvedSetup(replace(setup, regime=setup.regime.replace(instance=PER_RUN)))
         simulation = Simulation(blocks(resolved, replicates, instances))
-        while simulation.finished < len(replicates):
-            self._progress(simulation.step())
-        runs, ends = simulation.take_runs(), accumulate((len(b.replicates) for b in batches), initial=0)
+        runs, ends = (
+            simulation.play_all(len(replicates), self._progress),
+            accumulate((len(b.replicates) for b in batches), initial=0),
+        )
         for cell, batch, (start, stop) in zip(cells, batches, pairwise(ends), strict=True):
             columns = {name: values[start:stop] for name, values in runs.columns.items()}
             self._results.append((cell, Runs(columns, runs.parameters, runs.instance)))

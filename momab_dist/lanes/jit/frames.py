@@ -161,7 +161,7 @@ def word(text: str) -> int:
 
 def _address(array: NDArray[Any]) -> int:
     if array.flags.carray and array.size:  # then this way takes a third of the time
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
     return int(array.ctypes.data)
 
 
