@@ -11,6 +11,7 @@ _HOMES = {
     "replay": "replays",
     "run_sweep": "sweep.driver",
     "run_search": "search.driver",
+    "run_tuning": "tuning.driver",
     "load": "results",
     "check_policy": "check",
     "IndexPolicy": "components.index",

@@ -31,6 +31,7 @@ app = typer.Typer(
 )
 app.command()(run.sweep)
 app.command()(run.search)
+app.command()(run.tune)
 app.command()(show.summary)
 app.command()(show.report)
 app.command()(show.replay)

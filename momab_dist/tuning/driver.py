@@ -1,0 +1,133 @@
+"""`run_tuning`: finds each algorithm's best parameters, and then plays them on seeds that it never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pandas as pd
+
+from momab_dist.config.document import Source
+from momab_dist.errors import InputError
+from momab_dist.results import load_runs, sources_of
+from momab_dist.runner.command import CellsFailed
+from momab_dist.runner.shards import Shard
+from momab_dist.search.trial_command import TrialCommand
+from momab_dist.store.editable import beside_edits, write_files
+from momab_dist.store.failures import Failure, forget_failures
+from momab_dist.store.folder import Folder, Location
+from momab_dist.store.trials import read_trials
+from momab_dist.sweep.driver import SweepCommand
+from momab_dist.text import counted
+from momab_dist.tuning.file import read_tuning
+from momab_dist.tuning.tuning import SAMPLER, Tuning
+from momab_dist.tuning.winners import Winner, best_of, tuned_files
+
+
+@dataclass(frozen=True, repr=False)
+class TuningOutcome:
+    """What a call of `run_tuning` did. It also stands for its folder, so `load(run_tuning(...))` works."""
+
+    out: str
+    tunings: Sequence[Tuning]
+    computed: int
+    """How many trials this call ran."""
+    failures: tuple[Failure, ...] = ()
+    winners: Sequence[Winner] = ()
+    """One for each tuning. Empty while trials are missing."""
+    file: str | None = None
+    """The sweep file of the winners, relative to the folder."""
+    cells: tuple[str, ...] = ()
+    """The digests of its cells."""
+
+    def __fspath__(self) -> str:
+        return self.out
+
+    def __repr__(self) -> str:
+        labels = ", ".join(winner.label for winner in self.winners) or "no winner yet"
+        return f"<{labels}; {self.computed:,} new trials>"
+
+    def summary(self) -> pd.DataFrame:
+        """The objective's metric on the unseen seeds, for the winners and the defaults.
+
+        It is `Results.summary`, and over instances if every setting has several.
+        """
+        if not self.cells:
+            raise InputError("the tuning has not ended, so there is no winner to summarise")
+        objective, results = self.tunings[0].objective, load_runs(sources_of(self.out), {"cell": self.cells})
+        summarize = partial(results.summary, objective.entry, quantile=objective.quantile or 0.95)
+        pooled = summarize(over="instance")
+        return pooled if (pooled["instances"] > 1).all() else summarize()
+
+    def trials(self) -> pd.DataFrame:
+        """A row for each trial: its `algorithm`, its parameters, and the objective's `value` on the seen
+        runs.
+        """
+        rows = [
+            {"algorithm": tuning.space.label, "trial": row["trial"], "value": tuning.as_shown(row["value"])}
+            | {
+                d.name: d.meaning(number)
+                for d, number in zip(tuning.space.dimensions, row["point"], strict=True)
+            }
+            for tuning in self.tunings
+            for row in read_trials(Folder(self.out), {tuning.id}).to_pylist()
+            if row["trial"] < tuning.trials
+        ]
+        return pd.DataFrame(rows)
+
+
+def run_tuning(
+    file_or_dict: Source,
+    out: Location | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    shard: str | tuple[int, int] | None = None,
+    *,
+    cell: str | None = None,
+    progress: bool = True,
+) -> TuningOutcome:
+    """Run the trials that `out` lacks, write the winners to `tuned.yaml` there, and run that sweep.
+
+    Args:
+        file_or_dict: A tuning file, or a dict with the same keys.
+        out: A folder or an s3:// URL. By default, results/ and the file's stem.
+        workers, address, progress: As for `run_sweep`.
+        shard: "I/N" or (I, N): only part I, counting from 0, of the restarts. The last shard to end plays
+            the winners.
+        cell: Only the trials of the tuning with this digest.
+
+    Raises:
+        InputError: Before any work.
+        RunError: If tunings failed, once all the others' trials are stored.
+        KeyboardInterrupt: On Ctrl-C or SIGTERM, once the finished trials are stored.
+    """
+    part, file = Shard.parse(shard), read_tuning(file_or_dict)
+    command = TrialCommand("tune", file_or_dict, (file.tunings, file.sweep), out, part, cell)
+    with command.started(workers, address, progress):
+        command.read_records()
+        count = counted(len(command.searches), "algorithm")
+        work = f"{count} to tune: {counted(command.to_run, 'trial')} to run"
+        command.announce(work if command.to_run else None, "every trial" if part.count == 1 else "")
+        if command.to_run:
+            with command.after_trials():
+                pass
+        ended = {tuning.family for tuning in command.searches if command.records.is_complete(tuning)}
+        forget_failures(command.folder, lambda failure: failure.family in ended)
+    folder, failures = command.folder, tuple(command.failures.values())
+    outcome = TuningOutcome(folder.location, file.tunings, command.computed, failures)
+    command.raise_failures(outcome, f"{counted(len(failures), 'tuning')} of {len(command.searches):,}")
+    if cell is not None or not all(map(command.records.is_complete, file.tunings)):
+        return outcome
+
+    winners, entries = zip(*(best_of(t, command.records[t.id, SAMPLER]) for t in file.tunings), strict=True)
+    sweep = file.on_unseen_seeds(entries)
+    files = beside_edits(folder, partial(tuned_files, sweep, winners, file.tunings[0].goal))
+    write_files(folder, files)
+    name, cells = list(files)[-1], tuple(one.id for one in sweep.cells)
+    outcome = replace(outcome, winners=winners, file=name, cells=cells)
+    try:
+        SweepCommand(
+            folder.path / name if folder.path else {}, out or folder.location, None, None, sweep
+        ).run(workers, address, progress)
+    except CellsFailed as error:
+        raise CellsFailed(str(error), replace(outcome, failures=error.outcome.failures)) from None
+    return outcome

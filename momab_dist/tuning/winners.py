@@ -1,0 +1,78 @@
+"""What a tuning found: each algorithm's best parameters, and the sweep file that plays them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from momab_dist.config.axis import AxisEntry
+from momab_dist.config.catalogue import GRID_AXES
+from momab_dist.config.component import ConfiguredComponent
+from momab_dist.config.sweep import Sweep
+from momab_dist.config.writing import Copies, flow
+from momab_dist.housekeeping.grids import entry_for, factored, grid_lines, mapping_of
+from momab_dist.search.records import SamplerRecord
+from momab_dist.store.editable import Files, sealed
+from momab_dist.tuning.tuning import Tuning
+
+_EDGE = 0.02  # of a range
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The best parameters of one algorithm."""
+
+    algorithm: str
+    """Its label without them."""
+    label: str
+    parameters: dict[str, Any]
+    at_edge: dict[str, str]
+    """Those that lie at an end of their range, with "low" or "high". A better value may lie beyond."""
+    seen: float
+    """The objective on the runs that chose it, which flatter it."""
+
+
+def best_of(tuning: Tuning, record: SamplerRecord) -> tuple[Winner, AxisEntry]:
+    """Of trials that tie, the first wins. That is the default, if the range holds it."""
+    number = min(record.incumbents, key=lambda number: (-record.values[number], number))
+    space, point = tuning.space, record.incumbents[number]
+    at_edge = {
+        dimension.name: "low" if unit < 0.5 else "high"
+        for dimension, unit in zip(space.dimensions, space.unit(point), strict=True)
+        if not dimension.choices and min(unit, 1 - unit) <= _EDGE
+    }
+    entry, seen = tuning.winner_entry(point), float(tuning.as_shown(record.values[number]))
+    label = next(entry.configurations()).label
+    return Winner(space.label, label, space.changes(point).algorithm, at_edge, seen), entry
+
+
+def tuned_files(sweep: Sweep, winners: Sequence[Winner], goal: str, suffix: str) -> Files:
+    """Copies of the plug-ins and data that the sweep needs, and last its file, by name in the folder."""
+    copies = Copies(sweep.blobs, "", suffix)
+    components: list[ConfiguredComponent] = [
+        getattr(cell, axis) for cell in sweep.cells for axis in GRID_AXES
+    ]
+    entries = {
+        one: entry_for(one.type, one.bare_label, one.settings, copies.settings(one.settings))
+        for one in dict.fromkeys([*components, *sweep.metrics])
+    }
+    plugins = copies.plugins(member.plugin for one in entries for member in one.type.members)
+    metrics = [*sweep.builtin_metrics, *(mapping_of(entries[metric]) for metric in sweep.metrics)]
+    cells = (
+        {key: getattr(cell, key) for key in ("K", "D", "T", "seed", "replicates")}
+        | {axis: entries[getattr(cell, axis)] for axis in GRID_AXES}
+        for cell in sweep.cells
+    )
+    lines = [
+        f"# The winners by {flow(goal)}, and the defaults.",
+        "# The tuning never saw these seeds.",
+        *(
+            f"# {flow(winner.label)} has {name} at the {end} end of its range."
+            for winner in winners
+            for name, end in winner.at_edge.items()
+        ),
+        *([f"plugins: {flow(plugins)}"] if plugins else []),
+        f"checkpoints: {flow(sweep.checkpoints)}",
+        *([f"metrics: {flow(metrics)}"] if metrics else []),
+        *grid_lines(factored(cells)),
+    ]
+    return copies.files | {f"tuned{suffix}.yaml": sealed("\n".join(lines))}
