@@ -119,9 +119,8 @@ class Instance:
         return self.law not in ("student_t", "own")
 
     def noise_parameters(self) -> list[Any]:
-        """All that describes the noise, apart from observations."""
-        own = self.own_noise and self.own_noise.code
-        return [self.law, self.sigmas, self.arm_sigmas, self.correlation_factor, self.df, own]
+        """All that describes the noise, apart from observations and `own_noise`."""
+        return [self.law, self.sigmas, self.arm_sigmas, self.correlation_factor, self.df]
 
     def normalized(self) -> Self:
         """The same instance, with each objective's range mapped to [0, 1]."""

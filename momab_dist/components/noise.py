@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from momab_dist.components.arrays import as_floats, first_place, subscripts, wrong_shape
+from momab_dist.components.version import value_digest
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
+from momab_dist.user_code import UserCode
 
 Noise = Literal["bernoulli", "gaussian", "none", "student_t"]
 WITH_SIGMA = ("gaussian", "student_t")
@@ -21,6 +23,7 @@ Draw = Callable[[Floats, np.random.Generator], ArrayLike]
 
 _ROUNDING = 1e-12
 _NUMBERS_TRIED, _ROUNDS_TRIED = 2**18, (64, 4096)
+_NUMBERS_COMPARED = 2**12
 
 
 def sigmas_of_arms(sigma: ArrayLike, K: int, D: int, what: str = "sigma") -> Floats:
@@ -92,17 +95,24 @@ class OwnNoise:
     low: Any = 0.0
     width: Any = 1.0
 
-    @property
-    def code(self) -> object:
-        """The function, apart from the regime whose method it may be."""
-        return getattr(self.function, "__func__", self.function)
-
     def __call__(self, means: Floats, rng: np.random.Generator) -> Floats:
         name = f"the result of {getattr(self.function, '__name__', 'its noise')}"
         rewards = as_floats(self.function(self.low + self.width * means, rng), name)
         if rewards.shape != means.shape:
             raise wrong_shape(name, rewards, f"{subscripts(means.shape)}, like the means that it was given")
         return np.asarray((rewards - self.low) / self.width)
+
+    def is_same(self, other: "OwnNoise", regime: type, means: Floats) -> bool:
+        """Whether both have the same code and hold the same values, and draw alike around `means` [K][D].
+
+        The regimes that they may hold differ in their instance number, so only the draws can tell whether
+        anything that is read from those differs.
+        """
+        tried = np.broadcast_to(means, (max(1, _NUMBERS_COMPARED // means.size), *means.shape))
+        if not np.array_equal(self(tried, np.random.default_rng(0)), other(tried, np.random.default_rng(0))):
+            return False
+        code = UserCode(regime)
+        return value_digest(self.function, code, regime) == value_digest(other.function, code, regime)
 
     def check(self, means: Floats) -> None:
         """Refuse a function whose draws cannot be repeated, or clearly do not have these `means` [K][D]."""

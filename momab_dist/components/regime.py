@@ -123,7 +123,7 @@ class Regime(Component):
         means = []
         for replicate in replicates:
             instance = _instance(self.replace(instance=replicate), K, D, T, seed)
-            if difference := _beyond_means(first, instance):
+            if difference := _beyond_means(self, first, instance):
                 raise InputError(
                     f"with `instance: per_run`, the instances of {type(self).__name__} may differ only in "
                     f"their means, but 0 and {replicate} differ in {difference}. Use `instances: N` for those"
@@ -221,7 +221,7 @@ def _build(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
     return instance
 
 
-def _beyond_means(first: Instance, other: Instance) -> str | None:
+def _beyond_means(regime: Regime, first: Instance, other: Instance) -> str | None:
     """What two instances differ in, other than their means."""
     if not all(map(np.array_equal, first.noise_parameters(), other.noise_parameters())):
         return "their noise"
@@ -231,11 +231,15 @@ def _beyond_means(first: Instance, other: Instance) -> str | None:
         return "their range, which `range` can set"
     if not all(map(np.array_equal, first.observations, other.observations)):
         return "their observations"
+    if first.own_noise and other.own_noise:
+        with _naming(regime), without_files(type(regime)):
+            if not first.own_noise.is_same(other.own_noise, type(regime), other.means[0]):
+                return "their noise function, or in a value that it uses"
     return None
 
 
 def _numbers(instance: Instance) -> tuple[Any, ...]:
-    return instance.means, instance.ends, *instance.noise_parameters()[:-1], *instance.observations
+    return instance.means, instance.ends, *instance.noise_parameters(), *instance.observations
 
 
 def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:

@@ -59,14 +59,17 @@ def _recompile_jitted(code: UserCode) -> None:
             _compiled_from[function] = digest
 
 
-def value_digest(value: Any, code: UserCode) -> str:
-    """A digest of any value that `code` uses. Equal values have the same one in every process."""
-    return _Digester(code).digest([value])
+def value_digest(value: Any, code: UserCode, opaque: type | None = None) -> str:
+    """A digest of any value that `code` uses. Equal values have the same one in every process.
+
+    All objects of the class `opaque` count as equal.
+    """
+    return _Digester(code, opaque).digest([value])
 
 
 class _Digester:
-    def __init__(self, code: UserCode) -> None:
-        self._code = code
+    def __init__(self, code: UserCode, opaque: type | None) -> None:
+        self._code, self._opaque = code, opaque
         self._known: dict[int, tuple[str, Any]] = {}  # holding each value keeps its id from being reused
 
     def digest(self, value: Any) -> str:
@@ -80,6 +83,8 @@ class _Digester:
 
     def _parts(self, value: Any) -> list[Any]:
         """The values that together decide how `value` behaves."""
+        if type(value) is self._opaque:
+            return []
         if type(value) in (list, tuple):
             return list(value)
         if type(value) in (dict, MappingProxyType):

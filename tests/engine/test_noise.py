@@ -1,5 +1,7 @@
 """Student's t, correlated objectives, a σ for each arm, and noise that a plug-in draws, against SciPy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -179,3 +181,53 @@ def test_mistakes_in_own_noise_are_named(function, error, cause):
 )
 def test_heavy_tails_and_coins_are_not_taken_for_a_wrong_mean(function):
     assert len(simulate("ucb", drawing(function), K=50, D=4, T=100, replicates=2)) == 2
+
+
+def spread(means, rng, sd):
+    return rng.normal(means, sd)
+
+
+class Outliers:
+    """They are too rare for trial draws to show their size."""
+
+    def __init__(self, size):
+        self.size = size
+
+    def draw(self, means, rng):
+        return rng.normal(means, np.where(rng.random(means.shape) < 1e-9, self.size, 0.1))
+
+
+class Spread(Regime, iid=True):
+    instance: int | str = "per_run"
+    form: str
+    varies: bool = False
+
+    def rewards(self, K, D, T, rng):
+        sd = self.sd()
+        forms = {
+            "method": self.draw,
+            "closure": lambda means, rng: rng.normal(means, sd),
+            "closure of the regime": lambda means, rng: rng.normal(means, self.sd()),
+            "default": lambda means, rng, sd=sd: rng.normal(means, sd),
+            "partial": partial(spread, sd=np.full(D, sd)),
+            "object": Outliers(sd).draw,
+        }
+        return Schedule(rng.random((K, D)), noise=forms[self.form])
+
+    def sd(self):
+        return 0.1 + self.varies * self.instance
+
+    def draw(self, means, rng):
+        return rng.normal(means, self.sd())
+
+
+@pytest.mark.parametrize(
+    "form", ["method", "closure", "closure of the regime", "default", "partial", "object"]
+)
+def test_own_noise_must_be_the_same_in_the_instances_of_all_runs(form):
+    size = {"K": 3, "D": 2, "T": 50}
+    rows = simulate("ucb", Spread(form=form), **size, replicates=3)
+    alone = simulate("ucb", Spread(form=form, instance=2), **size, replicates=[2])
+    np.testing.assert_array_equal(rows["collected"][2], alone["collected"][0])
+    with pytest.raises(InputError, match="0 and 1 differ in their noise function"):
+        simulate("ucb", Spread(form=form, varies=True), **size, replicates=3)
