@@ -22,7 +22,7 @@ Draw = Callable[[Floats, np.random.Generator], ArrayLike]
 """A user's own noise. It gets the means [rounds][K][D] of some rounds, and returns their rewards."""
 
 _ROUNDING = 1e-12
-_NUMBERS_TRIED, _ROUNDS_TRIED = 2**18, (64, 4096)
+_NUMBERS_TRIED, _ROUNDS_TRIED, _PHASES_TRIED = 2**18, (64, 4096), 16
 _NUMBERS_COMPARED = 2**12
 
 
@@ -115,7 +115,15 @@ class OwnNoise:
         return value_digest(self.function, code, regime) == value_digest(other.function, code, regime)
 
     def check(self, means: Floats) -> None:
-        """Refuse a function whose draws cannot be repeated, or clearly do not have these `means` [K][D]."""
+        """Refuse a function whose draws cannot be repeated, or clearly do not have these `means` [P][K][D].
+
+        It is tried in the first phase, and in those with an objective's least or greatest mean.
+        """
+        extremes = np.column_stack([means.min(axis=1).argmin(axis=0), means.max(axis=1).argmax(axis=0)])
+        for phase in list(dict.fromkeys([0, *extremes.flat]))[:_PHASES_TRIED]:
+            self._check_phase(means[phase])
+
+    def _check_phase(self, means: Floats) -> None:
         rounds = int(np.clip(_NUMBERS_TRIED // means.size, *_ROUNDS_TRIED))
         tried = np.broadcast_to(means, (rounds, *means.shape))
         rewards, again = (self(tried, np.random.default_rng(0)) for _ in range(2))

@@ -217,7 +217,7 @@ def _build(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
         _repeatable.add(type(regime))
     if instance.own_noise:
         with _naming(regime), without_files(type(regime)):
-            instance.own_noise.check(instance.means[0])
+            instance.own_noise.check(instance.means)
     return instance
 
 

@@ -231,3 +231,15 @@ def test_own_noise_must_be_the_same_in_the_instances_of_all_runs(form):
     np.testing.assert_array_equal(rows["collected"][2], alone["collected"][0])
     with pytest.raises(InputError, match="0 and 1 differ in their noise function"):
         simulate("ucb", Spread(form=form, varies=True), **size, replicates=3)
+
+
+@pytest.mark.parametrize(("mean", "objective"), [(0.98, 0), (0.02, 1)])
+def test_a_bias_in_one_late_phase_is_found(mean, objective):
+    class Late(Regime):
+        def rewards(self, K, D, T, rng):
+            means = np.full((50, K, D), 0.5)
+            means[31, 1, objective] = mean
+            return Schedule(means, noise=lambda means, rng: rng.normal(means, 0.2).clip(0, 1))
+
+    with pytest.raises(InputError, match=f"arm 1 .* in objective {objective}, where the mean is {mean}"):
+        simulate("ucb", Late, K=2, D=2, T=100, replicates=2)
