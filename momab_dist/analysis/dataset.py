@@ -77,7 +77,8 @@ class Dataset:
         self.cells["planned"] = np.maximum(self.cells["planned"], self._sizes)
 
         self._listed = MetricValues(sources, self.plans)
-        self.listed = {name: definition_of(name, one) for name, one in self._listed.described.items()}
+        self.described = self._listed.described
+        self.listed = {name: definition_of(name, one) for name, one in self.described.items()}
         """The metrics beyond the built-in ones, which a sweep file listed or `simulate` was given."""
         self.fields = FIELDS | {
             prefix + name: METRIC_VALUES.field(column).with_name(prefix + name)

@@ -23,8 +23,12 @@ class SimulatedRows:
         self.values: dict[str, pa.Table] = {}
         for name in frame.columns:
             if f"curve_{name}" in frame and name not in METRICS:
-                unknown = Described(digest="", meaning="", better=None, spec="")
-                self.described[name] = frame.attrs.get("metrics", {}).get(name, unknown)
+                if name not in frame.attrs.get("metrics", {}):
+                    raise InputError(
+                        f"these rows no longer say which version of the metric {name} they hold, as after "
+                        "pd.concat of frames whose metrics differ. Pass the frames separately: load(a, b)"
+                    )
+                self.described[name] = frame.attrs["metrics"][name]
                 columns = {"cell": "cell", "replicate": "replicate", name: "value", f"curve_{name}": "curve"}
                 own = frame[list(columns)].rename(columns=columns).dropna(subset="curve").assign(metric=name)
                 self.values[name] = pa.Table.from_pandas(own, METRIC_VALUES, preserve_index=False)

@@ -44,7 +44,10 @@ class Results(Selection):
     def runs(self) -> pd.DataFrame:
         """One row a run, with every stored column. `read` takes far less memory."""
         listed = [prefix + name for name in self.dataset.listed for prefix in ("", "curve_")]
-        return self.read(*RUNS.names, *listed, *self.own_metrics)
+        runs = self.read(*RUNS.names, *listed, *self.own_metrics)
+        if listed:  # as in the rows of `simulate`, so that `load` can take them
+            runs.attrs["metrics"] = dict(self.dataset.described)
+        return runs
 
     @property
     def plot(self) -> "SweepPlots":

@@ -242,3 +242,22 @@ class Raises(Metric):
 def test_a_mistake_is_named(metric, error, cause):
     with pytest.raises(error, match=cause):
         simulate("ucb", "stochastic", K=3, D=2, T=20, replicates=2, metrics=metric, plugins=PLUGIN)
+
+
+def scaled(factor, replicates):
+    class Scaled(Metric, name="scaled", better="higher"):
+        def value(self, collected):
+            return factor * collected[0]
+
+    return simulate("ucb", "stochastic", K=3, D=2, T=50, replicates=replicates, metrics=Scaled)
+
+
+def test_joined_frames_keep_a_metric_s_version_and_direction_or_are_refused():
+    first, same, edited = scaled(1, [0, 1]), scaled(1, [2, 3]), scaled(100, [2, 3])
+    joined = pd.concat([first, same])
+    for rows in (joined, [first, same], load(joined).runs):
+        assert load(rows).summary("scaled")["worst"].item() == joined["scaled"].min() < joined["scaled"].max()
+    with pytest.raises(InputError, match=r"which version of the metric scaled .* load\(a, b\)"):
+        load(pd.concat([first, edited]))
+    with pytest.raises(InputError, match="two versions of the metric scaled"):
+        load(first, edited)
