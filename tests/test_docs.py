@@ -50,3 +50,9 @@ def registry_copy():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_holds_each_section_once(page):
+    marks = re.findall(r"^(?:## .*|<!-- The rest is written|<!-- (?!end ).*)", page.read_text(), re.MULTILINE)
+    assert [mark for mark in marks if marks.count(mark) > 1] == []
