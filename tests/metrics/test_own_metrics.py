@@ -261,3 +261,20 @@ def test_joined_frames_keep_a_metric_s_version_and_direction_or_are_refused():
         load(pd.concat([first, edited]))
     with pytest.raises(InputError, match="two versions of the metric scaled"):
         load(first, edited)
+
+
+class Sometimes(Metric, name="sometimes"):
+    def value(self, collected, T):
+        is_defined = {10: False, 20: collected[0] % 2 == 0, 30: True}.get(T, True)
+        return T if is_defined else np.nan
+
+
+def test_a_metric_is_never_averaged_over_only_some_runs(caplog):
+    size = {"K": 3, "D": 2, "replicates": 16, "metrics": Sometimes}
+    results = load([simulate("ucb", "stochastic", T=T, **size) for T in (10, 20, 30)])
+    cause = f"not a finite number in some runs of cell {results.filter(T=20).cells['cell'].item()}"
+    assert "sometimes" not in set(results.summary()["metric"])
+    assert cause in caplog.text
+    with pytest.raises(InputError, match=cause):
+        results.summary("sometimes")
+    assert results.filter(T=[10, 30]).summary("sometimes")[["T", "mean"]].to_numpy().tolist() == [[30, 30]]
