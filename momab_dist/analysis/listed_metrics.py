@@ -38,7 +38,7 @@ class MetricValues:
     """A name stands for the version that the newest plan lists. Values of other versions are not read."""
 
     def __init__(self, sources: Sequence[Folder | SimulatedRows], plans: list[Plan]) -> None:
-        self._sources, self.described = sources, newest_metrics(plans)
+        self._sources, self.described = sources, _metrics_in_use(sources, plans)
         for rows in (source for source in sources if isinstance(source, SimulatedRows)):
             for name, described in rows.described.items():
                 if self.described.setdefault(name, described)["digest"] != described["digest"]:
@@ -54,3 +54,13 @@ class MetricValues:
                         yield file.table(columns)
             elif len(source.values.get(name, ())):
                 yield source.values[name].select(columns)
+
+
+def _metrics_in_use(sources: Sequence[Folder | SimulatedRows], plans: list[Plan]) -> dict[str, Described]:
+    """The metrics that the newest plan lists, and those of earlier plans that have any values."""
+    listed = newest_metrics(plans[-1:])
+    if (every := newest_metrics(plans)) == listed:
+        return every
+    folders = [source for source in sources if isinstance(source, Folder)]
+    stored = {digest for folder in folders for digest, _ in metric_values.files_of(folder)}
+    return {name: metric for name, metric in every.items() if name in listed or metric["digest"] in stored}

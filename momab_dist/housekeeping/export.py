@@ -31,7 +31,6 @@ from momab_dist.store.editable import Files, edited, sealed, write_files
 from momab_dist.store.files import BlobStore, holds
 from momab_dist.store.findings import Finding, read_findings
 from momab_dist.store.folder import SCRATCH, Folder, Location
-from momab_dist.store.plans import newest_metrics
 from momab_dist.store.schema import LABELS
 from momab_dist.text import counted
 
@@ -127,7 +126,7 @@ class _Export:
     def _metrics(self, dataset: Dataset) -> list[tuple[Entry, set[int]]]:
         """Each metric that the sweeps list, with the positions of the cells that lack it."""
         metrics = {}
-        for name, metric in newest_metrics(dataset.plans).items():
+        for name, metric in dataset.described.items():
             try:
                 entry = self._entry("metric", name, json.loads(metric["spec"]))
                 metrics[metric["digest"]] = entry, set(dataset.unmeasured[name].tolist())

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -278,3 +279,14 @@ def test_a_metric_is_never_averaged_over_only_some_runs(caplog):
     with pytest.raises(InputError, match=cause):
         results.summary("sometimes")
     assert results.filter(T=[10, 30]).summary("sometimes")[["T", "mean"]].to_numpy().tolist() == [[30, 30]]
+
+
+def test_a_metric_without_values_is_forgotten_once_it_is_not_listed(sweep, tmp_path):
+    out, plugin = sweep(metrics="entropy").out, tmp_path / "mine.py"
+    plugin.write_text(plugin.read_text().replace("self.cost * self.count", "1 / 0"))
+    with suppress(RunError):
+        sweep(metrics="switches")
+    assert "switches: null in 4 cells" in load(out).notes[0]
+    sweep()
+    assert (load(out).notes, list(load(out).dataset.listed)) == ([], ["entropy"])
+    assert export_folder(out, Folder(tmp_path / "files")) == ({"sweep.yaml": "sweep"}, [])
