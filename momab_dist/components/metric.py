@@ -16,7 +16,8 @@ class Metric(Player):
         observe(self, run, arm, reward)  compiled, and called after each round with the pulled arm and its
                                          true `reward[d]`. It keeps what `value` needs in a `State`
 
-    `run` is read-only and in the user's units. It has K, D, T and t, and:
+    Rewards are in the user's units, with the costs of a minimized objective negated. `run` is read-only. It
+    has K, D, T and t, and:
 
         last_arm     the arm of the round before, or −1 in round 1
         pulls[k]     each arm's pulls, with this round's

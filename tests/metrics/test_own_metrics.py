@@ -290,3 +290,20 @@ def test_a_metric_without_values_is_forgotten_once_it_is_not_listed(sweep, tmp_p
     sweep()
     assert (load(out).notes, list(load(out).dataset.listed)) == ([], ["entropy"])
     assert export_folder(out, Folder(tmp_path / "files")) == ({"sweep.yaml": "sweep"}, [])
+
+
+class LastObjective(Metric, name="last_objective"):
+    total = State()
+
+    def observe(self, run, arm, reward):
+        self.total += reward[1]
+
+    def value(self, collected):
+        return self.total + collected[1]
+
+
+def test_a_metric_sees_a_minimized_objective_negated(tmp_path):
+    (tmp_path / "arms.csv").write_text("arm,relief,nausea\na,0.5,2\nb,0.7,4\n")
+    regime = {"name": "stochastic", "file": tmp_path / "arms.csv", "minimize": ["nausea"], "noise": "none"}
+    rows = simulate("round_robin", regime, T=10, replicates=1, metrics=LastObjective)
+    assert rows["last_objective"].item() == 2 * -(5 * 2 + 5 * 4)
