@@ -167,8 +167,8 @@ class Attack(BaseAttack):
 class Corruption(BaseCorruption):
     """A corruption: `after(self, run, arm, reward)` returns the reward to show, as D numbers or one for all.
 
-    `reward` is a copy of the true one, which it may change and return. `before` and `run` are as for
-    `Attack`.
+    `reward` is a copy of the true one, which it may change and return. Every `return` must give the same
+    kind: all arrays, or all numbers. `before` and `run` are as for `Attack`.
     """
 
     single_run = True

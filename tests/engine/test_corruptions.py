@@ -71,6 +71,18 @@ def test_one_number_is_shown_in_every_objective():
     assert (traced(cell("ucb", "stochastic", Constant)).shown == 0.25).all()
 
 
+class Inverts(Corruption):
+    def after(self, run, arm, reward):
+        if arm == run.target:
+            return np.ones(run.D)
+        return 1 - reward
+
+
+def test_branches_may_return_different_arrays():
+    rounds = traced(cell("round_robin", "stochastic", Inverts(target=1)))
+    np.testing.assert_array_equal(rounds.shown, np.where(rounds.arm[:, None] == 1, 1, 1 - rounds.true))
+
+
 def test_a_corruption_s_mistakes_are_named():
     with pytest.raises(RunError, match="in round 7 of replicate 0, Constant showed a reward of -inf"):
         run(cell("ucb", "stochastic", Constant(shown=-1)))
