@@ -21,6 +21,7 @@ from momab_dist.config.values import RawValue
 from momab_dist.digests import blob_key
 from momab_dist.errors import InputError
 from momab_dist.labels import JOIN
+from momab_dist.metrics import METRICS
 from momab_dist.paths import user_path
 from momab_dist.plugins.loader import Plugin, load_file, plugin_of
 from momab_dist.user_code import origin, package_name
@@ -92,8 +93,11 @@ class Catalogue:
             if find(given, self.classes(other)):
                 key = "metrics" if other == "metric" else other
                 raise place.error(f"{shown(given)} is not {_a(axis)}. Put it under `{key}`")
+        measured = METRICS if axis == "metric" else {}
+        if name := find(given, measured):
+            raise place.error(f"{name} takes no parameters and no label. Give its name alone")
         hint = ". Several go in brackets: [a, b]" if "," in given else ". Your own goes under `plugins`"
-        raise place.error(unknown(axis, given, classes) + hint)
+        raise place.error(unknown(axis, given, [*classes, *measured]) + hint)
 
 
 def type_of(cls: type[Component]) -> ComponentType:

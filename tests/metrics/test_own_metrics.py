@@ -237,6 +237,8 @@ class Raises(Metric):
         (Raises, RunError, "in round 9 of replicate 0, Raises raised IndexError"),
         ("ucb", InputError, "is not a metric"),
         ("swiches", InputError, "switches"),
+        ("pull_share[1]", InputError, r"Did you mean 'pull_share'\? Choose from: .*switches.* pull_share"),
+        ({"name": "pull_share", "label": "share"}, InputError, "pull_share takes no parameters and no label"),
         ({"name": "switches", "label": "pulls"}, InputError, "could be taken for a built-in column"),
     ],
 )
