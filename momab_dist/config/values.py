@@ -40,7 +40,9 @@ def fields(
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1  # such as a Series
 
 
 def is_range(value: Any) -> bool:
@@ -58,7 +60,7 @@ def list_items(value: Any, place: SourceLocation) -> Collection[Any]:
         raise place.error(
             f"{len(value):,} values are too many: a sweep has at most {limits.MAX_CELLS:,} cells"
         )
-    values: Collection[Any] = value.tolist() if isinstance(value, np.ndarray) else value
+    values: Collection[Any] = value.tolist() if hasattr(value, "tolist") else value
     return values
 
 

@@ -42,6 +42,16 @@ def test_simulate_takes_instances_and_checkpoints():
     assert rows["checkpoints"][0].tolist() == [10, 20, 50]
 
 
+@pytest.mark.parametrize("kind", [pd.Series, pd.Index])
+def test_simulate_takes_the_lists_of_pandas(kind):
+    rows = simulate("ucb", REGIME, T=50, replicates=8)
+    worst = rows.nlargest(2, "pareto_regret")
+    again = simulate("ucb", REGIME, T=50, replicates=kind(worst["replicate"]), checkpoints=kind([10, 20]))
+    columns = ["replicate", "pareto_regret"]
+    assert again[columns].to_numpy().tolist() == worst[columns].to_numpy().tolist()
+    assert again["checkpoints"][0].tolist() == [10, 20, 50]
+
+
 def test_simulate_refuses_several_cells():
     with pytest.raises(InputError, match=r"one cell.*make 2.*run_sweep"):
         simulate({"name": "ucb", "alpha": [1, 2]}, REGIME, T=10, replicates=1)
