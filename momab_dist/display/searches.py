@@ -68,13 +68,25 @@ def cross_table(findings: list[Finding]) -> Table:
         Column(label, [_value(found.cross.get(label)) for found in findings], group=group)
         for label in dict.fromkeys(label for found in findings for label in found.cross)
     ]
-    return Table(columns)
+    notes = [
+        f"{own.algorithm} does worse on the worst case of {other.algorithm} than on its own: "
+        "search for both in one run"
+        for own in findings
+        if (other := _worse_elsewhere(own, findings))
+    ]
+    return Table(columns, notes=notes)
+
+
+def _worse_elsewhere(own: Finding, findings: list[Finding]) -> Finding | None:
+    """The finding of another algorithm on whose worst case this one does clearly worse than on its own."""
+    if own.objective != own.statistic:  # it maximised a difference, which the table does not show
+        return None
+    worst = max((f for f in findings if own.algorithm in f.cross), key=lambda f: f.cross[own.algorithm].low)
+    return worst if worst.cross[own.algorithm].low > own.score.high else None
 
 
 def instance_text(found: Finding) -> str:
-    """A worst case in a few lines: each arm's means in each range of rounds, and the parameters that were
-    found.
-    """
+    """A worst case in a few lines: its parameters, and each arm's means in each range of rounds."""
     lines = [f"{name}: {_numbers(value)}" for name, value in (found.attack | found.regime).items()]
     if 0 < np.size(found.means) <= _MOST_MEANS_SHOWN:
         width = max(map(len, found.phases()))

@@ -17,34 +17,33 @@ from optuna.trial import FrozenTrial
 
 from momab_dist.pareto import Floats
 from momab_dist.search.evaluator import Evaluator
-from momab_dist.search.moves import Shape, draw, moved
-from momab_dist.search.search import Restart
-from momab_dist.search.space import JointSpace
+from momab_dist.search.moves import draw, moved
+from momab_dist.search.search import CORNERS, Restart, restart_length
+from momab_dist.search.space import JointSpace, MeansSpace, Space
 
 NEIGHBOURS = 64
 _SCREENS = ((1, 4), (4, 1))  # the runs that each candidate gets, and how many candidates go on
 _ATTEMPTS = 3  # draws for each neighbour that is wanted; a small space may have few
+_SHARE_FOR_MEANS = 1 / 3  # of the trials in which either part of a joint space may vary
 
 
 @dataclass(frozen=True)
-class _Step:
-    """What a trial may change."""
+class _Trial:
+    """A trial's place among the restarts of a space of means, or of one of parameters."""
 
-    draws: bool
-    """It draws new points, and does not move the incumbent."""
-    ties_objectives: bool
-    keeps_to_corners: bool
-    holds_parameters: bool
+    restart: int
+    offset: int
+    done: float
+    """The share of the restart that lies behind it."""
+    rng: np.random.Generator
 
 
 class CornerSampler(BaseSampler):
     """It serves one restart. Before each trial, the caller sets `number` and `incumbent`."""
 
-    def __init__(
-        self, box: dict[str, BaseDistribution], evaluator: Evaluator, restart: Restart, seed: int
-    ) -> None:
-        self._box, self._evaluator, self._restart, self._seed = box, evaluator, restart, seed
-        self._space, self._means = evaluator.problem.space, evaluator.problem.space.means
+    def __init__(self, box: dict[str, BaseDistribution], evaluator: Evaluator, restart: Restart) -> None:
+        self._box, self._evaluator, self._restart = box, evaluator, restart
+        self._space = evaluator.problem.space
         self.number = 0
         self.incumbent: Floats | None = None
 
@@ -54,83 +53,86 @@ class CornerSampler(BaseSampler):
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        rng, step = np.random.default_rng([self._seed, self.number]), self._step()
-        size = self._means.shape.size if self._means else 0
-        unit = (
-            draw(self._space.shape, rng)
-            if self.incumbent is None
-            else self._space.unit(self.incumbent).clip(0, 1)
-        )
-        means, parameters = unit[:size], unit[size:]
-        row = Shape((1, len(parameters), 1), is_means=False)
-        if isinstance(self._space, JointSpace) and step.holds_parameters:
-            parameters[:] = self._space.parameters.present
-        elif len(parameters) and (not size or step.draws or rng.random() < 2 / 3):
-            parameters[:] = self._other_than(
-                parameters, lambda: draw(row, rng) if step.draws else moved(parameters, row, rng)
-            )[0]
-            size = size if step.draws else 0  # a move changes the parameters or the means, and not both
-        if size:
-            means[:] = self._best_neighbour(means, parameters, step, rng)
-        return dict(zip(self._box, unit.tolist(), strict=True))
+        space = self._space
+        unit = None if self.incumbent is None else space.unit(self.incumbent).clip(0, 1)
+        if isinstance(space, JointSpace):
+            proposal = self._in_joint_space(space, unit)
+        else:
+            proposal = self._propose(space, unit, self._trial(space, self._restart.number), np.empty(0))
+        return dict(zip(self._box, proposal.tolist(), strict=True))
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
         raise ValueError(f"{param_name} is not in the sampler's box")
 
-    def _step(self) -> _Step:
-        """Some restarts begin in a narrower space, where many worst cases lie, and leave it later.
+    def _trial(self, space: Space, restart: int) -> _Trial:
+        offset = self.number - self._restart.trials.start
+        rng = np.random.default_rng([self._evaluator.problem.seed, restart, offset])
+        return _Trial(restart, offset, offset / restart_length(CORNERS, space), rng)
 
-        With phases, a policy is mostly misled by sure rewards, in all objectives alike. Others begin with the
-        parameters that the file gives, so that a joint space loses nothing of what its means alone offer.
+    def _in_joint_space(self, space: JointSpace, unit: Floats | None) -> Floats:
+        """Restarts 2n and 2n + 1 begin as restart n of a search of the means, or of the parameters, alone.
+
+        After that a trial varies either part.
         """
-        restart, means = self._restart, self._means
-        done = (self.number - restart.trials.start) / restart.length
-        has_start = restart.uses_start(self._space)
-        is_narrow = bool(
-            means and not has_start and restart.number % 3 in ((1, 2) if means.shape.grid[0] > 1 else (2,))
-        )
-        return _Step(
-            draws=self.incumbent is None or (not has_start and done < (0.05 if means else 0.2)),
-            ties_objectives=is_narrow and done < 0.8,
-            keeps_to_corners=is_narrow and done < 0.5,
-            holds_parameters=restart.number % 2 == 0 and done < 0.8,
-        )
+        number, is_of_parameters = divmod(self._restart.number, 2)
+        trial = self._trial(space.parameters if is_of_parameters else space.means, number)
+        if trial.done >= 1:
+            is_of_parameters = trial.rng.random() >= _SHARE_FOR_MEANS
+        means, parameters = space.split(space.present if unit is None else unit)
+        if is_of_parameters:
+            parameters = self._propose(space.parameters, None if unit is None else parameters, trial, means)
+        else:
+            means = self._propose(space.means, None if unit is None else means, trial, parameters)
+        return np.concatenate([means, parameters])
 
-    def _best_neighbour(
-        self, means: Floats, parameters: Floats, step: _Step, rng: np.random.Generator
-    ) -> Floats:
-        assert self._means is not None
-        full, space = self._means.shape, self._space
-        shape = replace(full, grid=(*full.grid[:2], 1)) if step.ties_objectives else full
-        grid, breaks = full.parts(means)
-        own = np.concatenate([grid[..., : shape.grid[2]].ravel(), breaks])
+    def _propose(self, space: Space, unit: Floats | None, trial: _Trial, held: Floats) -> Floats:
+        """The next point of the unit cube. `unit` is the incumbent, and `held` any other part of it."""
+        start = space.start if trial.restart % 2 == 0 else None
+        if start is not None and not trial.offset:
+            return space.unit(start).clip(0, 1)
+        draws = unit is None or (start is None and trial.done < (0.05 if space.means else 0.2))
+        own = draw(space.shape, trial.rng) if unit is None else unit
+        if isinstance(space, MeansSpace):
+            # Some restarts begin in a narrower space, where many worst cases lie, and leave it later. With
+            # phases, a policy is mostly misled by sure rewards, in all objectives alike.
+            is_narrow = start is None and trial.restart % 3 in ((1, 2) if space.rules.phases > 1 else (2,))
+            return self._screened(_neighbours(space, own, trial, draws, is_narrow), trial, held)
+        shape, rng = space.shape, trial.rng
+        return _other_than(own, lambda: draw(shape, rng) if draws else moved(own, shape, rng), 1)[0]
 
-        def neighbour() -> Floats:
-            point = draw(shape, rng) if step.draws else moved(own, shape, rng)
-            grid, breaks = shape.parts(point)
-            grid = grid.round() if step.keeps_to_corners else grid
-            return np.concatenate([grid.repeat(full.grid[2] // shape.grid[2]), breaks, parameters])
-
-        units = self._other_than(np.concatenate([means, parameters]), neighbour, NEIGHBOURS)
-        allowed = [(unit, point) for unit in units if space.allows(point := space.point(unit))]
-        first_run = sum(runs for runs, _ in _SCREENS) * (self.number - self._restart.trials.start)
+    def _screened(self, units: list[Floats], trial: _Trial, parameters: Floats) -> Floats:
+        """The best of the `units` that the space allows."""
+        pairs = ((unit, self._space.point(np.concatenate([unit, parameters]))) for unit in units)
+        allowed = [(unit, point) for unit, point in pairs if self._space.allows(point)]
+        first = sum(runs for runs, _ in _SCREENS) * trial.offset
         for runs, kept in _SCREENS if len(allowed) > 1 else ():
-            values = self._evaluator.screen(
-                [point for _, point in allowed], range(first_run, first_run + runs)
-            )
-            allowed, first_run = (
-                [allowed[i] for i in np.argsort(-values, kind="stable")[:kept]],
-                first_run + runs,
-            )
-        return (allowed[0][0] if allowed else units[0])[: full.size]
+            values = self._evaluator.screen([point for _, point in allowed], range(first, first + runs))
+            allowed = [allowed[index] for index in np.argsort(-values, kind="stable")[:kept]]
+            first += runs
+        return allowed[0][0] if allowed else units[0]
 
-    @staticmethod
-    def _other_than(own: Floats, propose: Callable[[], Floats], wanted: int = 1) -> list[Floats]:
-        """So many different proposals that are not `own`, or as many as there seem to be."""
-        found: dict[bytes, Floats] = {}
-        for _ in range(_ATTEMPTS * max(wanted, 7)):
-            if len(found) < wanted and not np.array_equal(point := propose(), own):
-                found[point.tobytes()] = point
-        return list(found.values()) or [own.copy()]
+
+def _neighbours(space: MeansSpace, unit: Floats, trial: _Trial, draws: bool, is_narrow: bool) -> list[Floats]:
+    """In a narrow restart, all objectives are alike for most of it, and means at their bounds for half."""
+    full = space.shape
+    shape = replace(full, grid=(*full.grid[:2], 1)) if is_narrow and trial.done < 0.8 else full
+    grid, breaks = full.parts(unit)
+    own = np.concatenate([grid[..., : shape.grid[2]].ravel(), breaks])
+
+    def neighbour() -> Floats:
+        grid, breaks = shape.parts(draw(shape, trial.rng) if draws else moved(own, shape, trial.rng))
+        grid = grid.round() if is_narrow and trial.done < 0.5 else grid
+        return np.concatenate([grid.repeat(full.grid[2] // shape.grid[2]), breaks])
+
+    return _other_than(unit, neighbour, NEIGHBOURS)
+
+
+def _other_than(own: Floats, propose: Callable[[], Floats], wanted: int) -> list[Floats]:
+    """So many different proposals that are not `own`, or as many as there seem to be."""
+    found: dict[bytes, Floats] = {}
+    for _ in range(_ATTEMPTS * max(wanted, 7)):
+        if len(found) < wanted and not np.array_equal(point := propose(), own):
+            found[point.tobytes()] = point
+    return list(found.values()) or [own.copy()]

@@ -72,9 +72,7 @@ class Conclusion:
         self._scores: dict[tuple[str, str], Scored | None] = {}
 
     def add_selected(self, search: Search, selected: Selected | None) -> list[Score]:
-        """Note a search's best instance, or None if it failed. After the last, returns the tasks
-        that follow.
-        """
+        """Note a search's best instance, or None if it failed. The last call returns the next tasks."""
         self._selected[search.id] = selected
         if len(self._selected) < len(self.searches):
             return []

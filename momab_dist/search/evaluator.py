@@ -8,8 +8,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from momab_dist.adversaries.none import NoAdversary
-from momab_dist.components.combination import members_of
 from momab_dist.config.cell import Restorer
 from momab_dist.config.sweep import DEFAULT_CHECKPOINTS
 from momab_dist.digests import canonical
@@ -35,12 +33,14 @@ class Stage(IntEnum):
     SEARCH = 1
     SELECT = 2
     SIMPLIFY = 3
-    SCREEN = 4
 
     @property
     def batches(self) -> int:
         """How many batches of runs the stage has. A batch is as many runs as every trial gets."""
         return {Stage.SCORE: 32, Stage.SEARCH: 8, Stage.SELECT: 16, Stage.SIMPLIFY: 16}[self]
+
+
+FIRST_SCREENING_RUN = len(Stage) * MAX_REPLICATES
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,7 @@ class Evaluator:
             setup = changes.applied_to(replace(given, checkpoints=checkpoints))
             seen.append(self.objective.observe(columns := play(setup)))
             if self.objective.per_cost:
-                *others, _ = members_of(setup.adversary)
-                spared = self.objective.observe(play(replace(setup, adversary=(*others, NoAdversary())[0])))
+                spared = self.objective.observe(play(Changes(adversary={"budget": 0}).applied_to(setup)))
                 seen[-1] = (seen[-1] - spared) / np.maximum(1, columns["attack_cost"])
         return np.array(seen)
 
@@ -119,11 +118,11 @@ class Evaluator:
         return Scored(self.objective.estimate(seen), self.objective.estimate(seen[:1]))
 
     def screen(self, points: Sequence[Floats], runs: range) -> Floats:
-        """The objective at points that differ in their means alone, on a few `runs` of the stage SCREEN.
+        """The objective at points that differ in their means alone, on a few `runs` that no stage has.
 
         Each lane plays another instance, so this takes about as long as one trial of as many runs in all.
         """
-        space, first = self.problem.space, Stage.SCREEN * MAX_REPLICATES
+        space, first = self.problem.space, FIRST_SCREENING_RUN
         assert space.means is not None
         runs, numbers = (
             range(first + runs.start, first + runs.stop),
@@ -168,7 +167,8 @@ class Judge(Protocol):
 
     incumbent: Floats | None
 
-    def evaluate(self, point: Floats, trial: int) -> Result: ...
+    def evaluate(self, point: Floats, trial: int) -> Result:
+        """`trial` counts from the start of the restart."""
 
     def set_incumbent(self, point: Floats, value: float) -> None: ...
 

@@ -109,8 +109,7 @@ class Objective:
         return np.asarray(_less_rival(each_seen.swapaxes(0, 1)).mean(axis=-1))
 
     def margin(self, seen: Floats, other: Floats) -> tuple[float, float]:
-        """How far one instance's value lies above another's on the same runs, and how much of that may be
-        luck.
+        """How far one instance lies above another on the same runs, and how much of that may be luck.
 
         The latter is four standard errors of a mean, and infinite for any other statistic.
         """

@@ -64,9 +64,9 @@ def trials_of(evaluator: Evaluator, restart: Restart, known: Known) -> Iterator[
     box = _box(space, restart.sampler, start)
     entropy = [evaluator.problem.seed, SAMPLERS.index(restart.sampler), restart.number]
     seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-    climber = CornerSampler(box, evaluator, restart, seed) if restart.sampler == CORNERS else None
+    climber = CornerSampler(box, evaluator, restart) if restart.sampler == CORNERS else None
     study = optuna.create_study(direction="maximize", sampler=climber or _OPTUNAS[restart.sampler](seed=seed))
-    if start is not None and not (climber and restart.trials.start in known):
+    if start is not None and not climber:
         study.enqueue_trial(dict(zip(box, start.tolist(), strict=True)))
     for number in restart.trials:
         value, leader = known.get(number, (np.nan, None))
@@ -84,7 +84,7 @@ def trials_of(evaluator: Evaluator, restart: Restart, known: Known) -> Iterator[
             _require_same(point, leader, restart)
             yield None
         else:
-            result = judge.evaluate(point, number) if space.allows(point) else _REFUSED
+            result = judge.evaluate(point, number - restart.trials.start) if space.allows(point) else _REFUSED
             value = result.value
             yield Trial(number, point, result)
         if np.isnan(value):

@@ -9,7 +9,7 @@ from momab_dist.digests import canonical, digest
 from momab_dist.engine.runs import work_per_run
 from momab_dist.search.evaluator import SearchProblem
 from momab_dist.search.objective import Objective
-from momab_dist.search.space import Space
+from momab_dist.search.space import JointSpace, Space
 from momab_dist.store.trials import BASELINE
 
 CORNERS = "corners"
@@ -37,8 +37,10 @@ def restart_length(sampler: str, space: Space) -> int:
         return 250
     if sampler == "cmaes":
         return 1000
+    if sampler == CORNERS and isinstance(space, JointSpace):
+        return restart_length(sampler, space.means) + restart_length(sampler, space.parameters)
     if sampler == CORNERS and space.means:  # a trial screens many instances
-        return min(max(24, space.means.shape.size + 5), 400) + min(12 * space.shape.parameters, 2000)
+        return min(max(24, space.shape.size + 5), 400)
     return min(max(100, 100 * (3 * space.shape.size // 10)), 3000)
 
 
@@ -46,6 +48,11 @@ def default_trials(sampler: str, space: Space) -> int:
     length = restart_length(sampler, space)
     if sampler in ("tpe", "cmaes"):
         return 4 * length
+    if sampler == CORNERS and isinstance(space, JointSpace):  # half begin with each part
+        parts = space.means, space.parameters
+        return (
+            2 * length * max(default_trials(sampler, part) // restart_length(sampler, part) for part in parts)
+        )
     if sampler == CORNERS and space.means:  # phases make many more local maxima
         return length * (min(max(12, 800 // length), 24) if space.shape.grid[0] > 1 else 12)
     return length * min(max(8, 4800 // length), 16)

@@ -48,9 +48,7 @@ class Dimension:
         return cls(name, *((log10(low), log10(high)) if log else (low, high)), log=log, whole=whole)
 
     def meaning(self, number: float) -> Any:
-        """The value that a number stands for. A logarithm gives one of four digits, or else an end of the
-        range.
-        """
+        """The value that a number stands for. That of a logarithm is rounded to four digits."""
         if self.choices:
             return self.choices[int(number)]
         if self.log:
@@ -336,26 +334,34 @@ class JointSpace(Space):
         shape = replace(means.shape, parameters=parameters.shape.size)
         super().__init__(means.dimensions + parameters.dimensions, shape, label)
         self.means, self.parameters, self.of_regime = means, parameters, parameters.of_regime
-        if means.start is not None:
+        if means.start is None:
+            given = np.ones(means.shape.size)
+            means.shape.parts(given)[1][:] = np.arange(1, shape.breaks + 1) / (shape.breaks + 1)
+        else:
+            given = means.unit(means.start).clip(0, 1)
             self.start = np.concatenate([means.start, parameters.point(parameters.present)])
+        self.present = np.concatenate([given, parameters.present])
+        """Where one part is held, in the unit cube, while the other is searched alone. Without a start, the
+        means are at their upper bounds, which leaves an adversary the most to take.
+        """
 
-    def _split(self, point: Floats) -> tuple[Floats, Floats]:
+    def split(self, point: Floats) -> tuple[Floats, Floats]:
         return point[: self.means.shape.size], point[self.means.shape.size :]
 
     def point(self, unit: Floats) -> Floats:
-        means, parameters = self._split(unit)
+        means, parameters = self.split(unit)
         return np.concatenate([self.means.point(means), self.parameters.point(parameters)])
 
     def allows(self, point: Floats) -> bool:
-        return self.means.allows(self._split(point)[0])
+        return self.means.allows(self.split(point)[0])
 
     def merges(self, point: Floats) -> Iterator[tuple[Space, Floats]]:
-        means, parameters = self._split(point)
+        means, parameters = self.split(point)
         for space, merged in self.means.merges(means):
             yield JointSpace(space, self.parameters, self.label), np.concatenate([merged, parameters])
 
     def changes(self, point: Floats) -> Changes:
-        means, parameters = self._split(point)
+        means, parameters = self.split(point)
         return self.means.changes(means) | self.parameters.changes(parameters)
 
     @property

@@ -299,7 +299,7 @@ def _searched(value: Any, place: SourceLocation, adversary: AxisEntry, cell: Cel
         axis, name = names[written]
         is_set = axis == "adversary" and name in {*adversary.fixed, *adversary.swept}
         if (axis, name) in found or (is_set and not is_list(adversary.fixed.get(name))):
-            raise where.error(f"it is set under `{'adversary' if is_set else 'parameters'}` too. Keep one")
+            raise where.error(f"{name} is given twice in the file. Keep one")
         found[axis, name] = read_searched(axis, name, ends, where, [cell])
     if not 0 < sum(len(one.dimensions()) for one in found.values()) <= MAX_SEARCHED:
         raise place.error(f"name from 1 to {MAX_SEARCHED:,} numbers to search")

@@ -8,7 +8,7 @@ from momab_dist import run_search
 from momab_dist.store.findings import read_findings
 from momab_dist.store.folder import Folder
 
-# Three restarts, the last of them cut short.
+# Several restarts, the last of them cut short.
 SMALL = {
     "K": 2,
     "D": 2,

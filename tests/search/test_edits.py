@@ -22,7 +22,9 @@ def test_a_search_writes_beside_an_edited_file(tmp_path, momab, pattern, trials)
     edited.write_text(text := edited.read_text().replace("T: 150", "T: 15").replace("= 0.5", "= 50"))
 
     file = write(tmp_path / "search.yaml", **changes | {"trials": trials})
-    (named,) = shlex.split(momab("search", file, "--out", out, "--workers", 0).out.splitlines()[-1])
+    *_, path, phase = momab("search", file, "--out", out, "--workers", 0).out.splitlines()
+    (named,) = shlex.split(path)
+    assert phase.startswith("    rounds 1 to 150  [[")
     assert edited.read_text() == text
     (finding,) = load(out).findings
     assert out / finding.file == Path(named)

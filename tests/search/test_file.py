@@ -112,7 +112,6 @@ def test_a_start_brings_its_noise_unless_the_space_has_its_own():
         ({"trials": 6e6}, "12,000,000 trials in all are past the limit"),
         ({"T": list(range(1, 600))}, "1,198 searches are past the limit"),
         ({"K": 100_000, "D": 5}, "500,000 numbers to search, past the limit"),
-        ({"K": 100, "sampler": "cmaes"}, "cmaes is limited to 128"),
         ({"sampler": "cma"}, "Did you mean 'cmaes'"),
         ({"space": "stochastik"}, "Did you mean 'stochastic'"),
         ({"space": ["stochastic", "adversarial"]}, "a file has one space"),
@@ -151,7 +150,7 @@ def test_a_start_brings_its_noise_unless_the_space_has_its_own():
         (attack(parameters={"delta": [0, 1]}), "parameters.delta: must be greater than 0"),
         (attack(parameters={"delta0": 1}), r"expected \[low, high\]"),
         (attack(parameters={"target": [0, 2]}), "target is 2, but K = 2"),
-        (attack(parameters={"budget": [0, 9]}), "unknown parameter of ucb_attack to search"),
+        (attack(parameters={"budget": [0, 9]}), "budget is given twice"),
         (
             attack(parameters={"sigma": [0, 1]}) | {"adversary": {"name": "ucb_attack", "sigma": 1}},
             "Keep one",

@@ -87,10 +87,12 @@ def test_the_cross_table_plays_every_algorithm_on_every_worst_case(finished):
 
 def test_only_promising_trials_get_more_runs(finished):
     trials = pd.read_parquet(Path(finished, "trials")).sort_values("trial")
-    assert (trials.replicates[trials.leads] == 256).all()
     assert trials.replicates.median() == 32
-    for _, restart in trials.groupby(["search", "sampler", "restart"]):
-        assert (restart.leads == (restart.value > restart.value.cummax().shift(fill_value=-np.inf))).all()
+    for (_, sampler, _), restart in trials.groupby(["search", "sampler", "restart"]):
+        best = restart.value.cummax().shift(fill_value=-np.inf)
+        assert restart.replicates.iloc[0] == 256
+        assert restart.leads[restart.value > best].all()
+        assert (restart.value >= best if sampler == "corners" else restart.value > best)[restart.leads].all()
 
 
 def test_the_trials_are_optuna_studies(finished):

@@ -9,7 +9,7 @@ from momab_dist import simulate
 from momab_dist.config.cell import Restorer
 from momab_dist.policies.ucb import UCB
 from momab_dist.search.bounds import bound_on_space
-from momab_dist.search.evaluator import Evaluator, Stage
+from momab_dist.search.evaluator import FIRST_SCREENING_RUN, Evaluator, Stage
 from momab_dist.search.file import read_search
 from momab_dist.search.objective import Objective
 from tests.search.support import SMALL
@@ -69,7 +69,8 @@ def test_no_two_stages_share_a_run():
     problem = only(replicates=100_000).problem
     stages = sorted((problem.runs(stage) for stage in Stage), key=lambda runs: runs.start)
     assert all(one.stop <= next_.start for one, next_ in pairwise(stages))
-    assert problem.runs(Stage.SEARCH, Stage.SEARCH.batches - 1).stop == problem.runs(Stage.SEARCH).stop
+    assert problem.runs(Stage.SEARCH, range(7, 8)).stop == problem.runs(Stage.SEARCH).stop
+    assert stages[-1].stop <= FIRST_SCREENING_RUN
 
 
 def test_a_quantiles_interval_covers_it():

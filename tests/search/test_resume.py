@@ -8,7 +8,7 @@ import pytest
 
 from momab_dist.errors import InputError
 from momab_dist.runner.pool import internals
-from momab_dist.search import driver, job
+from momab_dist.search import job, trial_command
 from momab_dist.store.findings import read_findings
 from momab_dist.store.folder import Folder, StorageError, locked
 from momab_dist.store.trials import read_trials
@@ -35,7 +35,7 @@ def test_fewer_trials_use_only_the_first(copy, tmp_path):
 
 
 def test_ctrl_c_in_the_middle_of_a_restart_loses_nothing(tmp_path, monkeypatch, undisturbed):
-    to_rows, calls = driver.to_rows, []
+    to_rows, calls = trial_command.to_rows, []
 
     def interrupting(*arguments):
         calls.append(arguments)
@@ -45,7 +45,7 @@ def test_ctrl_c_in_the_middle_of_a_restart_loses_nothing(tmp_path, monkeypatch, 
 
     with monkeypatch.context() as patch:
         patch.setattr(job, "TASK_SECONDS", 0)
-        patch.setattr(driver, "to_rows", interrupting)
+        patch.setattr(trial_command, "to_rows", interrupting)
         with pytest.raises(KeyboardInterrupt):
             search(tmp_path)
     kept = read_trials(Folder(tmp_path)).num_rows
@@ -128,3 +128,19 @@ def test_a_cluster_finds_what_one_process_does(tmp_path, monkeypatch, undisturbe
         cluster.add(2)
         search(tmp_path / "out", workers=None, address=cluster.address)
     assert contents(tmp_path / "out") == undisturbed
+
+
+def test_cmaes_is_the_same_on_a_worker_and_after_a_stop(tmp_path):
+    keys = {
+        "K": 10,
+        "D": 10,
+        "T": 100,
+        "algorithm": "ucb",
+        "sampler": "cmaes",
+        "replicates": 2,
+        "trials": 100,
+    }
+    search(tmp_path / "here", **keys)
+    search(tmp_path / "worker", **keys | {"trials": 55})
+    search(tmp_path / "worker", workers=1, **keys)
+    assert contents(tmp_path / "worker")[0] == contents(tmp_path / "here")[0]
