@@ -125,9 +125,9 @@ def run_tuning(
     name, cells = list(files)[-1], tuple(one.id for one in sweep.cells)
     outcome = replace(outcome, winners=winners, file=name, cells=cells)
     try:
-        SweepCommand(
-            folder.path / name if folder.path else {}, out or folder.location, None, None, sweep
-        ).run(workers, address, progress)
+        SweepCommand(folder.path / name if folder.path else {}, folder.location, None, None, sweep).run(
+            workers, address, progress
+        )
     except CellsFailed as error:
         raise CellsFailed(str(error), replace(outcome, failures=error.outcome.failures)) from None
     return outcome
