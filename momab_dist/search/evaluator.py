@@ -155,7 +155,7 @@ class Evaluator:
 
 class Result(NamedTuple):
     value: float
-    """What the sampler is told: the incumbent's value, plus the difference on the runs that both played."""
+    """What the sampler is told. For Optuna's own, the incumbent's value plus the margin over it."""
     measured: float
     replicates: int
     leads: bool
@@ -205,11 +205,10 @@ class SuccessiveHalving:
             margin, doubt = objective.margin(seen, other)
             if margin <= 0 or margin > doubt:
                 break
+        measured, leads = objective.value(seen), margin > 0 or (self._climbs and margin == 0)
+        # Margins on different batches would add up their luck.
         result = Result(
-            self._value + margin,
-            objective.value(seen),
-            rung * replicates,
-            margin > 0 or (self._climbs and margin == 0),
+            measured if self._climbs else self._value + margin, measured, rung * replicates, leads
         )
         if result.leads:
             self.set_incumbent(point, result.value)

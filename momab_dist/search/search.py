@@ -54,7 +54,7 @@ def default_trials(sampler: str, space: Space) -> int:
             2 * length * max(default_trials(sampler, part) // restart_length(sampler, part) for part in parts)
         )
     if sampler == CORNERS and space.means:  # phases make many more local maxima
-        return length * (min(max(12, 800 // length), 24) if space.shape.grid[0] > 1 else 12)
+        return length * (min(max(12, 800 // length), 16) if space.shape.grid[0] > 1 else 12)
     return length * min(max(8, 4800 // length), 16)
 
 

@@ -89,10 +89,11 @@ def test_only_promising_trials_get_more_runs(finished):
     trials = pd.read_parquet(Path(finished, "trials")).sort_values("trial")
     assert trials.replicates.median() == 32
     for (_, sampler, _), restart in trials.groupby(["search", "sampler", "restart"]):
-        best = restart.value.cummax().shift(fill_value=-np.inf)
         assert restart.replicates.iloc[0] == 256
-        assert restart.leads[restart.value > best].all()
-        assert (restart.value >= best if sampler == "corners" else restart.value > best)[restart.leads].all()
+        if sampler == "corners":
+            assert restart.value.equals(restart.measured)
+        else:
+            assert restart.leads.equals(restart.value > restart.value.cummax().shift(fill_value=-np.inf))
 
 
 def test_the_trials_are_optuna_studies(finished):
