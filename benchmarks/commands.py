@@ -21,7 +21,7 @@ QUICKSTART = Path(__file__).parents[1] / "sweeps" / "quickstart.yaml"
 SIMULATE = "import momab_dist; momab_dist.simulate('ucb', 'stochastic', K=5, D=2, T=1000, replicates=32)"
 FILES = {
     "tiny.yaml": "{K: 3, D: 2, T: 1000, regime: stochastic, algorithm: [ucb, pareto_ucb]}",
-    "search.yaml": "{K: 3, D: 2, T: 1000, space: stochastic, algorithm: ucb, trials: 500}",
+    "search.yaml": "{K: 3, D: 2, T: 1000, space: stochastic, algorithm: ucb, trials: 100}",
     "short.yaml": QUICKSTART.read_text()
     .replace("T: [1e4, 1e5]", "T: 10")
     .replace("replicates: 64", "replicates: 1"),
@@ -48,7 +48,7 @@ def rows(folder: Path) -> Iterator[list[str]]:
     yield timed("`momab sweep`, two tiny cells", MOMAB, "sweep", "tiny.yaml", out="tiny")
     cell = pd.read_parquet(folder / "results" / "tiny" / "runs")["cell"].iloc[0]
     yield timed("`momab replay`, one of their runs", MOMAB, "replay", "results/tiny", cell, "0")
-    yield timed("`momab search`, 500 trials", MOMAB, "search", "search.yaml", out="search")
+    yield timed("`momab search`, 100 trials", MOMAB, "search", "search.yaml", out="search")
     yield timed("the quickstart at T = 10: its compilation", MOMAB, "sweep", "short.yaml", out="short")
     yield timed("the quickstart's `--dry-run`", MOMAB, "sweep", str(QUICKSTART), "--dry-run", compiles=False)
     yield timed("the quickstart", MOMAB, "sweep", str(QUICKSTART), out="quickstart")

@@ -72,6 +72,7 @@ def regimes() -> None:
         given: dict[str, Any] = {f"`{name}`": name for name in builtins("regime")}
         given |= {"`empirical`": empirical, "`replay`": replay}
         given["`stochastic`, Gaussian"] = {"name": "stochastic", "noise": "gaussian"}
+        given["`stochastic`, Student's t"] = {"name": "stochastic", "noise": "student_t"}
         times = {name: across("exp3p", regime) for name, regime in given.items()}
     rows = (row(name, values, times["`stochastic`"]) for name, values in times.items())
     print_table(["regime under `exp3p` (× `stochastic`)", *HEADER], rows)
