@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
+from momab_dist.config.catalogue import GRID_AXES
 from momab_dist.config.cell import Restorer
-from momab_dist.config.sweep import read_sweep
+from momab_dist.config.sweep import Sweep, read_sweep
+from momab_dist.config.writing import Copies
 from momab_dist.engine.record import Columns
 from momab_dist.engine.trace import trace
 from momab_dist.errors import InputError, RunError
@@ -218,7 +220,20 @@ def _play_worst_case(folder: Folder, finding: Finding, replicate: int) -> dict[s
             Path(local, name).parent.mkdir(parents=True, exist_ok=True)
             Path(local, name).write_bytes(content_of(folder, name))
         sweep = read_sweep(Path(local, finding.file))
+        if edited := _edited_copies(sweep):
+            raise InputError(f"{edited[0]} in {folder} is edited. Run the search again to write it anew")
         return _chosen_row(simulate_cell(sweep, [replicate]), None, None)
+
+
+def _edited_copies(sweep: Sweep) -> list[str]:
+    """Each copy of a plug-in or a data file lies in a directory that is named by a hash of its content."""
+    copies = Copies(sweep.blobs)
+    components = [getattr(cell, axis) for cell in sweep.cells for axis in GRID_AXES] + list(sweep.metrics)
+    copies.plugins(member.plugin for one in components for member in one.type.members)
+    for one in components:
+        copies.settings(one.settings)
+    paths = map(PurePosixPath, copies.files)
+    return [f"the copy of {path.name}" for path in paths if "/".join(path.parts[:2]) not in sweep.text]
 
 
 @dataclass(frozen=True)

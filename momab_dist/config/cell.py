@@ -79,6 +79,11 @@ class Cell:
     def metric_specs(self) -> tuple[str, ...]:
         return tuple(metric.spec for metric in self.metrics)
 
+    @property
+    def setting(self) -> tuple[object, ...]:
+        """What cells share if they differ only in their algorithm and their seed."""
+        return self.K, self.D, self.T, self.regime.digest, self.adversary.digest
+
     def setup(self) -> Setup:
         """What the engine needs to play this cell."""
         components: tuple[Any, Any, Any] = (

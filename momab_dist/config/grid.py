@@ -39,6 +39,8 @@ class Grid:
     seeds: list[int]
     replicates: int
     exclusions: Sequence[Exclusion] = ()
+    regimes_vary: bool = False
+    """Whether a search may change the regimes' parameters, so that no given default is known to be idle."""
 
     @property
     def entries(self) -> list[AxisEntry]:
@@ -66,7 +68,7 @@ class Grid:
             points = list(product(self._sizes(regime), self.seeds))
             checked = set()
             for adversary, written in product(adversaries, algorithms):
-                algorithm = _adapt(written, regime[1], adversary[1], adapted)
+                algorithm = _adapt(written, regime[1], adversary[1], adapted, self.regimes_vary)
                 options = (regime, adversary, algorithm)
                 kept = self._kept(points, options) if self.exclusions else points
                 if kept:
@@ -150,13 +152,14 @@ def _adapt(
     regime: ConfiguredComponent,
     adversary: ConfiguredComponent,
     adapted: dict[tuple[ConfiguredComponent, str], Option],
+    regime_varies: bool,
 ) -> Option:
     """The algorithm as it plays against this regime and adversary."""
     entry, configured = algorithm
     policy: Any = configured.component
     playing = policy.against(regime.component, adversary.component)
     # A label such as `mine(alpha=2)` must stand for one setting in every regime.
-    if not (entry.label and entry.swept.keys() & set(policy.adaptive_defaults)):
+    if not (regime_varies or (entry.label and entry.swept.keys() & set(policy.adaptive_defaults))):
         playing = playing.without_idle_defaults(regime.component)
     if playing is policy:
         return algorithm

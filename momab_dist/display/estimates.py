@@ -1,6 +1,6 @@
 """Means and intervals as text, and the marks that warn of a doubtful one. Tables and figures share them."""
 
-from math import ceil, floor, log10
+from math import ceil, floor, isclose, log10
 
 import pandas as pd
 
@@ -29,7 +29,7 @@ def interval_text(low: float, high: float) -> tuple[int, str]:
 
 def search_interval(estimate: Estimate, statistic: str) -> str:
     """The interval of a search's score as text. A mean of equal runs has none: "0 in all 1,024 runs"."""
-    if estimate.low == estimate.high and statistic.startswith("mean "):
+    if isclose(estimate.low, estimate.high, rel_tol=1e-13) and statistic.startswith("mean "):
         return f"{number(estimate.value)} in all {estimate.runs:,} runs"
     return interval_text(estimate.low, estimate.high)[1]
 

@@ -33,7 +33,7 @@ def report(
     swept, searched = holds(folder, runs.DIRECTORY), holds(folder, findings.DIRECTORY)
     if not (swept or searched or failures):
         if holds(folder, trials.DIRECTORY):
-            raise InputError(f"no search has finished in {folder}: run `momab search` to its end")
+            raise InputError(f"no search has finished in {folder}: run `momab search` or `tune` to its end")
         raise InputError(
             f"no results are stored in {folder}: give the folder that a sweep or search wrote to"
         )

@@ -75,7 +75,9 @@ class Searches:
         latest = {found.family: found.revisions for found in newest_findings(findings)}
         findings = list({f.search: f for f in findings if f.revisions == latest[f.family]}.values())
         if not findings:
-            raise InputError(f"no search has finished in {listing(folders)}: run `momab search` to its end")
+            raise InputError(
+                f"no search has finished in {listing(folders)}: run `momab search` or `tune` to its end"
+            )
         for study in {found.study for found in findings}:
             require_one_meaning("algorithm", [(f.algorithm, f.search) for f in findings if f.study == study])
         bare = UnversionedLabels(found for each in stored for found in each)

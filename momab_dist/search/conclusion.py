@@ -23,6 +23,7 @@ from momab_dist.store.findings import Finding
 from momab_dist.store.plans import installed_versions
 from momab_dist.store.trials import BASELINE
 
+NO_VALID_TRIAL = "no trial had parameters that are valid together. Narrow their ranges, or raise `trials`"
 _SIMPLIFICATIONS = (40, 400)
 
 
@@ -44,7 +45,9 @@ def selection_task(search: Search, records: TrialRecords) -> Select:
     if search.space.start is not None:
         own = [*own, search.space.start]
     if not (own or random):
-        raise RunError("no trial kept to `min_gap` beside the fixed arms. Lower it, or raise `trials`")
+        if search.space.means and search.space.means.rules.min_gap:
+            raise RunError("no trial kept to `min_gap` beside the fixed arms. Lower it, or raise `trials`")
+        raise RunError(NO_VALID_TRIAL)
     attempts = int(np.clip(4 * search.space.shape.size, *_SIMPLIFICATIONS))
     return Select(search.id, search.problem, own, random, attempts)
 

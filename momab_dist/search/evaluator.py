@@ -19,6 +19,7 @@ from momab_dist.errors import RunError
 from momab_dist.limits import MAX_REPLICATES
 from momab_dist.pareto import Floats
 from momab_dist.search.objective import Objective
+from momab_dist.search.parameters import are_valid
 from momab_dist.search.space import Changes, Space
 from momab_dist.store.findings import Estimate
 
@@ -76,7 +77,15 @@ class Evaluator:
 
     def __init__(self, problem: SearchProblem, restorer: Restorer, progress: Callable[[int], None]) -> None:
         self.problem, self.objective, self._progress = problem, problem.objective, progress
-        self.setups = [restorer.cell(spec, problem.metric_specs).setup() for spec in problem.cells]
+        cells = [restorer.cell(spec, problem.metric_specs) for spec in problem.cells]
+        self.setups = [cell.setup() for cell in cells]
+        self._of_each_size = {(cell.K, cell.D, cell.T): cell for cell in cells}.values()
+
+    def allows(self, space: Space, point: Floats) -> bool:
+        """Whether the point keeps the space's rules, and the components accept its parameters."""
+        return space.allows(point) and (
+            space is space.means or all(are_valid(space.changes(point), cell) for cell in self._of_each_size)
+        )
 
     def observe(self, changes: Changes, stage: Stage, batches: range | None = None) -> Floats:
         """Play some `batches` of a `stage`, or all of it. Returns what the objective needs of each run."""

@@ -74,9 +74,9 @@ def read_search(source: Source) -> tuple[list[Search], Sweep]:
     entries = listed.entries + ([rival] if rival else [])
     for grid, space_of in _parts(given, place, catalogue):
         entries += grid.entries
-        rivals = {_setting(c): c for c in replace(grid, algorithms=[rival]).cells(1, {})} if rival else {}
+        rivals = {c.setting: c for c in replace(grid, algorithms=[rival]).cells(1, {})} if rival else {}
         for cell in grid.cells(1, labels):
-            space, other = space_of(cell), rivals.get(_setting(cell))
+            space, other = space_of(cell), rivals.get(cell.setting)
             for each in filter(None, (cell, other)):
                 each.metrics = tuple(listed.configured)
             listed.check([(cell.K, cell.D, cell.T)])
@@ -126,6 +126,7 @@ def _parts(given: dict[str, RawValue], place: SourceLocation, catalogue: Catalog
         keys["parameters"] = given["parameters"]
     written = keys.get("regime", ("stochastic", where))  # a space of means replaces it below
     grid = read_grid(given | {"regime": written, "replicates": (None, where)}, place, catalogue)
+    grid.regimes_vary = "parameters" in keys
     K, D, T, adversaries, algorithms = grid.K, grid.D, grid.T, grid.adversaries, grid.algorithms
 
     if name in ("attack", "parameters"):
@@ -157,10 +158,6 @@ def _rival(value: Any, place: SourceLocation, catalogue: Catalogue) -> AxisEntry
     if is_list(value) or (entry := read_entry("algorithm", value, place, catalogue)).count > 1:
         raise place.error("give one algorithm, with one value for each parameter")
     return entry
-
-
-def _setting(cell: Cell) -> tuple[object, ...]:
-    return cell.K, cell.D, cell.T, cell.regime.digest, cell.adversary.digest
 
 
 def _check_count(count: int, place: SourceLocation) -> None:

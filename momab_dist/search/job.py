@@ -53,7 +53,7 @@ class _Simplification:
 
     def adopt(self, space: Space, point: Floats) -> bool:
         """Take this point if it is nearly as good as the winner."""
-        if not self._attempts or not space.allows(point):
+        if not self._attempts or not self._evaluator.allows(space, point):
             return False
         self._attempts -= 1
         changes = space.changes(point)
@@ -167,7 +167,8 @@ class Select(Task):
 
         # Should random search have done better, its instance is the worst case.
         best_random = best(self.random_finalists)
-        winner = simplify(evaluator, best(self.finalists + best_random)[0], self.simplifications)
+        allowed = [point for point in self.finalists if evaluator.allows(space, point)]
+        winner = simplify(evaluator, best(allowed + best_random)[0], self.simplifications)
         random = evaluator.score(space.changes(best_random[0])).objective if best_random else None
         return Selected(winner, random)
 

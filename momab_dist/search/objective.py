@@ -12,6 +12,7 @@ from momab_dist.components.adversary import BaseAttack
 from momab_dist.components.combination import members_of
 from momab_dist.config.catalogue import Catalogue
 from momab_dist.config.cell import Cell
+from momab_dist.config.component import ConfiguredComponent
 from momab_dist.config.document import unquoted
 from momab_dist.config.locations import SourceLocation, find, shown, unknown
 from momab_dist.config.metrics import ListedMetrics, read_metrics
@@ -48,8 +49,8 @@ class Objective:
     """What the metric is, unless it is built in."""
     per_cost: bool = False
     """Whether a run's value is what the attack adds to the metric, over the attack's cost."""
-    settings: str = ""
-    """The metric's name and parameters, if the user's label hides them."""
+    suffix: str = ""
+    """The version of a plug-in's metric, and its name and parameters if the user's label hides them."""
 
     @property
     def definition(self) -> Definition:
@@ -69,9 +70,7 @@ class Objective:
             return self.metric
         statistic = "mean" if self.quantile is None else f"q{100 * self.quantile:g}"
         text = f"{statistic} {'-' if self.sign < 0 else ''}{self.entry}"
-        return (
-            text + (f" = {self.settings}" if self.settings else "") + " added per attack_cost" * self.per_cost
-        )
+        return text + self.suffix + " added per attack_cost" * self.per_cost
 
     @property
     def entry(self) -> str:
@@ -187,7 +186,7 @@ def read_objective(
     listed = read_metrics(metrics or ([named] if is_plugin else []), catalogue)
     own = {name: definition_of(name, one) for name, one in describe(list(listed.configured)).items()}
     metric, dimension = _metric(next(iter(own)) if is_plugin and len(own) == 1 else named[0], named[1], own)
-    plain = next((one.plain_label for one in listed.configured if one.bare_label == metric), metric)
+    suffix = next((_suffix(one) for one in listed.configured if one.bare_label == metric), "")
     quantile, where = given.get("quantile", (None, place))
     if quantile is not None:
         quantile = unquoted(quantile)
@@ -206,9 +205,14 @@ def read_objective(
         None if quantile is None else float(quantile),
         own.get(metric),
         per is not None,
-        "" if plain == metric else plain,
+        suffix,
     )
     return objective, listed, given.get("minus")
+
+
+def _suffix(metric: ConfiguredComponent) -> str:
+    hidden = "" if metric.plain_label == metric.bare_label else f" = {metric.plain_label}"
+    return hidden + metric.label.removeprefix(metric.bare_label)
 
 
 def _metric(value: Any, place: SourceLocation, own: dict[str, Definition]) -> tuple[str, int | None]:

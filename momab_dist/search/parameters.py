@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from momab_dist.components.base import Axis
+from momab_dist.components.base import Axis, Component
+from momab_dist.config.catalogue import GRID_AXES
 from momab_dist.config.cell import Cell
 from momab_dist.config.locations import SourceLocation, shown
 from momab_dist.config.values import fields, is_list, list_items, optional_list
 from momab_dist.engine.resolved import ResolvedSetup
+from momab_dist.errors import InputError
 from momab_dist.limits import MAX_SEARCHED
-from momab_dist.search.space import Dimension, Searched
+from momab_dist.search.space import Changes, Dimension, Searched
 
 
 def read_searched(
@@ -27,11 +29,13 @@ def read_searched(
     cell, *others = {(cell.K, cell.D, cell.T): cell for cell in cells}.values()
     parameter, own = getattr(cell, axis).type.parameters[name], _present_value(axis, name, cell)
     shape = np.shape(own) if is_list(own) else ()
+    if own is None and not parameter.is_single and not parameter.takes_number_or_matrix:
+        raise place.error(f"{name} is an array. Give it a value too, whose shape the search keeps")
     items, is_interval, log = read_range(value, place)
     values = []
     for item in items:
         given = np.full(shape, item).tolist() if shape else item
-        found, *_ = (_validated(axis, name, given, place, each) for each in (cell, *others))
+        found, *_ = (getattr(validated(axis, {name: given}, place, each), name) for each in (cell, *others))
         values.append(float(np.ravel(found)[0]) if shape else found)
     if not all(isinstance(item, Real | str) for item in values) or len(values) > MAX_SEARCHED:
         raise place.error(f"give up to {MAX_SEARCHED:,} numbers or words, got {shown(value)}")
@@ -66,21 +70,34 @@ def read_range(value: Any, place: SourceLocation) -> tuple[list[Any], bool | Non
 
 
 def _present_value(axis: Axis, name: str, cell: Cell) -> Any:
-    """The parameter's value in this cell. That of an adversary may be one that it works out itself."""
-    if axis == "adversary":
-        return next(
-            role.values[name] for role in ResolvedSetup(cell.setup()).adversaries if name in role.values
-        )
-    return getattr(getattr(cell, axis).component, name)
+    """The parameter's value in this cell. An adversary or an algorithm may work it out itself."""
+    if axis == "regime":
+        return getattr(cell.regime.component, name)
+    resolved = ResolvedSetup(cell.setup())
+    if axis == "algorithm":
+        return resolved.policy_values.get(name)
+    return next(role.values[name] for role in resolved.adversaries if name in role.values)
 
 
-def _validated(axis: Axis, name: str, value: Any, place: SourceLocation, cell: Cell) -> Any:
+def validated(axis: Axis, values: Mapping[str, Any], place: SourceLocation, cell: Cell) -> Component:
+    """The cell's component with these values, or the error that a sweep file with them would get."""
     configured = getattr(cell, axis)
     given = {key: getattr(configured.component, key) for key in configured.component.model_fields_set}
-    given[name] = configured.type.parameters[name].coerce(value, place)
-    tried = configured.type.validate(given, Path(), place, {name: place})
+    given |= {name: configured.type.parameters[name].coerce(value, place) for name, value in values.items()}
+    tried: Component = configured.type.validate(given, Path(), place, dict.fromkeys(values, place))
     try:
         tried.check(cell.K, cell.D, cell.T)
     except ValueError as error:
         raise place.error(str(error)) from None
-    return getattr(tried, name)
+    return tried
+
+
+def are_valid(changes: Changes, cell: Cell) -> bool:
+    """Values that are each within their range may still be refused together."""
+    try:
+        for axis in GRID_AXES:
+            if values := getattr(changes, axis):
+                validated(axis, values, SourceLocation(), cell)
+    except InputError:
+        return False
+    return True

@@ -84,7 +84,11 @@ def trials_of(evaluator: Evaluator, restart: Restart, known: Known) -> Iterator[
             _require_same(point, leader, restart)
             yield None
         else:
-            result = judge.evaluate(point, number - restart.trials.start) if space.allows(point) else _REFUSED
+            result = (
+                judge.evaluate(point, number - restart.trials.start)
+                if evaluator.allows(space, point)
+                else _REFUSED
+            )
             value = result.value
             yield Trial(number, point, result)
         if np.isnan(value):

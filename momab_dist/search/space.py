@@ -113,6 +113,11 @@ class Changes:
         return replace(setup, **changed)
 
 
+def _as_tuples(value: Any) -> Any:
+    """Components hold their arrays so, to be hashable."""
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
 class Space(ABC):
     """Samplers work in the unit cube. A point is in the user's units, with a number for each dimension."""
 
@@ -156,7 +161,7 @@ class Space(ABC):
 
     def changes_of(self, finding: Finding) -> Changes:
         """What made the worst case of an earlier search in this space."""
-        given = Changes(finding.regime, finding.attack)
+        given = Changes(*({n: _as_tuples(v) for n, v in d.items()} for d in (finding.regime, finding.attack)))
         return (
             given | self.means.changes_to(np.array(finding.means, dtype=float), finding.breaks)
             if self.means
@@ -264,7 +269,7 @@ class MeansSpace(Space):
         return self.changes_to(means, breaks.tolist())
 
     def changes_to(self, means: Floats, breaks: Sequence[float]) -> Changes:
-        phases = tuple(tuple(map(tuple, phase)) for phase in means.tolist())
+        phases = _as_tuples(means.tolist())
         if self.rules.name == "stochastic":
             return Changes({"means": phases[0]})
         return Changes({"means": phases, "breaks": tuple(breaks) or None})
@@ -320,7 +325,7 @@ class ParameterSpace(Space):
         for one in self.searched:
             values = [one.dimension.meaning(next(numbers)) for _ in np.ndindex(one.shape)]
             getattr(changes, one.axis)[one.name] = (
-                np.reshape(values, one.shape).tolist() if one.shape else values[0]
+                _as_tuples(np.reshape(values, one.shape).tolist()) if one.shape else values[0]
             )
         return changes
 

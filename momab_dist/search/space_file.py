@@ -22,7 +22,7 @@ from momab_dist.config.values import RawValue, fields, is_list, list_items, numb
 from momab_dist.errors import InputError
 from momab_dist.limits import MAX_SEARCHED
 from momab_dist.pareto import Floats
-from momab_dist.search.parameters import read_searched
+from momab_dist.search.parameters import read_searched, validated
 from momab_dist.search.space import Dimension, JointSpace, MeansSpace, ParameterSpace, Rules, Searched, Space
 
 OF_REGIME = ("noise", "sigma", "sigmas", "df", "correlation", "range")
@@ -303,6 +303,11 @@ def _searched(value: Any, place: SourceLocation, adversary: AxisEntry, cell: Cel
         found[axis, name] = read_searched(axis, name, ends, where, [cell])
     if not 0 < sum(len(one.dimensions()) for one in found.values()) <= MAX_SEARCHED:
         raise place.error(f"name from 1 to {MAX_SEARCHED:,} numbers to search")
+    of_regime = [one for one in found.values() if one.axis == "regime" and not one.shape]
+    lows = {one.name: one.dimension.meaning(one.dimension.low) for one in of_regime}
+    for one in of_regime:  # a word with which another parameter has no effect would never be played
+        for word in (choice for choice in one.dimension.choices if isinstance(choice, str)):
+            validated("regime", lows | {one.name: word}, place, cell)
     return [found[key] for key in sorted(found)]
 
 

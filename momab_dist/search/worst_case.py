@@ -57,6 +57,8 @@ def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes
 
     components = [cell.regime, cell.adversary, *(each.algorithm for each in search.cells), *cell.metrics]
     plugins = copies.plugins(one.plugin for component in components for one in component.type.members)
+    attack = written(cell.adversary) | finding.attack
+    spared = {key: value for key, value in attack.items() if key != "label"} | {"budget": 0}
     # JSON's escapes keep a label from ending the comment.
     about = json.dumps(f"{finding.algorithm} in the space {finding.space}")[1:-1]
     lines = [
@@ -69,7 +71,7 @@ def worst_case_files(search: Search, finding: Finding, blobs: Mapping[str, bytes
         *([f"plugins: {flow(plugins)}"] if plugins else []),
         *(f"metrics: {flow([brief_component(written(metric))])}" for metric in cell.metrics),
         f"algorithm: {flow([brief_component(written(each.algorithm)) for each in search.cells])}",
-        f"adversary: {flow(brief_component(written(cell.adversary) | finding.attack))}",
+        f"adversary: {flow([attack, spared] if search.objective.per_cost else brief_component(attack))}",
         "regime:",
     ]
     if not finding.means:

@@ -20,7 +20,7 @@ from momab_dist.sweep.driver import SweepCommand
 from momab_dist.text import counted
 from momab_dist.tuning.file import read_tuning
 from momab_dist.tuning.tuning import SAMPLER, Tuning
-from momab_dist.tuning.winners import Winner, best_of, tuned_files
+from momab_dist.tuning.winners import Winner, best_trial, tuned_files, winner_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,8 +59,8 @@ class TuningOutcome:
         return pooled if (pooled["instances"] > 1).all() else summarize()
 
     def trials(self) -> pd.DataFrame:
-        """A row for each trial: its `algorithm`, its parameters, and the objective's `value` on the seen
-        runs.
+        """A row for each valid trial: its `algorithm`, its parameters, and the objective's `value` on the
+        seen runs.
         """
         rows = [
             {"algorithm": tuning.space.label, "trial": row["trial"], "value": tuning.as_shown(row["value"])}
@@ -70,7 +70,7 @@ class TuningOutcome:
             }
             for tuning in self.tunings
             for row in read_trials(Folder(self.out), {tuning.id}).to_pylist()
-            if row["trial"] < tuning.trials
+            if row["trial"] < tuning.trials and row["value"] is not None
         ]
         return pd.DataFrame(rows)
 
@@ -118,8 +118,10 @@ def run_tuning(
     if cell is not None or not all(map(command.records.is_complete, file.tunings)):
         return outcome
 
-    winners, entries = zip(*(best_of(t, command.records[t.id, SAMPLER]) for t in file.tunings), strict=True)
-    sweep = file.on_unseen_seeds(entries)
+    found = [(tuning, command.records[tuning.id, SAMPLER]) for tuning in file.tunings]
+    entries = [tuning.winner_entry(record.incumbents[best_trial(record)]) for tuning, record in found]
+    sweep, labels = file.on_unseen_seeds(entries)
+    winners = [winner_of(*pair, label) for pair, label in zip(found, labels, strict=True)]
     files = beside_edits(folder, partial(tuned_files, sweep, winners, file.tunings[0].goal))
     write_files(folder, files)
     name, cells = list(files)[-1], tuple(one.id for one in sweep.cells)

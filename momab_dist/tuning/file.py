@@ -8,6 +8,7 @@ from typing import Any
 from momab_dist import limits
 from momab_dist.config.axis import AxisEntry, read_entry, read_exclusions
 from momab_dist.config.catalogue import Catalogue
+from momab_dist.config.cell import Cell
 from momab_dist.config.component_type import REQUIRED as NO_DEFAULT
 from momab_dist.config.document import Document, Source, read_document
 from momab_dist.config.grid import REQUIRED, Grid, read_grid, with_defaults
@@ -18,6 +19,7 @@ from momab_dist.config.values import RawValue, fields, is_range, located, option
 from momab_dist.search.objective import Objective, read_objective
 from momab_dist.search.parameters import read_range, read_searched
 from momab_dist.search.space import ParameterSpace
+from momab_dist.text import listing
 from momab_dist.tuning.tuning import SAMPLER, Tuning, restart_length
 
 _KEYS = (*GRID_KEYS, "checkpoints", "metrics", "plugins", "objective", "trials")
@@ -41,17 +43,34 @@ class TuningFile:
         cells = [cell for tuning in self.tunings for cell in tuning.cells]
         return Sweep.of(cells, 1, self.grid.entries + self.listed.entries, self.document)
 
-    def on_unseen_seeds(self, winners: Sequence[AxisEntry]) -> Sweep:
-        """The file's grid with these algorithms too. Each seed is moved past the greatest of the file."""
-        grid, shift = self.grid, max(self.grid.seeds) + 1
-        algorithms = []
-        for entry in grid.algorithms:
-            algorithms += [] if entry in self.without_default else [entry]
-            algorithms += [winner for winner in winners if winner.place is entry.place]
-        exclusions = [one.with_seeds_moved(shift) for one in grid.exclusions]
-        seeds = [seed + shift for seed in grid.seeds]
-        unseen = replace(grid, algorithms=algorithms, seeds=seeds, exclusions=exclusions)
-        return sweep_of([unseen], self.listed, self.checkpoints, self.document)
+    def on_unseen_seeds(self, winners: Sequence[AxisEntry]) -> tuple[Sweep, list[str]]:
+        """The file's grid with each tuning's winner too, and the labels that the winners have in it.
+
+        Each seed is moved past the greatest of the file. A winner plays where it was tuned.
+        """
+        shift = max(self.grid.seeds) + 1
+        exclusions = [one.with_seeds_moved(shift) for one in self.grid.exclusions]
+        grid = replace(self.grid, seeds=[seed + shift for seed in self.grid.seeds], exclusions=exclusions)
+        defaults = sweep_of([grid], self.listed, self.checkpoints, self.document)
+        placed: list[tuple[AxisEntry, Cell]] = []
+        for entry in (one for one in grid.algorithms if one not in self.without_default):
+            placed += [
+                (entry, cell) for cell in replace(grid, algorithms=[entry]).cells(defaults.checkpoints, {})
+            ]
+        own_cells = []
+        for tuning, winner in zip(self.tunings, winners, strict=True):
+            settings = {(cell.setting, cell.seed + shift) for cell in tuning.cells}
+            every = replace(grid, algorithms=[winner], exclusions=()).cells(defaults.checkpoints, {})
+            own_cells.append([cell for cell in every if (cell.setting, cell.seed) in settings])
+            placed += [(winner, cell) for cell in own_cells[-1]]
+        places, cells = [entry.place for entry in grid.algorithms], dict[str, Cell]()
+        for _, cell in sorted(placed, key=lambda pair: places.index(pair[0].place)):
+            cell.metrics = defaults.metrics
+            cells.setdefault(cell.id, cell)
+        labels = [
+            listing(list(dict.fromkeys(cells[one.id].algorithm.label for one in own))) for own in own_cells
+        ]
+        return replace(defaults, cells=list(cells.values())), labels
 
 
 def read_tuning(source: Source) -> TuningFile:
@@ -64,6 +83,8 @@ def read_tuning(source: Source) -> TuningFile:
     objective, listed, minus = read_objective(*given["objective"], optional_list(given, "metrics"), catalogue)
     if minus:
         raise minus[1].error("another algorithm's regret is the same in every trial. Leave `minus` out")
+    if objective.per_cost:
+        raise given["objective"][1].error("`per` measures an attack, so only `momab search` takes it")
 
     items = [_without_ranges(*item, catalogue) for item in located(*given["algorithm"])]
     grid = read_grid(

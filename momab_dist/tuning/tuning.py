@@ -72,7 +72,7 @@ class _TuningEvaluator(Evaluator):
 
 
 class _SameRuns:
-    """Every trial plays all the runs that a sweep of the file would, so all meet the same random numbers."""
+    """Every trial plays all the replicates of all the cells, so all meet the same random numbers."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from momab_dist.config.axis import AxisEntry
+import numpy as np
+
 from momab_dist.config.catalogue import GRID_AXES
 from momab_dist.config.component import ConfiguredComponent
 from momab_dist.config.sweep import Sweep
 from momab_dist.config.writing import Copies, flow
+from momab_dist.errors import RunError
 from momab_dist.housekeeping.grids import entry_for, factored, grid_lines, mapping_of
+from momab_dist.search.conclusion import NO_VALID_TRIAL
 from momab_dist.search.records import SamplerRecord
 from momab_dist.store.editable import Files, sealed
 from momab_dist.tuning.tuning import Tuning
@@ -24,6 +27,7 @@ class Winner:
     algorithm: str
     """Its label without them."""
     label: str
+    """That of its runs on the unseen seeds."""
     parameters: dict[str, Any]
     at_edge: dict[str, str]
     """Those that lie at an end of their range, with "low" or "high". A better value may lie beyond."""
@@ -31,18 +35,23 @@ class Winner:
     """The objective on the runs that chose it, which flatter it."""
 
 
-def best_of(tuning: Tuning, record: SamplerRecord) -> tuple[Winner, AxisEntry]:
-    """Of trials that tie, the first wins. That is the default, if the range holds it."""
-    number = min(record.incumbents, key=lambda number: (-record.values[number], number))
-    space, point = tuning.space, record.incumbents[number]
+def best_trial(record: SamplerRecord) -> int:
+    """Of trials that tie, the first wins."""
+    if not record.incumbents:
+        raise RunError(NO_VALID_TRIAL)
+    return min(record.incumbents, key=lambda number: (-record.values[number], number))
+
+
+def winner_of(tuning: Tuning, record: SamplerRecord, label: str) -> Winner:
+    space, number = tuning.space, best_trial(record)
+    parameters = space.changes(record.incumbents[number]).algorithm
+    units = space.unit(np.array([d.number_of(parameters[d.name]) for d in space.dimensions]))
     at_edge = {
         dimension.name: "low" if unit < 0.5 else "high"
-        for dimension, unit in zip(space.dimensions, space.unit(point), strict=True)
+        for dimension, unit in zip(space.dimensions, units, strict=True)
         if not dimension.choices and min(unit, 1 - unit) <= _EDGE
     }
-    entry, seen = tuning.winner_entry(point), float(tuning.as_shown(record.values[number]))
-    label = next(entry.configurations()).label
-    return Winner(space.label, label, space.changes(point).algorithm, at_edge, seen), entry
+    return Winner(space.label, label, parameters, at_edge, float(tuning.as_shown(record.values[number])))
 
 
 def tuned_files(sweep: Sweep, winners: Sequence[Winner], goal: str, suffix: str) -> Files:

@@ -12,6 +12,7 @@ NAMES = [name for name in builtins("algorithm") if name not in OF_THE_PAPER]
 NOISES = ["bernoulli", "gaussian", "none"]
 every_baseline = pytest.mark.parametrize("name", NAMES)
 NOT_FOR_REGRET = {"round_robin", "top_two_thompson"}
+FORGETTING = {"sw_ucb", "pareto_sw_ucb", "discounted_ucb", "pareto_discounted_ucb", "exp3s"}
 every_learner = pytest.mark.parametrize("name", [name for name in NAMES if name not in NOT_FOR_REGRET])
 
 
@@ -68,7 +69,7 @@ def test_it_bears_rewards_far_out_of_range(name):
 
 
 @pytest.mark.slow
-@every_learner
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in NOT_FOR_REGRET | FORGETTING])
 def test_it_still_plays_well_after_a_hundred_million_rounds(name):
     T = 10**8
     columns = run(cell(name, stochastic([[0.4, 0.4], [0.6, 0.6]]), T=T))

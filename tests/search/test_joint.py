@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from momab_dist import InputError, load, replay, run_sweep, simulate
+from momab_dist.display.searches import by_study
 from tests.search.support import search
 
 SURE = {"name": "stochastic", "means": [[1, 1], [1, 1]]}
@@ -72,6 +73,7 @@ def test_damage_for_its_cost_is_what_the_attack_adds_over_what_it_spends(tmp_pat
     cost = np.maximum(1, swept(tmp_path, found, "attack_cost"))
     assert found.score.value == pytest.approx((added / cost).mean())
     assert found.score.value > 1
+    assert load(tmp_path / "swept").runs.groupby("cell").attack_cost.max().sort_values().tolist()[0] == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -117,6 +119,10 @@ def test_a_labelled_metric_shows_its_settings(tmp_path):
         ({"space": "parameters"}, "`parameters` is missing"),
         ({"parameters": {"regime.noise": ["bernoulli", "gaussian"]}}, "cannot vary beside the means"),
         ({"adversary": {"name": "reactive", "factors": 0.1}, "parameters": FACTORS}, "Keep one"),
+        (
+            {"space": "parameters", "parameters": {"front": ["linear", "random"], "gap": [0.01, 0.03]}},
+            "no effect",
+        ),
         ({"objective": {"per": "attack_cost"}}, "needs an attack"),
         ({"objective": "post_attack_regret_1", "adversary": "flip"}, "null under a corruption"),
     ],
@@ -124,3 +130,68 @@ def test_a_labelled_metric_shows_its_settings(tmp_path):
 def test_a_mistake_is_found_before_any_work(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         search(tmp_path, **changes)
+
+
+PLUGIN = """
+import numpy as np
+from momab_dist import Metric, Regime, Schedule
+
+class Mine(Metric, name="mine"):
+    def value(self, pulls):
+        return 1 * pulls[0]
+
+class Apart(Regime, name="apart"):
+    best: float = 0.9
+    other: float = 0.1
+
+    def check(self, K, D, T):
+        if self.best + self.other > 1:
+            raise ValueError("they add up to more than 1")
+
+    def rewards(self, K, D, T, rng):
+        return Schedule(np.array([[self.best] * D, [self.other] * D]))
+"""
+
+
+def test_a_given_default_is_kept_where_sigma_varies(tmp_path):
+    space = {"name": "stochastic", "noise": "gaussian", "parameters": {"regime.sigma": [2, 3]}}
+    algorithms = ["ucb", {"name": "ucb", "alpha": 2}, {"name": "ucb", "alpha": 2.000000001}]
+    adaptive, given, near = (
+        search(tmp_path, algorithm=algorithms, space=space, trials=3).findings[0].cross.values()
+    )
+    assert given.value == pytest.approx(near.value)
+    assert given.value != adaptive.value
+
+
+def test_an_array_of_the_regime_is_searched(tmp_path):
+    space = {"name": "stochastic", "noise": "gaussian", "parameters": {"sigmas": [0.1, 1]}}
+    with pytest.raises(InputError, match="Give it a value too"):
+        search(tmp_path, space=space)
+    (found,) = search(tmp_path, algorithm="ucb", space=space | {"sigmas": [0.1, 0.1]}, trials=130).findings
+    assert swept(tmp_path, found).mean() == pytest.approx(found.score.value)
+
+
+def test_parameters_that_are_not_valid_together_are_skipped_and_an_edited_copy_is_not_replayed(tmp_path):
+    (plugin := tmp_path / "mine.py").write_text(PLUGIN)
+    regime = {"name": "apart", "best": 0.1}
+    space = {"name": "parameters", "regime": regime, "parameters": {"best": [0, 0.9], "other": [0, 0.9]}}
+    outcome = search(
+        out := tmp_path / "out", plugins=str(plugin), algorithm="uniform", space=space, trials=40
+    )
+    trials = outcome.trials()
+    assert trials.value.isna().equals(trials.point.map(sum) > 1)
+    assert trials.value.isna().any()
+    assert len(replay(out, "uniform", 0)) == 150
+    (copied,) = out.glob("sources/*/mine.py")
+    copied.write_text(PLUGIN.replace("[self.other]", "[self.best]"))
+    with pytest.raises(InputError, match=r"mine\.py.* is edited"):
+        replay(out, "uniform", 0)
+
+
+def test_two_versions_of_a_metric_never_share_a_table(tmp_path):
+    (plugin := tmp_path / "mine.py").write_text(PLUGIN)
+    keys = {"plugins": str(plugin), "objective": "mine", "trials": 2}
+    search(tmp_path / "out", **keys)
+    plugin.write_text(PLUGIN.replace("1 * pulls", "100 * pulls"))
+    search(tmp_path / "out", **keys, algorithm="ucb")
+    assert list(map(len, by_study(load(tmp_path / "out").findings))) == [1, 1]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from momab_dist import IndexPolicy, InputError, RunError, load, run_sweep, run_tuning, simulate
+from momab_dist.housekeeping.merge import merge_folders
 from momab_dist.housekeeping.prune import prune_folder
 from tests.store.s3 import s3_url  # noqa: F401
 from tests.sweep.helpers import momab  # noqa: F401
@@ -39,10 +40,17 @@ def tune(out, *, workers=0, shard=None, **changes):
     return run_tuning(SMALL | changes, out, workers, shard=shard, progress=False)
 
 
-def mean_regret(alpha, seed):
+def mean_regret(alpha, seed, checkpoints=20):
     algorithm = {"name": "ucb", "alpha": alpha}
     rows = [
-        simulate(algorithm, {"name": "stochastic", "instance": i}, **SIZE, seed=seed, replicates=32)
+        simulate(
+            algorithm,
+            {"name": "stochastic", "instance": i},
+            **SIZE,
+            seed=seed,
+            replicates=32,
+            checkpoints=checkpoints,
+        )
         for i in range(3)
     ]
     return np.mean([one.stochastic_pareto_regret for one in rows])
@@ -58,7 +66,7 @@ def test_a_trial_s_value_is_the_mean_of_the_file_s_runs_and_the_least_wins(tuned
     assert trials.trial.tolist() == list(range(40))
     assert trials.alpha[0] == 2
     for trial in trials.iloc[[0, 7, 39]].itertuples():
-        assert trial.value == pytest.approx(mean_regret(trial.alpha, 0), rel=1e-12)
+        assert trial.value == pytest.approx(mean_regret(trial.alpha, 0, 1), rel=1e-12)
     assert winner.parameters == {"alpha": trials.alpha[trials.value.idxmin()]}
     assert winner.seen == trials.value.min() < trials.value[0] / 2
 
@@ -187,6 +195,7 @@ def test_exclude_follows_its_seed_and_an_edited_file_is_kept(tmp_path):
         ({"regime": "adversarial"}, "i.i.d."),
         ({"objective": {"name": "pareto_regret", "minus": "ucb"}}, "Leave `minus` out"),
         ({"exclude": [{"K": 9}]}, "matches no cell"),
+        ({"objective": {"per": "attack_cost"}, "adversary": "ucb_attack"}, "only `momab search`"),
         ({"trials": 0}, "trials"),
     ],
 )
@@ -194,3 +203,22 @@ def test_a_mistake_is_found_before_any_work(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         tune(tmp_path / "out", **changes)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_whole_winner_at_the_edge_and_a_default_that_is_worked_out(tmp_path):
+    algorithms = [
+        {"name": "sw_ucb", "window": {"low": 4, "high": 7}},
+        {"name": "epsilon_greedy", "c": {"low": 0, "high": 1000}},
+    ]
+    outcome = tune(tmp_path, algorithm=algorithms, T=2000, regime="stochastic", seed=2, trials=12)
+    assert (outcome.winners[0].parameters, outcome.winners[0].at_edge) == ({"window": 7}, {"window": "high"})
+    assert outcome.trials().c.dropna().iloc[0] == 15
+
+
+def test_a_winner_plays_only_where_it_was_tuned_and_a_merge_keeps_its_file(tmp_path):
+    keys = {"algorithm": {"name": "ucb", "dimension": [0, 1], "alpha": ALPHA}, "T": [50, 60], "trials": 5}
+    outcome = tune(tmp_path / "out", **keys, exclude=[{"algorithm": "ucb(dimension=1)", "T": 60}])
+    horizons = load(outcome).cells.groupby("algorithm")["T"].agg(set)
+    assert [horizons[winner.label] for winner in outcome.winners] == [{50, 60}, {50}]
+    merge_folders([outcome.out], tmp_path / "merged")
+    assert (tmp_path / "merged/tuned.yaml").read_text() == (tmp_path / "out/tuned.yaml").read_text()
