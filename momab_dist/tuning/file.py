@@ -51,26 +51,22 @@ class TuningFile:
         shift = max(self.grid.seeds) + 1
         exclusions = [one.with_seeds_moved(shift) for one in self.grid.exclusions]
         grid = replace(self.grid, seeds=[seed + shift for seed in self.grid.seeds], exclusions=exclusions)
-        defaults = sweep_of([grid], self.listed, self.checkpoints, self.document)
-        placed: list[tuple[AxisEntry, Cell]] = []
-        for entry in (one for one in grid.algorithms if one not in self.without_default):
-            placed += [
-                (entry, cell) for cell in replace(grid, algorithms=[entry]).cells(defaults.checkpoints, {})
-            ]
-        own_cells = []
-        for tuning, winner in zip(self.tunings, winners, strict=True):
-            settings = {(cell.setting, cell.seed + shift) for cell in tuning.cells}
-            every = replace(grid, algorithms=[winner], exclusions=()).cells(defaults.checkpoints, {})
-            own_cells.append([cell for cell in every if (cell.setting, cell.seed) in settings])
-            placed += [(winner, cell) for cell in own_cells[-1]]
-        places, cells = [entry.place for entry in grid.algorithms], dict[str, Cell]()
-        for _, cell in sorted(placed, key=lambda pair: places.index(pair[0].place)):
-            cell.metrics = defaults.metrics
-            cells.setdefault(cell.id, cell)
-        labels = [
-            listing(list(dict.fromkeys(cells[one.id].algorithm.label for one in own))) for own in own_cells
-        ]
-        return replace(defaults, cells=list(cells.values())), labels
+        sweep = sweep_of([grid], self.listed, self.checkpoints, self.document)
+        cells: dict[str, Cell] = {}
+        labels = []
+        for entry in grid.algorithms:
+            if entry not in self.without_default:
+                for cell in replace(grid, algorithms=[entry]).cells(sweep.checkpoints, {}):
+                    cells.setdefault(cell.id, cell)
+            for tuning, winner in zip(self.tunings, winners, strict=True):
+                if winner.place is entry.place:
+                    tuned_on = {(cell.setting, cell.seed + shift) for cell in tuning.cells}
+                    every = replace(grid, algorithms=[winner], exclusions=()).cells(sweep.checkpoints, {})
+                    own = [cells.setdefault(c.id, c) for c in every if (c.setting, c.seed) in tuned_on]
+                    labels.append(listing(list(dict.fromkeys(cell.algorithm.label for cell in own))))
+        for cell in cells.values():
+            cell.metrics = sweep.metrics
+        return replace(sweep, cells=list(cells.values())), labels
 
 
 def read_tuning(source: Source) -> TuningFile:
