@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from string import hexdigits
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -196,6 +197,8 @@ def _chosen_row(given: Any, cell: str | None, replicate: int | None) -> dict[str
 
 
 def _find_worst_case(folder: Folder, name: str) -> Finding | None:
+    if set(name.strip()) <= set(hexdigits):
+        return None
     findings = read_findings(folder)
     labels = labels_meant([name], [found.algorithm for found in findings], "algorithm")
     stem = PurePosixPath(name).name.removesuffix(".yaml")

@@ -181,13 +181,13 @@ def test_the_command_prints_the_confirmed_scores(copy, finished, tmp_path, momab
     ("changes", "best_known"),
     [
         ({"algorithm": "uniform", "K": 5, "space": "stochastic"}, 3200),
-        ({"algorithm": "pareto_ucb", "K": 5, "space": "stochastic"}, 1434),
-        ({"algorithm": "ucb", "K": 3, "space": {"name": "adversarial", "phases": 4}}, 1895),
+        ({"algorithm": "pareto_ucb", "K": 5, "space": "stochastic"}, 1532),
+        ({"algorithm": "ucb", "K": 3, "space": {"name": "adversarial", "phases": 4}}, 2598),
     ],
 )
 def test_the_default_reaches_the_known_worst_cases(changes, best_known, tmp_path):
     (found,) = run_search({"D": 2, "T": 4000} | changes, tmp_path, progress=False).findings
-    assert found.score.value >= 0.95 * best_known
+    assert found.score.value >= 0.98 * best_known
 
 
 def test_the_cross_table_points_out_a_search_that_fell_short(finished):
