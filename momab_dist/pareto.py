@@ -61,6 +61,25 @@ def distances(points: Floats, others: Floats) -> Floats:
     )
 
 
+def identification_gaps(points: Floats) -> Floats:
+    """Δ for each row of `points` [..., K, D]: about how far it must move to change the front.
+
+    With M(i, j) = max over d of (points[i, d] − points[j, d]), and minima over j ≠ i (Auer et al. 2016):
+
+        out(i) = −min M(i, j)
+        Δ(i) = max(out(i), min min(M(i, j), max(0, M(j, i)) + max(0, out(j))))
+    """
+    out, found, first = gaps(points), [], 0
+    for some in _in_groups(points, points):
+        differences = some[..., :, None, :] - points[..., None, :, :]
+        needed = np.maximum(0.0, -differences.min(axis=-1)) + out[..., None, :]
+        inside, own = np.minimum(differences.max(axis=-1), needed), np.arange(some.shape[-2])
+        inside[..., own, first + own] = np.inf
+        found.append(inside.min(axis=-1))
+        first += len(own)
+    return np.asarray(np.maximum(out, np.concatenate(found, axis=-1)))
+
+
 def _in_groups(points: Floats, others: Floats) -> list[Floats]:
     """Split the rows of `points`, so that comparing one group with all `others` takes little memory."""
     step = max(1, 2**19 // others.size)

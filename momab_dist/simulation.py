@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Written = str | Mapping[str, Any] | type[Component] | Component
 File = str | os.PathLike[str]
 
+DERIVED_FOR_IDENTIFIERS = ("hypervolume_gap", "complexity")
+
 recent_blobs: dict[str, bytes] = {}
 """The plug-in texts, data files and large arrays of the latest calls, with which `replay` can take their
 rows.
@@ -83,6 +85,7 @@ def simulate_cell(sweep: Sweep, replicates: Sequence[int]) -> "pd.DataFrame":
     rows = to_frame(cell, runs)
     _remember(sweep.blobs)
     asked = [prefix + name for name in sweep.builtin_metrics for prefix in ("", "curve_")]
+    asked += DERIVED_FOR_IDENTIFIERS if rows["stopped"][0] is not None else ()
     if derived := [name for name in dict.fromkeys(asked) if name in FIELDS and name not in rows]:
         rows[derived] = with_derived(to_table([(cell, runs)]), derived).to_pandas()
     if cell.metrics:

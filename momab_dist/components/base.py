@@ -128,6 +128,11 @@ class Component(BaseModel):
         return is_ours(cls)
 
     @classmethod
+    def has_method(cls, name: str) -> bool:
+        """Whether it has a method of this name, and not only a parameter or a `State`."""
+        return callable(getattr(cls, name, None))
+
+    @classmethod
     def total_revision(cls) -> int:
         """1, plus every time that the revision of this class, a base class or one it builds on was raised."""
         classes = {base for used in (cls, *cls.builds_on) for base in used.__mro__}

@@ -42,6 +42,7 @@ _OUTSIDE_INPUTS = (os.environ, os.getenv, import_module)
 _DATABASES = ("sqlite3", "_sqlite3", "duckdb", "_duckdb", "h5py")
 _USUAL_NAMES = ["start", "choose", "learn", "index", "before", "after", "resolve", "check", "rewards", "size"]
 _USUAL_NAMES += ["update", "observe", "reset", "init", "initialize", "setup", "select", "select_arm"]
+_USUAL_NAMES += ["should_stop", "stop", "answer", "recommend"]
 
 Mistake = tuple[FunctionType, int, str]
 """A function, the line in it (0 for its first), and what is wrong there."""

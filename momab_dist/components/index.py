@@ -6,7 +6,7 @@ import numpy as np
 
 from momab_dist.components.base import Method, State
 from momab_dist.components.player import Run
-from momab_dist.components.policy import BasePolicy, FrontSampler, LanePolicy
+from momab_dist.components.policy import IDENTIFYING, BasePolicy, FrontSampler, LanePolicy
 from momab_dist.lanes import Lanes, View, best_arm, broadcast, fma, kernel
 from momab_dist.lanes.choice import arm_at
 from momab_dist.lanes.powers import with_inverse_root
@@ -31,7 +31,7 @@ class Arm(NamedTuple):
 class _Formula(BasePolicy):
     opening = 1
 
-    round_methods: ClassVar = {"index": Method(("run", "arm"), returns=True, required=True)}
+    round_methods: ClassVar = {"index": Method(("run", "arm"), returns=True, required=True)} | IDENTIFYING
 
     _inverse_root = State("K")
 

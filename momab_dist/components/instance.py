@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -117,6 +118,20 @@ class Instance:
     def has_sums(self) -> bool:
         """Whether the sum of many rewards can be drawn at once."""
         return self.law not in ("student_t", "own")
+
+    @cached_property
+    def subgaussian(self) -> Floats | None:
+        """[D]: a σ for which the noise is sub-Gaussian, or None if it has none that is known.
+
+        For bounded rewards it is half the range's width, or half their own span if that is wider.
+        """
+        if self.law == "student_t" or (self.law == "own" and not self.sigmas.any()):
+            return None
+        if self.sigmas.any():
+            return self.sigmas
+        spans = [np.ptp(rows, axis=0) for rows in self.observations]
+        widest = np.max([self.high - self.low, *spans], axis=0)
+        return np.asarray(np.maximum(widest, self.is_binary) / 2)
 
     def noise_parameters(self) -> list[Any]:
         """All that describes the noise, apart from observations and `own_noise`."""

@@ -45,6 +45,9 @@ class Problem:
     """[D]: the noise's σ in the user's units, which is the greatest of any arm. Zeros if it has none."""
     widths: Floats
     """[D]: the length of each objective's range, which policies see as 1."""
+    subgaussian: Floats | None = None
+    """[D]: in the user's units, the noise's σ, or for bounded rewards half the width of their range. None
+    under `student_t`, and under a user's noise that has no σ."""
     victim: dict[str, Any] | None = None
     """For an adversary: the policy's `name` and resolved parameters."""
 

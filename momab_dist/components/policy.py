@@ -11,6 +11,9 @@ from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
 from momab_dist.lanes import Lanes, View, front_arm
 
+IDENTIFYING = {"should_stop": Method(("run",), returns=True), "answer": Method(("run", "chosen"))}
+"""The methods of a policy in lanes that identifies the front."""
+
 
 class BasePolicy(Player):
     """The engine calls these kernels, of which only `choose` is required:
@@ -18,6 +21,9 @@ class BasePolicy(Player):
     start(self, run)               once, after the opening pulls
     choose(self, run)              returns the arm to pull
     learn(self, run, arm, reward)  after each pull that it chose
+    should_stop(self, run)         after the opening pulls, and after each further one; true ends the run
+    answer(self, run, chosen)      sets `chosen[k]` to 1 for the arms that it names as the front. It is called
+                                   at each checkpoint and at the stop, and can change nothing else
     """
 
     axis: ClassVar[Axis] = "algorithm"
@@ -28,6 +34,8 @@ class BasePolicy(Player):
     clips: ClassVar[bool] = False
     """It needs rewards in [0, 1], so what it is shown is clipped, and counted in `clipped`."""
     needs_squares: ClassVar[bool] = False
+    relaxes_answer: ClassVar[bool | None] = None
+    """Whether its parameters `epsilon` and `k` say which answers are `correct`, as those of `ape` do."""
     rounds_to_learn: ClassVar[int] = 5000
     share_of_best: ClassVar[float] = 0.6
     """`check_policy` expects it to give this share of that many pulls to the best of three unlike arms."""
@@ -36,10 +44,11 @@ class BasePolicy(Player):
         "start": Method(("run",)),
         "choose": Method(("run",), returns=True, required=True),
         "learn": Method(("run", "arm", "reward")),
-    }
+    } | IDENTIFYING
     round_methods = engine_methods
     plain_methods = Player.plain_methods | {
         "against": Method(("regime", "adversary")),
+        "check_against": Method(("regime", "adversary")),
         "delegate": Method(("problem",)),
     }
 
@@ -47,6 +56,25 @@ class BasePolicy(Player):
     def settings_for(cls, names: set[str]) -> dict[str, Any]:
         reads = "one" if issubclass(cls, OneObjective) else "all"
         return {"reads": reads, "needs_squares": cls.needs_squares or "squares" in names}
+
+    @classmethod
+    def identifies(cls) -> bool:
+        """Whether it stops or answers by a rule of its own."""
+        return any(map(cls.has_method, IDENTIFYING))
+
+    def check_against(self, regime: Regime, adversary: BaseAdversary) -> None:
+        """Raise `InputError` if it cannot play in such a cell. Runs before any work."""
+        if not self.identifies():
+            return
+        if adversary.edits or not regime.iid:
+            cause = "the regime's may change: use `stochastic`, `empirical`, or a plug-in with iid=True"
+            cause = "this adversary changes true rewards. An attack does not" if regime.iid else cause
+            raise InputError(f"it names the front, which needs means that stay fixed, and {cause}")
+        if self.relaxes_answer is None and (names := sorted({"epsilon", "k"} & vars(self).keys())):
+            raise InputError(
+                f"if its `{names[0]}` says which answers are correct, as that of `ape` does, write "
+                "relaxes_answer=True in its class line. If not, write relaxes_answer=False"
+            )
 
     def against(self, regime: Regime, adversary: BaseAdversary) -> Self:
         """This policy as it plays against that regime and adversary.
@@ -101,9 +129,13 @@ class FrontSampler(LaneVectorPolicy):
 
 
 class VectorPolicy(BasePolicy):
-    """A policy that is shown every objective. `run.rng` is a NumPy `Generator`."""
+    """A policy that is shown every objective. `run.rng` is a NumPy `Generator`.
+
+    Its `answer(self, run)` returns K booleans.
+    """
 
     single_run = True
+    engine_methods = round_methods = BasePolicy.engine_methods | {"answer": Method(("run",))}
     compile: ClassVar[bool] = True
     """If False, the methods stay ordinary Python: slow, but free to call anything and open to a debugger."""
 

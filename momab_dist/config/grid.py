@@ -73,6 +73,7 @@ class Grid:
                 kept = self._kept(points, options) if self.exclusions else points
                 if kept:
                     _claim_labels(options, labels)
+                    _check_against(algorithm, regime[1], adversary[1])
                 for size, seed in kept:
                     if size not in checked:
                         checked.add(size)
@@ -180,6 +181,15 @@ def _check(option: Option, size: tuple[int, int, int]) -> None:
         raise option[0].place.error(f"{option[1].label} at K={K}, D={D}, T={T}: {error}") from None
     except Exception as error:
         _refuse_method(option, "check(self, K, D, T)", error)
+
+
+def _check_against(algorithm: Option, regime: ConfiguredComponent, adversary: ConfiguredComponent) -> None:
+    policy: Any = algorithm[1].component
+    try:
+        policy.check_against(regime.component, adversary.component)
+    except ValueError as error:
+        against = "" if adversary.label == "none" else f" against {adversary.label}"
+        raise algorithm[0].place.error(f"{algorithm[1].label} on {regime.label}{against}: {error}") from None
 
 
 def _own_size(regime: Option) -> tuple[int, int] | None:

@@ -34,6 +34,10 @@ class Accounts(Part):
     pulled_counterfactuals = State()
     clipped = State()
     dynamic_regret = State()
+    rounds = State()
+    has_stopped = State()
+    answer = State("K")
+    is_optimal = State("K")
     gaps = State("K")
     """The last of the totals that metrics can name. Declare a new one above it."""
 
@@ -150,6 +154,7 @@ class Accounts(Part):
 
     def add_up(self, environment: Environment, t: int) -> None:
         """Work out the totals of rewards and of means. Doing so changes nothing for later rounds."""
+        self.rounds = t
         self.add_expected(environment, self.expected_collected)
         for d in range(self.D):
             self.expected_collected[d] += self.pulled_mean_changes[d]

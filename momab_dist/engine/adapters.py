@@ -21,13 +21,19 @@ KERNELS: dict[object, str] = {
     ("run", "arm", "reward"): "call_with_pull",
 }
 """The adapter's kernel for a method with these arguments."""
+NOT_AN_ANSWER = "answer must return K booleans, which are true for the arms that it names"
 _RESULT, _ARM, _LANE = range(3)
 
 
 def adapter(
-    method: Bound, entry: Method, inputs: Frame, count: NDArray[np.int64], lane: NDArray[np.int64]
+    method: Bound,
+    entry: Method,
+    inputs: Frame,
+    count: NDArray[np.int64],
+    lane: NDArray[np.int64],
+    has_ended: NDArray[np.float64],
 ) -> Frame:
-    """The frame whose kernels call `method` in the first `count` lanes.
+    """The frame whose kernels call `method` in the first `count` lanes, but for those whose run `has_ended`.
 
     `entry` is the method's entry in its class's table, and `inputs` provides its arguments. While the method
     runs, `lane` holds the lane, so that an exception can be traced to a replicate.
@@ -37,11 +43,13 @@ def adapter(
     owner: type = _Adapter
     if entry.returns:
         owner = _ReturningAdapter
+    elif method.name == "answer":
+        owner = _AnsweringAdapter
     elif entry.hook == "corrupt":
         owner = _CorruptingAdapter
     elif entry.arguments == ("run", "rewards"):
         owner = _EditingAdapter
-    values = {"method": method, "inputs": inputs, "count": count, "lane": lane}
+    values = {"method": method, "inputs": inputs, "count": count, "lane": lane, "has_ended": has_ended}
     return Frame(owner, values | {"lanes": lanes, "by_lane": lanes.array}, inputs.type.width)
 
 
@@ -57,6 +65,8 @@ class _Adapter(_Kernels):
     def call(self, run: Run) -> Any:
         self.inputs.refresh(run)
         for lane in range(self.count):
+            if self.has_ended[lane]:
+                continue
             self.lane = lane
             self.inputs.catch_up(run, lane)
             self.keep(lane, method_at(self, run.t, lane)(at(self.inputs.seen, run.t, lane)))
@@ -65,6 +75,8 @@ class _Adapter(_Kernels):
     def call_with_rewards(self, run: Run) -> Any:
         self.inputs.refresh(run)
         for lane in range(self.count):
+            if self.has_ended[lane]:
+                continue
             self.lane = lane
             seen = at(self.inputs.seen, run.t, lane)
             self.keep(lane, method_at(self, run.t, lane)(seen, self.inputs.rewards[lane]))
@@ -74,6 +86,8 @@ class _Adapter(_Kernels):
         self.inputs.refresh(run)
         self.lanes[_ARM] = arm
         for lane in range(self.count):
+            if self.has_ended[lane]:
+                continue
             self.lane = lane
             own_arm, own_reward = int(self.by_lane[_ARM, lane]), self.inputs.reward(lane)
             self.keep(
@@ -105,6 +119,20 @@ class _CorruptingAdapter(_Adapter):
         self.inputs.reward(lane)[:] = result
 
 
+class _AnsweringAdapter(_Adapter):
+    """Calls a method that returns K booleans. `inputs.answers` is the memory of `chosen`, by run."""
+
+    def answer(self, run: Run, chosen: Any) -> Any:
+        return self.call(run)
+
+    def keep(self, lane: int, result: Any) -> None:
+        _require_booleans(result)
+        if len(result) != self.inputs.answers.shape[1]:
+            raise ValueError(NOT_AN_ANSWER)
+        for k in range(len(result)):
+            self.inputs.answers[lane, k] = result[k]
+
+
 class _ReturningAdapter(_Adapter):
     """Calls a method that returns a number, and gives the loop those numbers as lanes."""
 
@@ -129,6 +157,11 @@ class _PolicyInputs(_Kernels):
     def catch_up(self, run: Run, lane: int) -> None:
         """With no `learn`, last round's pull is added here, while the processor waits for divisions."""
         if not self.learns and run.t > run.opening_rounds + 1:
+            self.reward(lane)
+
+    def add_pulls(self, run: Run, arm: Lanes, reward: Any) -> None:
+        """Stands in for `learn`, if another method must see this round's pull."""
+        for lane in range(len(self.arm)):
             self.reward(lane)
 
 
@@ -194,6 +227,13 @@ def _require_number(typing: Any, result: Any) -> Any:
         return context.cast(builder, args[0], result, types.float64)
 
     return types.float64(result), emit
+
+
+@intrinsic
+def _require_booleans(typing: Any, result: Any) -> Any:
+    if getattr(result, "dtype", None) != types.boolean or getattr(result, "ndim", 1) != 1:
+        raise TypingError(f"{NOT_AN_ANSWER}, not {result}")
+    return types.none(result), lambda context, *_: context.get_dummy_value()
 
 
 @intrinsic

@@ -34,10 +34,10 @@ from momab_dist.engine.loop import BlockState
 from momab_dist.engine.resolved import ResolvedSetup, Role
 from momab_dist.engine.seeds import NumPyGenerators, Seeds
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes
+from momab_dist.lanes import Lanes, View
 from momab_dist.lanes.jit.checks import RANKED_NAN, RANKING
 from momab_dist.lanes.jit.compiler import call, hook
-from momab_dist.lanes.jit.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly
+from momab_dist.lanes.jit.frames import Bound, Frame, GeneratorPerRun, InLanes, PerRun, ReadOnly, owners
 from momab_dist.tables.source import DataFile
 from momab_dist.user_code import UserCode, names_in
 
@@ -69,7 +69,7 @@ class Binding:
     def methods(self) -> Iterator[tuple[str, Method, str]]:
         """Each method of the table that the component has: its name, its entry and the hook that calls it."""
         for name, method in self.player.engine_methods.items():
-            if hasattr(self.player, name):
+            if self.player.has_method(name):
                 yield name, method, "learn_one" if self.reads_one and name == "learn" else method.hook or name
 
     def begin_runs(self, places: slice) -> None:
@@ -154,6 +154,12 @@ class LaneBinding(Binding):
         self.variables = {name: memory.by_run() for name, memory in lanes.items()}
         own, run = Frame(type(self.player), self.constants | lanes), None
         for name, method, caller in self.methods():
+            if name == "answer":  # when it is called depends on other runs, so it must leave no trace
+                fixed = Frame(type(self.player), self.constants | {k: ReadOnly(v) for k, v in lanes.items()})
+                block.connect(
+                    caller, fixed, name, Frame(RunView, self.sizes | self._policys_run(), self.width)
+                )
+                continue
             if run is None or not self.is_policy:
                 seen = self._policys_run() if self.is_policy else self._adversarys_run(name)
                 run = Frame(RunView, self.sizes | {"rng": seeds.in_lanes(self.use)} | seen, self.width)
@@ -202,11 +208,31 @@ class CompiledBinding(Binding):
         inputs = makers.get(self.player.axis, self._metrics_inputs)()
         own = Frame(type(self.player), self.constants | {k: PerRun(v) for k, v in self.variables.items()})
         for name, method, caller in self.methods():
-            adapter = adapters.adapter(Bound(own, name), method, inputs, self._count, self._lane)
+            frames = self._without_traces(inputs) if name == "answer" else (own, inputs)
+            adapter = adapters.adapter(
+                Bound(frames[0], name),
+                method,
+                frames[1],
+                self._count,
+                self._lane,
+                block.stopping["has_ended"],
+            )
             if name == "observe":
                 block.observe(hook(adapter, name, block))
             else:
-                block.connect(caller, adapter, adapters.KERNELS[method.arguments], returns=method.returns)
+                kernel = name if name == "answer" else adapters.KERNELS[method.arguments]
+                block.connect(caller, adapter, kernel, returns=method.returns)
+        if self.is_policy and setup.identifies and not self.player.has_method("learn"):
+            block.connect("learn_one" if self.reads_one else "learn", inputs, "add_pulls")
+
+    def _without_traces(self, inputs: Frame) -> tuple[Frame, Frame]:
+        """The `self` and the inputs of `answer`, which can change no `State` and draw no numbers."""
+        fixed = {name: PerRun(values, False) for name, values in self.variables.items()}
+        seen = {name: value for name, value in inputs.values["seen"].values.items() if name != "rng"}
+        values = {"seen": Frame(RunView, seen), "answers": self.block.accounts.values["answer"].by_run()}
+        return Frame(type(self.player), self.constants | fixed), Frame(
+            owners[inputs.type], inputs.values | values, self.width
+        )
 
     def _policys_inputs(self) -> Frame:
         view, policy = self.block.policy_view, self.player
@@ -223,7 +249,7 @@ class CompiledBinding(Binding):
             "shown": view.last_reward.by_run(),
             "vector": np.zeros(self.setup.D),
             "keeps_squares": policy.needs_squares,
-            "learns": hasattr(policy, "learn"),
+            "learns": policy.has_method("learn") or self.setup.identifies,
         }
         return Frame(
             adapters.OneObjectiveInputs if self.reads_one else adapters.VectorInputs,
@@ -291,13 +317,22 @@ class CompiledBinding(Binding):
         return int(self._lane) if self._lane >= 0 else None
 
 
-class _ChosenArms:
-    """Hands the loop the arms that Python has chosen."""
+class _FromPython:
+    """Hands the loop what a plain-Python policy's methods have returned."""
 
     arms: Lanes
+    stops: Lanes
+    answers: View
 
     def choose(self, run: Run) -> Lanes:
         return self.arms
+
+    def should_stop(self, run: Run) -> Lanes:
+        return self.stops
+
+    def answer(self, run: Run, chosen: View) -> None:
+        for k in range(run.K):
+            chosen[k] = self.answers[k]
 
 
 class _PlainRun(SimpleNamespace):
@@ -316,9 +351,16 @@ class PlainBinding(Binding):
         super().__init__(role, setup, block)
         self.variables = self._single_run_variables()
         self._lane: int | None = None
-        self._arms = InLanes(width=self.width)
-        block.connect("choose", Frame(_ChosenArms, {"arms": self._arms}), returns=True)
+        self._results = {name: InLanes(width=self.width) for name in ("choose", "should_stop")}
+        self._answers = InLanes(setup.K if setup.identifies else 0, width=self.width)
+        given = {
+            "arms": self._results["choose"],
+            "stops": self._results["should_stop"],
+            "answers": self._answers,
+        }
         self._methods = {name: method for name, method, _ in self.methods()}
+        for name in self._methods.keys() & {*self._results, "answer"}:
+            block.connect(name, Frame(_FromPython, given), returns=name != "answer")
         self._rewards = block.policy_view.last_reward.by_run()
         self._seeds = seeds
         self._constants = {
@@ -350,19 +392,41 @@ class PlainBinding(Binding):
             vars(run)["sigma"] = self.block.policy_view["objective_sigma"][lane] if self.reads_one else sigmas
 
     def call(self, name: str, t: int) -> None:
-        """Call a method of the table in each run, if the policy has it."""
+        """Call a method of the table in each run that has not stopped, if the policy has it."""
         if (method := self._methods.get(name)) is None:
             return
-        arms = self._arms.array
-        for lane, (policy, run) in enumerate(self._runs):
-            self._lane, vars(run)["t"] = lane, t
+        arms, results = (
+            self._results["choose"].array,
+            self._results[name if method.returns else "choose"].array,
+        )
+        for lane, policy, run in self._playing(t):
             pull = (int(arms[lane]), self._rewards[lane].copy()) if name == "learn" else ()
             result = getattr(policy, name)(run, *pull)
             if method.returns:
                 if not isinstance(result, Real | np.bool_):
-                    raise TypeError(f"{name} must return one arm, not {result!r:.60}")
-                arms[lane] = result
-        self._lane, arms[len(self._runs) :] = None, arms[0]  # spare lanes repeat the first run
+                    wanted = "one arm" if name == "choose" else "True or False"
+                    raise TypeError(f"{name} must return {wanted}, not {result!r:.60}")
+                results[lane] = result
+        results[len(self._runs) :] = results[0]  # spare lanes repeat the first run
+
+    def decide(self, t: int, is_checkpoint: bool) -> None:
+        """Ask each run whether it stops, and for its answer if that is needed in this round."""
+        self.call("should_stop", t)
+        for lane, policy, run in self._playing(t) if "answer" in self._methods else ():
+            if is_checkpoint or self._results["should_stop"].array[lane]:
+                answer = np.asarray(policy.answer(run))
+                if answer.dtype != bool or answer.shape != (self.setup.K,):
+                    raise TypeError(f"{adapters.NOT_AN_ANSWER}, not {answer!r:.60}")
+                self._answers.array[:, lane] = answer
+
+    def _playing(self, t: int) -> Iterator[tuple[int, Any, _PlainRun]]:
+        """The lane, the `self` and the `run` in round t of each run that has not stopped."""
+        has_ended = self.block.stopping["has_ended"].tolist()
+        for lane, (policy, run) in enumerate(self._runs):
+            if not has_ended[lane]:
+                self._lane, vars(run)["t"] = lane, t
+                yield lane, policy, run
+        self._lane = None
 
     def state(self) -> dict[str, NDArray[Any]]:
         return super().state() | self._rngs.state()

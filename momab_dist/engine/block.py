@@ -1,7 +1,8 @@
 """A block: the runs of one cell that are played together, one in each lane."""
 
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Block:
         self._instances = np.array((instances or replicates) if setup.per_run else [0] * len(replicates))
         numbers, self._which_instance = np.unique(self._instances, return_inverse=True)
         self._means = setup.means_of(numbers.tolist())
-        self._gaps = setup.gaps_of(self._means)
+        self._gaps, self._fronts = setup.gaps_of(self._means), setup.fronts_of(self._means)
         size, self._first, self._scored = Size(setup.K, setup.D, width), 0, 0
         self._dimensions = np.full(len(replicates), -1.0)
         self.seeds = seeds = Seeds(setup.given.seed, setup.D, width)
@@ -57,7 +58,7 @@ class Block:
         self.memory = memory = BlockState(
             setup, size, seeds, self.record, self._drawn or noise_of(setup.instance)
         )
-        self._round = memory["round"]
+        self._round, self._all_have_ended = memory["round"], memory.stopping["all_have_ended"]
         self.policy = bind(Role(setup.policy, setup.policy_values), setup, memory, seeds)
         adversaries = [bind(role, setup, memory, seeds) for role in setup.adversaries]
         self._unread: UnreadRewards | None = None
@@ -96,7 +97,7 @@ class Block:
         return self._places().stop if self.played == self.setup.T else self._first
 
     def play(self, stop: int) -> None:
-        """Play up to round `stop`. How a run is cut into calls never changes it."""
+        """Play up to round `stop`, or to T if all runs stop. How a run is cut into calls never changes it."""
         checked = self.played
         with self.policy.watching():
             try:
@@ -107,14 +108,14 @@ class Block:
                 raise self._explain_exception(error) from error
         if self._nan_in_state():
             raise self._first_nan(checked)
-        if stop == self.setup.T and self.setup.policy.reads == "one":
+        if self.played == self.setup.T and self.setup.policy.reads == "one":
             self._dimensions[self._places()] = self.memory.environment["objective"][: len(self.replicates)]
 
     def step(self, rounds: int) -> int:
         """Do the work of at most so many rounds, which may go into looking ahead. Returns how many it was."""
         if not self._ahead:
             self.play(self.played + rounds)
-            return rounds
+            return 0 if self._all_have_ended else rounds
         assert self._unread is not None
         if taken := self._unread.look_ahead(self, self._ahead, rounds):
             return taken
@@ -132,6 +133,13 @@ class Block:
             part.clear()
         self._begin_runs()
         return True
+
+    def put_off_at(self, few: int) -> None:
+        """Let each turn end without its slowest runs, if they are so few: see `stragglers.py`."""
+        self.memory.stopping["few"][()] = few
+
+    def lanes_put_off(self) -> list[int]:
+        return list(self.memory.stopping["is_put_off"][: len(self.replicates)].nonzero()[0])
 
     def columns(self) -> Columns:
         """The dataset's numeric columns for the runs that have finished since the last call."""
@@ -198,7 +206,8 @@ class Block:
         self.seeds.start(instances, np.array(self.replicates)[lanes])
         if setup.per_run:
             memory.environment.set_instances(self._means[:, self._which_instance[places]])
-        memory.accounts["gaps"][:, :count] = self._gaps[self._which_instance[places]].T
+        for name, values in ("gaps", self._gaps), ("is_optimal", self._fronts):
+            memory.accounts[name][:, :count] = values[self._which_instance[places]].T
         memory.environment["draws_one_objective"][()] = setup.draws_one_objective and not setup.burns_in
         memory.policy_view["reads_all"][()] = setup.policy.reads == "all" or setup.burns_in
         if setup.dimension == "random":
@@ -221,46 +230,71 @@ class Block:
 
     def _play(self, stop: int) -> None:
         memory, opening = self.memory, self.setup.opening_rounds
-        self._advance(min(stop, opening))
-        if self.played == opening and not memory["has_started"]:
-            memory["has_started"][()] = True
-            if self.setup.burns_in:
-                self._end_burn_in()
-            if self.played < self.setup.T:
-                self.policy.start(self.played)
-        if isinstance(self.policy, PlainBinding):
-            for t in range(self.played + 1, stop + 1):
-                memory["round"][()] = t  # for the message, should the policy raise
-                self.policy.call("choose", t)
-                memory["round"][()] = t - 1
-                self._advance(t)
-                self.policy.call("learn", t)
+        if not memory["has_started"] and self.played < self.setup.T and stop >= opening:
+            self._advance_and_then(opening, self._start_policy)
+        while isinstance(self.policy, PlainBinding) and opening <= self.played < stop:
+            t = memory["round"][()] = self.played + 1  # for the message, should the policy raise
+            self.policy.call("choose", t)
+            memory["round"][()] = t - 1
+            self._advance_and_then(t, partial(self.policy.call, "learn", t))
         self._advance(stop)
+
+    def _start_policy(self) -> None:
+        setup = self.setup
+        if setup.identifies and setup.cuts_opening_short:
+            return
+        self.memory["has_started"][()] = True
+        if setup.burns_in:
+            self._end_burn_in()
+        if self.played < setup.T or setup.identifies:
+            self.policy.start(self.played)
+
+    def _advance_and_then(self, t: int, work: Callable[[], None]) -> None:
+        """Play up to round t, and do some `work` for the policy before it is asked to stop or to answer."""
+        if not (self.setup.identifies and t):
+            self._advance(t)
+            work()
+            return
+        self.memory["paused_round"][()] = t
+        self._advance(t)
+        work()
+        self.memory["paused_round"][()] = 0
+        if isinstance(self.policy, PlainBinding) and self.memory["has_started"]:
+            self.policy.decide(t, is_checkpoint=t == self.setup.checkpoints[self.record.passed_checkpoints])
+        self._call("end_round", t)
+        self._advance(t)  # to T, if that was the last run's stop
 
     def _advance(self, stop: int) -> None:
         """Run the compiled loop, with a pause wherever Python has something to do."""
-        while self.played < stop:
-            pause, checkpoint = stop, self.record.passed_checkpoints
-            if self._drawn:
+        while self.played < (stop := self.setup.T if self._all_have_ended else stop):
+            pause = stop
+            if self._drawn and not self._all_have_ended:
                 pause = min(pause, self._drawn.draw_after(self.played))
             if self._unread and self._ahead:
                 self._unread.look_ahead(self, self._ahead, self.setup.T)
                 pause = min(pause, int(self._unread["known_until"]))
             if self._metrics:
-                pause = min(pause, int(self.setup.checkpoints[checkpoint]))
-            self.memory.call("play", pause)
-            if self.memory["fault"]:
-                raise self._explain_fault()
-            self.record.extend_curves_if_full()
-            if self._metrics and self.record.passed_checkpoints > checkpoint:
-                totals = self.record.present_totals(self.memory.accounts, self.played)
-                for metric in self._metrics:
-                    metric.measure(checkpoint, totals)
+                pause = min(pause, int(self.setup.checkpoints[self.record.passed_checkpoints]))
+            self._call("skip" if self._all_have_ended else "play", pause)
+
+    def _call(self, step: str, t: int) -> None:
+        """Run one of the loop's steps, and see to any checkpoint that it has passed."""
+        checkpoint = self.record.passed_checkpoints
+        self.memory.call(step, t)
+        if self.memory["fault"]:
+            raise self._explain_fault()
+        self.record.extend_curves_if_full()
+        if self._metrics and self.record.passed_checkpoints > checkpoint:
+            memory = self.memory
+            rows = memory.stopping["totals"] if self.setup.identifies else memory.accounts["lanes"]
+            totals = self.record.present_totals(rows, self.played)
+            for metric in self._metrics:
+                metric.measure(checkpoint, totals)
 
     def _end_burn_in(self) -> None:
         """Take the objective whose best arm leads by most, and hand the policy what was seen in it."""
         memory, view = self.memory, self.memory.policy_view
-        if memory.accounts["updated_round"] < self.played:
+        if memory.accounts["updated_round"] < self.played and not self.setup.identifies:
             memory.call("update_totals", self.played)
         second, best = np.sort(view["sums"], axis=0)[-2:]  # every arm has as many pulls
         # Draw uniformly among the objectives with the largest lead.
@@ -331,9 +365,10 @@ class Block:
             for name, values in bound.variables.items():
                 is_checked = not name.startswith("_") and not np.isnan(getattr(cls, name).fill)
                 if is_checked and (found := np.isnan(values[: len(self.replicates)])).any():
-                    return self._error(
-                        f"{cls.__name__}'s state `{name}` became NaN", int(np.nonzero(found)[0][0])
-                    )
+                    # Code in lanes plays on after a run has stopped, and what it does then is ignored.
+                    is_ignored = self.memory.stopping["has_ended"] * (not cls.single_run)
+                    for lane in (lane for lane in found.nonzero()[0] if not is_ignored[lane]):
+                        return self._error(f"{cls.__name__}'s state `{name}` became NaN", int(lane))
         return None
 
     def _first_nan(self, last_good_round: int) -> RunError:

@@ -10,6 +10,7 @@ from momab_dist.components.arrays import LARGEST
 from momab_dist.components.base import State
 from momab_dist.components.player import Run
 from momab_dist.engine.accounts import Accounts
+from momab_dist.engine.answers import FrontOfAverages, Stopping
 from momab_dist.engine.attack import AttackRules
 from momab_dist.engine.dynamic_regret import DynamicRegret
 from momab_dist.engine.environment import Environment
@@ -33,6 +34,8 @@ HOOKS = {
     "choose": (),
     "learn_one": (LANES, LANES),
     "learn": (LANES, _VECTOR),
+    "should_stop": (),
+    "answer": (ViewType(1),),
     "before": (),
     "after": (LANES, _VECTOR),
     "before_attack": (),
@@ -42,6 +45,7 @@ HOOKS = {
     "start_round": (LANES,),
     "pull_all_objectives": (LANES,),
     "update_totals": (),
+    "front_of_averages": (ViewType(1),),
     # Whatever looks on or keeps a score at the end of each round.
     "observers": (),
 }
@@ -56,7 +60,9 @@ class BlockState(Part):
     round = SharedInt()
     """The last round that was begun."""
     next_update = SharedInt()
-    """The next round that is a checkpoint or the end of a phase."""
+    """The next round that is a checkpoint or the end of a phase. If the policy identifies, every round is."""
+    paused_round = SharedInt()
+    """A round in which Python has work to do for such a policy, and then calls `end_round` itself."""
     has_started = SharedInt()
     """Whether the opening pulls are over, and the policy has been told so."""
     arm = State()
@@ -74,21 +80,24 @@ class BlockState(Part):
         self.dynamic_regret = DynamicRegret(setup, size)
         self.shown = self.attack.values["shown"] if setup.attack else counts["earned"]
         self.policy_view = PolicyView(setup, size, counts["pulls"], self.shown, counts["earned_one"])
-        self.parts = {
-            name: getattr(self, name)
-            for name in ("environment", "policy_view", "attack", "accounts", "dynamic_regret")
-        }
+        self.stopping = Stopping(setup, size)
+        names = "environment", "policy_view", "attack", "accounts", "dynamic_regret", "stopping"
+        self.parts = {name: getattr(self, name) for name in names}
         constants = {
             "T": int(setup.T),
             "opening_rounds": int(setup.opening_rounds),
             "draws_each_round": setup.dimension != -1,
             "adversary_active": setup.adversary_active,
             "edits_rewards": setup.edits,
+            "has_own_answer": setup.policy.has_method("answer"),
+            "can_stop": setup.can_stop,
             "record": record,
         }
         hooks = {name: Hook(arguments) for name, arguments in HOOKS.items()}
         super().__init__(size, constants | self.parts | hooks)
-        self.connect("update_totals", _STEPS)
+        self.connect("update_totals", _STEPS, "end_round" if setup.identifies else None)
+        if setup.averages_answer:
+            self.connect("front_of_averages", FrontOfAverages(size), "answer")
         if not setup.draws_one_objective or setup.burns_in:
             self.connect("pull_all_objectives", _STEPS)
         if setup.adversary_active:
@@ -141,7 +150,7 @@ class Steps:
     """The loop's kernels. `run` is a `BlockState`, and `run.t` the round."""
 
     def play(self, run: Run) -> None:
-        """Play up to round `run.t`, or until there is a fault or the record is full."""
+        """Play up to round `run.t`, or to a fault, a full record or the last run's stop."""
         accounts, view = run.accounts, run.policy_view
         for t in range(run.round + 1, run.t + 1):
             now, run.round = at(run, t, 0), t
@@ -149,8 +158,11 @@ class Steps:
             arm = broadcast((t - 1) % run.K) if is_opening else now.choose()
             is_valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)
             if not np.all(is_valid):
-                run.stop(BAD_ARM, ~is_valid, arm)
-                return
+                is_bad = ~is_valid & (run.stopping.has_ended == 0)
+                if np.any(is_bad):
+                    run.stop(BAD_ARM, is_bad, arm)
+                    return
+                arm = np.where(is_valid, arm, 0.0)
             if run.environment.draws_one_objective:
                 view.arm_pulls = pulls = add_at(accounts.pulls, arm, 1.0)
                 if run.draws_each_round:
@@ -167,7 +179,7 @@ class Steps:
             now.observers()
             if t == run.next_update:
                 now.update_totals()
-                if run.record.is_full():
+                if run.record.is_full() or run.stopping.all_have_ended:
                     return
 
     def pull_one_objective(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
@@ -245,6 +257,7 @@ class Steps:
         if run.t == run.record.next_checkpoint():
             accounts.add_up(environment, run.t)
             run.dynamic_regret.add_up(accounts)
+            run.front_of_averages(accounts.answer)
             run.record.add(accounts.lanes)
         if run.t == environment.ends[environment.phase] and run.t < run.T:
             run.dynamic_regret.end_phase(accounts)
@@ -253,6 +266,49 @@ class Steps:
             environment.load_means()
             run.dynamic_regret.start_phase(environment)
         self.set_next_update(run)
+
+    def end_round(self, run: Run) -> None:
+        """Takes the place of `update_totals` for a policy that identifies, whose means never change."""
+        if run.t == run.paused_round:
+            return
+        accounts, stopping = run.accounts, run.stopping
+        stops = (
+            (run.should_stop() != 0) & (stopping.has_ended == 0)
+            if run.has_started and run.can_stop
+            else broadcast(0.0) > 0
+        )
+        is_checkpoint = run.t == run.record.next_checkpoint()
+        if is_checkpoint:
+            accounts.draw_unread(run.environment, run.t)
+        if is_checkpoint or np.any(stops):
+            accounts.add_up(run.environment, run.t)
+            accounts.has_stopped = stops
+            self.find_answer(run)
+            stopping.keep(accounts, stops, run.t)
+        if is_checkpoint:
+            run.record.add(stopping.totals)
+        if run.t == stopping.put_off_round and run.t < run.T:
+            stopping.put_off()
+        run.next_update = run.t + 1
+
+    def find_answer(self, run: Run) -> None:
+        chosen = run.accounts.answer
+        for k in range(run.K):
+            chosen[k] = 0.0
+        if run.has_started and run.has_own_answer:
+            run.answer(chosen)
+        else:
+            run.front_of_averages(chosen)
+        for k in range(run.K):
+            chosen[k] = chosen[k] != 0
+
+    def skip(self, run: Run) -> None:
+        """Like `play`, once all runs have stopped: the checkpoints repeat their last totals."""
+        record = run.record
+        while run.round < run.t and not record.is_full():
+            run.round = min(run.t, record.next_checkpoint())
+            if run.round == record.next_checkpoint():
+                record.add(run.stopping.totals)
 
     def prepare(self, run: Run) -> None:
         """Get ready to play on, once Python has set `environment.objective`."""
@@ -266,6 +322,8 @@ class Steps:
 
     def set_next_update(self, run: Run) -> None:
         run.next_update = min(run.environment.ends[run.environment.phase], run.record.next_checkpoint())
+        if run.stopping.is_needed:
+            run.next_update = run.t + 1
 
 
 _STEPS = Frame(Steps, {})

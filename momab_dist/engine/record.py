@@ -26,6 +26,8 @@ Columns = dict[str, NDArray[Any]]
 """Arrays by column name, with the runs on the first axis. NaN or a negative integer means null."""
 
 _MOST_WAITING = 2**17  # numbers; with the formulas' own arrays they then stay in the processor's cache
+_FACTS = ("target", *FLAGS, "is_corrupted", "identifies", "can_stop", "epsilon", "enough_arms")
+_OF_ANSWERS = [metric for metric in METRICS.values() if "answer" in metric.inputs]
 
 
 class Record(Frame):
@@ -50,8 +52,11 @@ class Record(Frame):
     def __init__(self, setup: ResolvedSetup, size: Size, turns: int) -> None:
         self._setup, self._sources = setup, _sources(setup)
         self._curve_metrics = [metric for metric in METRICS.values() if metric.curve_is_stored]
+        self._null = [] if setup.answers else _OF_ANSWERS
+        self._curve_metrics = [metric for metric in self._curve_metrics if metric not in self._null]
         rows, shapes = Accounts.layout(setup.K, setup.D)
         wanted = {self._sources.get(name) for metric in self._curve_metrics for name in metric.inputs}
+        wanted |= {"rounds", "has_stopped"} if setup.can_stop else set()
         self._kept = _arrays_for_kept_totals(setup, turns, size.width)
         wanted |= {self._sources[name] for name in self._kept}
         self._waiting_shapes = {name: shape for name, shape in shapes.items() if name in wanted}
@@ -99,10 +104,9 @@ class Record(Frame):
     def passed_checkpoints(self) -> int:
         return int(self.values["passed"])
 
-    def present_totals(self, accounts: Accounts, t: int) -> Mapping[str, Any]:
-        """K, D, T and every metric by name, for each lane, when the checkpoint of round t has just passed."""
-        rows = accounts["lanes"][: accounts.rows["gaps"].stop]
-        return _Totals(self._setup, self._quantities(rows, self._final_shapes, t), t)
+    def present_totals(self, rows: Floats, t: int) -> Mapping[str, Any]:
+        """K, D, T and every metric by name, for each lane, from the accounts' `rows` at a checkpoint."""
+        return _Totals(self._setup, self._quantities(rows, self._final_shapes, t))
 
     def extend_curves_if_full(self) -> None:
         if self.values["waiting_count"] == self.values["waiting"].shape[1]:
@@ -138,6 +142,8 @@ class Record(Frame):
         growing = tolerance[:, None] * (setup.checkpoints / setup.T)
         for metric in self._curve_metrics:
             columns[f"curve_{metric.name}"] = _finished(metric, curves[metric.name], growing)
+        for metric in (metric for metric in self._null if metric.curve_is_stored):
+            columns[f"curve_{metric.name}"] = np.full(growing.shape, np.nan)
         for name, kept in self._kept.items():
             earlier = kept.reshape(-1, *kept.shape[2:])[:, :-1]
             is_shared = kept.shape[1] == 1
@@ -161,15 +167,23 @@ class Record(Frame):
         for name, shape in shapes.items():
             totals[name] = by_run[:, start : (start := start + prod(shape))].reshape(-1, *shape)
         given = {name: totals[source] for name, source in self._sources.items() if source in totals}
-        facts = {name: getattr(self._setup, name) for name in ("target", *FLAGS, "is_corrupted")}
+        setup = self._setup
+        facts = {name: getattr(setup, name) for name in _FACTS}
+        facts["range_floor"] = np.broadcast_to(setup.instance.low, (len(by_run), setup.D))
+        for metric in self._null:
+            facts[metric.name] = np.full((len(by_run), *[setup.K] * len(metric.shape)), np.nan)
+        if setup.can_stop:  # the rewards of arms that were not pulled are drawn only at checkpoints
+            rounds = given["rounds"]
+            given["arm_totals"] = np.where(given["has_stopped"][:, None, None], np.nan, given["arm_totals"])
         return Quantities(given | facts | {"T": rounds})
 
 
 class _Totals(dict[str, Any]):
     """What a user's metric can ask for. Each is computed when it is first looked up."""
 
-    def __init__(self, setup: ResolvedSetup, quantities: Quantities, t: int) -> None:
-        super().__init__(K=setup.K, D=setup.D, T=t)
+    def __init__(self, setup: ResolvedSetup, quantities: Quantities) -> None:
+        rounds = quantities["T"]
+        super().__init__(K=setup.K, D=setup.D, T=rounds.astype(int) if setup.can_stop else rounds)
         self._quantities, self._tolerance = quantities, _tolerance(setup, quantities)
 
     def __missing__(self, name: str) -> Any:
@@ -207,6 +221,7 @@ def _sources(setup: ResolvedSetup) -> dict[str, str]:
     drawn, expected = ("collected", "arm_totals"), ("expected_collected", "expected_arm_totals")
     planned, paid = ("counterfactuals", "pulled_counterfactuals"), ("arm_costs", "attack_cost")
     names = ("pulls", "clipped", "dynamic_regret", "gaps", *drawn, *expected, *planned, *paid)
+    names += ("rounds", "has_stopped", "answer", "is_optimal")
     sources = {name: name for name in names}
     if setup.is_noiseless:
         sources.update(zip(drawn, expected, strict=True))
@@ -218,8 +233,12 @@ def _sources(setup: ResolvedSetup) -> dict[str, str]:
 
 
 def _finished(metric: Definition, values: Floats, tolerance: Floats) -> NDArray[Any]:
-    """A metric's values in a contiguous array of the right type, and 0 where they are only rounding."""
+    """A metric's values in a contiguous array of the right type, and 0 where they are only rounding.
+
+    Whole numbers and booleans are null in all the runs of a cell or in none. If they are, they stay NaN.
+    """
     if metric.rounds_to_zero and tolerance.any():
         limit = tolerance.reshape(*tolerance.shape, *[1] * len(metric.shape))
         values = np.where(np.abs(values) <= limit, 0.0, values)
-    return np.ascontiguousarray(values, metric.dtype)
+    is_null = metric.dtype is not float and values.dtype.kind == "f" and np.isnan(values.flat[0])
+    return np.ascontiguousarray(values, float if is_null else metric.dtype)

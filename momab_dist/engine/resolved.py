@@ -22,6 +22,7 @@ from momab_dist.components.version import code_version, value_digest
 from momab_dist.engine.seeds import Use
 from momab_dist.engine.setup import Setup, checkpoint_rounds
 from momab_dist.errors import InputError
+from momab_dist.metrics.definitions import on_front
 from momab_dist.user_code import UserCode, is_ours
 
 _PLAIN = (int, float, str, NoneType, np.integer, np.floating, np.bool_)
@@ -61,6 +62,10 @@ class ResolvedSetup:
         draws_one_objective: Whether a round needs only one objective of the pulled arm.
         scales, clips: Whether rewards must be mapped to [0, 1], and cut to it, before the policy sees them.
         knows_means: Whether the engine knows the means of the true rewards, whatever the adversary does.
+        identifies, can_stop: Whether the policy has either of `should_stop` and `answer`, and the former.
+        averages_answer: Whether the front of its averages can stand for its answer.
+        answers: Whether its runs have an answer, of either kind.
+        epsilon, enough_arms: The `epsilon` and the `k` by which that is judged.
         has_long_phases: Whether a phase has enough rounds to repay a pass over the arms at its start.
     """
 
@@ -74,10 +79,13 @@ class ResolvedSetup:
         self.spans = instance.high - instance.low
         self.unit_sigmas = instance.sigmas / self.spans
 
-        problem = Problem(K, D, T, instance.law == "gaussian", instance.sigmas, self.spans)
+        problem = Problem(
+            K, D, T, instance.law == "gaussian", instance.sigmas, self.spans, instance.subgaussian
+        )
         named = _as_played(setup.policy).against(setup.regime, setup.adversary)
         self.policy = _as_played(_delegate(named, problem))
         named.check(K, D, T)
+        self.policy.check_against(setup.regime, setup.adversary)
         _require_methods(self.policy)
         self.policy_values = dict(named) | _values(self.policy, problem)
         victim = {**self.policy_values, "name": getattr(named, "name", None)}
@@ -102,21 +110,26 @@ class ResolvedSetup:
         passes = (
             max(self.policy.opening, math.ceil(8 * math.log(T)), 1) if self.burns_in else self.policy.opening
         )
-        self.opening_rounds = min(T, K * passes)
+        self.opening_rounds, self.cuts_opening_short = min(T, K * passes), K * passes > T
 
         # An arm is revealed once a round at most, which two adversaries could not keep to.
         sees_all = any(one.sees_all for one in members) or (len(members) > 1 and self.reports_counterfactuals)
         self.reveals_all = sees_all or not lazy or not instance.has_sums
         self.adversary_active = self.reveals_all or self.edits or self.attack is not None
-        self.draws_one_objective = (
-            self.policy.reads != "all" and not self.adversary_active and instance.has_plain_noise
-        )
+        self.identifies, self.can_stop = self.policy.identifies(), self.policy.has_method("should_stop")
+        needs_all = self.policy.reads == "all" or self.adversary_active or self.identifies
+        self.draws_one_objective = not needs_all and instance.has_plain_noise
         self.scales = bool(instance.low.any() or (self.spans != 1).any())
         in_range = instance.is_binary and not (self.adversary_active or self.scales)
         self.clips = self.policy.clips and not in_range
         self.is_noiseless = instance.law == "none" and not self.edits
         self.knows_means = all(one.reports_means or not one.edits for one in members)
         self.is_iid = setup.regime.iid and not self.edits
+        shows_all = self.policy.reads == "all" or (self.policy.reads == "one" and D == 1)
+        self.averages_answer = self.is_iid and shows_all
+        self.answers = self.averages_answer or self.policy.has_method("answer")
+        relaxed = self.policy_values if self.policy.relaxes_answer else {}
+        self.epsilon, self.enough_arms = relaxed.get("epsilon") or 0.0, relaxed.get("k") or math.inf
         self.has_long_phases = len(instance.ends) * K <= T
         is_whole = instance.is_binary and not self.edits
         sigmas = instance.sigmas if instance.arm_sigmas is None else instance.arm_sigmas
@@ -150,6 +163,10 @@ class ResolvedSetup:
         if not self.is_iid:
             return np.full(means.shape[1:3], np.nan)
         return pareto.gaps(means[0]) if self.per_run else self._gaps[None]
+
+    def fronts_of(self, means: pareto.Floats) -> pareto.Floats:
+        """[run, K]: 1 for the arms on the front of those means, if the runs have an answer. Otherwise 0."""
+        return on_front(self.T * means[0], True) if self.answers else np.zeros(means.shape[1:3])
 
     @cached_property
     def _gaps(self) -> pareto.Floats:
@@ -244,7 +261,7 @@ def _resolved_by_user(player: Player, problem: Problem) -> dict[str, Any]:
 
 
 def _require_methods(player: Player) -> None:
-    missing = [name for name in player.round_methods if not hasattr(player, name)]
+    missing = [name for name in player.round_methods if not player.has_method(name)]
     does_nothing = len(missing) == len(player.round_methods) and getattr(player, "edits", False)
     for name in missing:
         if player.round_methods[name].required or does_nothing:

@@ -1,35 +1,16 @@
-"""Simulating the runs of a cell, a block at a time."""
+"""Simulating the runs of a cell."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
-from momab_dist.components.instance import Instance
 from momab_dist.engine.block import Block
-from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.setup import Checkpoints, Setup
-from momab_dist.lanes.jit.widths import NARROW, WIDE
-from momab_dist.limits import MAX_KEPT_MEANS
+from momab_dist.engine.stepping import Playable, Runs, Simulation, blocks
+from momab_dist.engine.stragglers import Passes
+from momab_dist.lanes.jit.widths import WIDE
 
 RUNS_TOGETHER = 32
 """Runs are planned and shared out in multiples of this, which fill blocks of any width."""
-_NUMBERS_PER_BLOCK = 2**19  # of all the runs that take turns in it
-_LONG = 200_000  # T·K; below this a narrow block would not repay its compilation
-_SECONDS_PER_STEP = 0.1
-_FEW_ARMS = 100
-
-
-@dataclass(frozen=True)
-class Runs:
-    """Some runs of one cell, with the resolved parameters and the instance that they share."""
-
-    columns: Columns
-    parameters: dict[str, dict[str, Any]]
-    instance: Instance
 
 
 def simulate_runs(
@@ -47,97 +28,38 @@ def simulate_runs(
         progress: Gets the rounds played since its last call, over all runs, about ten times a second.
         lazy: False draws every reward in its round. Tests compare the two ways.
     """
-    return Simulation(blocks(ResolvedSetup(setup, lazy), replicates)).play_all(len(replicates), progress)
+    return begin(ResolvedSetup(setup, lazy), replicates).play_all(len(replicates), progress)
 
 
-class Simulation:
-    """Plays some blocks of one cell in short steps, so that the caller can stop after any step.
+def begin(
+    setup: ResolvedSetup,
+    replicates: Sequence[int],
+    instances: Sequence[int] = (),
+    together: int | None = None,
+) -> Simulation:
+    """A simulation of these runs. `instances` are as for `Block`.
 
-    Attributes:
-        block: The block that was played last.
-        finished: How many runs are over, in all the blocks.
+    Runs that can stop are faster the more of them are played `together`, but then all finish at once.
     """
-
-    def __init__(self, blocks: Iterator[Block]) -> None:
-        self.block, self._blocks = next(blocks), blocks
-        self.finished, self._rounds, self._cpu_seconds = 0, 0, 0.0
-        self._taken, self._columns = 0, list[Columns]()
-        setup = self.block.setup
-        self._first_step = self._step = (
-            1 if self.block.has_users_code else max(1, _LONG // (setup.K * setup.D))
-        )
-
-    def step(self) -> int:
-        """Play for about a tenth of a second, or to the end of a turn. Returns the rounds of all its runs."""
-        setup = self.block.setup
-        if self.block.played == setup.T and not self.block.next_turn():
-            self._score()
-            self.block = next(self._blocks)
-        block = self.block
-        first, stop = block.played, min(block.played + self._step, setup.T)
-        if first < setup.opening_rounds <= stop and self._step > self._first_step and setup.K > _FEW_ARMS:
-            stop, self._step = setup.opening_rounds, self._first_step  # the next rounds cost far more
-        began, cpu_began = time.perf_counter(), time.thread_time()
-        taken = block.step(stop - first)
-        self._cpu_seconds += time.thread_time() - cpu_began
-        if taken == self._step:
-            self._step = max(1, int(self._step * min(4, _SECONDS_PER_STEP / (time.perf_counter() - began))))
-        self.finished += len(block.replicates) if block.played == setup.T else 0
-        self._rounds += (rounds := (block.played - first) * len(block.replicates))
-        return rounds
-
-    def play_all(self, runs: int, progress: Callable[[int], None] | None = None) -> Runs:
-        """Play until so many runs are over. `progress` gets the rounds of each step."""
-        while self.finished < runs:
-            rounds = self.step()
-            if progress:
-                progress(rounds)
-        return self.take_runs()
-
-    def take_timing(self) -> tuple[int, float]:
-        """The rounds since the last call, and their processor time, without that of setting up or scoring."""
-        timing, self._rounds, self._cpu_seconds = (self._rounds, self._cpu_seconds), 0, 0.0
-        return timing
-
-    def take_runs(self) -> Runs:
-        """The runs that have finished since the last call. There must be some."""
-        self._score()
-        parts, self._columns, setup = self._columns, [], self.block.setup
-        joined = (
-            parts[0]
-            if len(parts) == 1
-            else {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
-        )
-        return Runs(joined, setup.parameters(), setup.instance)
-
-    def _score(self) -> None:
-        if self._taken < self.finished:
-            self._taken = self.finished
-            self._columns.append(self.block.columns())
+    if not _needs_passes(setup):
+        return Simulation(blocks(setup, replicates, instances))
+    step = together or len(replicates)
+    groups = (slice(first, first + step) for first in range(0, len(replicates), step))
+    return Simulation(Passes(setup, replicates[some], instances[some]) for some in groups)
 
 
-def blocks(setup: ResolvedSetup, replicates: Sequence[int], instances: Sequence[int] = ()) -> Iterator[Block]:
-    """Blocks for these runs, in order. Runs that would leave half a wide block empty go into narrow ones.
-
-    `instances` are as for `Block`.
-    """
-    spare = len(replicates) % WIDE
-    in_wide = len(replicates) - (spare if width_for(setup, spare) == NARROW else 0)
-    own_means = setup.instance.means.size if setup.per_run else 0
-    curves = len(setup.checkpoints) * (6 + setup.D + setup.K // 4)
-    if setup.edits or (setup.per_run and len(setup.instance.ends) > 1):
-        curves += min(MAX_KEPT_MEANS, len(setup.checkpoints) * setup.K * setup.D)
-    numbers = own_means + 4 * setup.K * setup.D + curves
-    for start, stop, width in (0, in_wide, WIDE), (in_wide, len(replicates), NARROW):
-        step = width * max(1, _NUMBERS_PER_BLOCK // (numbers * width))
-        for first in range(start, stop, step):
-            some = slice(first, min(first + step, stop))
-            yield Block(setup, replicates[some], width, instances[some])
+def resume(
+    setup: ResolvedSetup, replicates: Sequence[int], width: int, snapshot: Mapping[str, bytes]
+) -> Simulation:
+    """A simulation that continues from the `snapshot` of a block with these runs and this `width`."""
+    block: Playable = Passes(setup, replicates) if _needs_passes(setup) else Block(setup, replicates, width)
+    block.restore(snapshot)
+    return Simulation(iter([block]))
 
 
-def width_for(setup: ResolvedSetup, runs: int) -> int:
-    """The width of the blocks for fewer runs than fill a wide one."""
-    return NARROW if runs <= WIDE // 2 and setup.T * setup.K >= _LONG else WIDE
+def _needs_passes(setup: ResolvedSetup) -> bool:
+    """Code for single runs is not called once its run has stopped, so a slow run keeps no other waiting."""
+    return setup.can_stop and not setup.policy.single_run
 
 
 def prepare(setup: Setup, replicates: int) -> None:

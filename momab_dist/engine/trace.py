@@ -11,8 +11,8 @@ from momab_dist.engine.bindings import PlainBinding
 from momab_dist.engine.block import Block
 from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.runs import width_for
 from momab_dist.engine.setup import Setup
+from momab_dist.engine.stepping import width_for
 from momab_dist.lanes.jit.compiler import call, hook
 from momab_dist.lanes.jit.frames import Frame
 from momab_dist.lanes.operators import first_lane
@@ -72,6 +72,10 @@ def trace(given: Setup, replicate: int, with_state: bool = False) -> Iterator[Co
             block.play(stop)
             for note in notes if learns_in_python else []:
                 call(note, stop)
+            if block.played == setup.T:
+                break
+        if block.memory.stopping["all_have_ended"]:
+            rounds = rounds[rounds <= block.memory.accounts["rounds"][0]]
         chunk = rows[: len(rounds)].copy()
         true = chunk[:, 3 : 3 + D]
         yield {

@@ -12,17 +12,21 @@ from momab_dist.lanes.types import (
     BITS,
     I1,
     I32,
+    I64,
     LANES,
     MASK,
     VectorType,
     as_mask,
     as_truths,
+    call_llvm,
     call_on_floats,
     declare,
     full_mask,
     intrinsic,
     reduce_mask,
     splat,
+    vector,
+    width,
 )
 
 
@@ -141,6 +145,17 @@ def broadcast(typing: Any, value: Any) -> Any:
 def first_lane(typing: Any, value: Any) -> Any:
     """The value in the first lane, as a plain float."""
     return types.float64(LANES), lambda _, builder, __, args: builder.extract_element(args[0], I32(0))
+
+
+@intrinsic
+def count_lanes(typing: Any, mask: Any) -> Any:
+    """In how many lanes the mask holds, as a plain integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        ones = builder.zext(as_truths(builder, args[0]), vector(I64))
+        return call_llvm(builder, f"llvm.vector.reduce.add.v{width()}i64", I64, ones)
+
+    return types.int64(MASK), emit
 
 
 @intrinsic

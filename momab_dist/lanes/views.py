@@ -263,6 +263,16 @@ def add_at(typing: Any, view: Any, index: Any, value: Any) -> Any:
     return (LANES(*signature.args), emit) if signature else None
 
 
+@intrinsic
+def first_rows(typing: Any, view: Any, count: Any) -> Any:
+    """`view[:count]`. The count is not checked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_value(args[0], args[1], [1, 0])
+
+    return view(view, types.int64), emit
+
+
 declare(operator.getitem, _type_read)
 declare(operator.setitem, _type_write)
 declare(len, lambda context, view: types.int64(view) if isinstance(view, ViewType) else None)

@@ -37,7 +37,7 @@ class Definition:
         meaning: A definition for readers, in Markdown.
         title: What a figure's axis calls it. By default its name.
         shape: The sizes of its axes, each "K" or "D".
-        dtype: `float`, for which NaN is stored as null, or `int`, for which a negative number is.
+        dtype: `float`, `int` or `bool`. NaN is stored as null, and so is a negative integer.
         better: Which direction is good for the policy, if either is.
         bounds: The least and the greatest value that it can take.
         curve: Whether it also has a value at every checkpoint.
@@ -110,8 +110,12 @@ class Quantities(dict[str, Any]):
     objectives are the last axes. Beside the metrics defined with
     `total`, the engine gives:
 
-        T                       the rounds played, which on a curve is the checkpoint's round
+        T                       the rounds played, up to the checkpoint or the run's stop
         gaps [K]                each arm's distance from the front, or NaN unless true rewards are i.i.d.
+        is_optimal [K]          1 for the arms on that front, if the run has an `answer`
+        rounds, has_stopped     T for each run, and whether `should_stop` has ended the run
+        identifies, can_stop    whether the policy has either of `should_stop` and `answer`, and the former
+        epsilon, enough_arms    the `epsilon` and the `k` by which its answer is judged
         target                  the arm that an attack promotes
         knows_means             False under a user's own adversary, whose effect on the means is unknown
         is_iid                  whether true rewards are i.i.d.

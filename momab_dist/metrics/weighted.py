@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from momab_dist.components.arrays import Vector, check_gini_weights
 from momab_dist.components.metric import Metric
 from momab_dist.errors import InputError
-from momab_dist.metrics.definitions import regret_in_gini_index, regret_in_sum
+from momab_dist.metrics.definitions import average_means, regret_in_gini_index, regret_in_sum
 from momab_dist.pareto import Floats
 
 
@@ -46,4 +46,6 @@ class GiniRegret(_Weighted, name="gini_regret"):
     _never_rise = field_validator("weights")(check_gini_weights)
 
     def value(self, expected_collected: Floats, expected_arm_totals: Floats, T: int) -> Any:
-        return regret_in_gini_index(expected_collected, expected_arm_totals / T, T, np.array(self.weights))
+        return regret_in_gini_index(
+            expected_collected, average_means(expected_arm_totals, T), T, np.array(self.weights)
+        )

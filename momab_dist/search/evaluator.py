@@ -13,7 +13,7 @@ from momab_dist.config.sweep import DEFAULT_CHECKPOINTS
 from momab_dist.digests import canonical
 from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.runs import Simulation, blocks, simulate_runs
+from momab_dist.engine.runs import begin, simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.errors import RunError
 from momab_dist.limits import MAX_REPLICATES
@@ -142,9 +142,7 @@ class Evaluator:
         )
 
         def play(setup: Setup) -> Columns:
-            simulation = Simulation(
-                blocks(ResolvedSetup(setup).on_instances(*instances), [*runs] * len(points), numbers)
-            )
+            simulation = begin(ResolvedSetup(setup).on_instances(*instances), [*runs] * len(points), numbers)
             return simulation.play_all(len(numbers), self._progress).columns
 
         try:

@@ -9,12 +9,16 @@ from numpy.typing import NDArray
 
 
 def as_array(column: pa.ChunkedArray) -> NDArray[Any]:
-    """A column whose lists all have one shape, as an array [run, ...]. Null lists have length 0."""
+    """A column whose lists all have one shape, as an array [run, ...].
+
+    Null lists have length 0, and null entries are NaN.
+    """
     shape = [len(column)]
     while pa.types.is_list(column.type):
         outer, column = len(column), pc.list_flatten(column)
         shape.append(len(column) // max(1, outer))
-    return np.asarray(column.to_numpy()).reshape(shape)
+    has_gaps = pa.types.is_boolean(column.type) and column.null_count
+    return np.asarray((column.cast(pa.float64()) if has_gaps else column).to_numpy()).reshape(shape)
 
 
 def as_column(parts: list[NDArray[Any]], field: pa.Field) -> pa.Array:
@@ -22,11 +26,14 @@ def as_column(parts: list[NDArray[Any]], field: pa.Field) -> pa.Array:
     types = [field.type]
     while pa.types.is_list(types[-1]):
         types.append(types[-1].value_type)
-    is_float = types[-1] == pa.float64()
-    values = np.concatenate(parts, axis=None, dtype=np.float64 if is_float else np.int64, casting="unsafe")
-    nulls = np.isnan(values) if is_float else values < 0
+    values = np.concatenate(parts, axis=None, dtype=np.float64 if types[-1] == pa.float64() else None)
+    nulls = np.isnan(values) if types[-1] == pa.float64() else ~(values >= 0)
+    if types[-1] == pa.bool_():
+        values = np.packbits(values > 0, bitorder="little")
+    elif types[-1] == pa.int64():
+        values = np.where(nulls, 0, values).astype(np.int64, copy=False)
     valid = pa.py_buffer(np.packbits(~nulls, bitorder="little")) if nulls.any() else None
-    array = pa.Array.from_buffers(types[-1], len(values), [valid, pa.py_buffer(values)])
+    array = pa.Array.from_buffers(types[-1], len(nulls), [valid, pa.py_buffer(values)])
     if len(types) > 1:
         shapes = np.array([part.shape for part in parts])
         for depth in range(len(types) - 1, 0, -1):

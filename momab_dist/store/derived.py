@@ -31,7 +31,7 @@ def inputs_of(name: str) -> set[str] | None:
         if name in RUNS.names:
             return None
         inputs |= {PACKED.get(total, f"curve_{total}") for total in metric.inputs - {"T", *FLAGS}} | {"T"}
-    return inputs | set(_SIZES)
+    return inputs | set(_SIZES) | ({"pulls"} if "T" in inputs else set())
 
 
 def can_derive(name: str, stored: Container[str]) -> bool:
@@ -61,8 +61,6 @@ def _derived(field: pa.Field, table: pa.Table) -> pa.Array:
     groups, metric = list(_alike(table)), field.name.removeprefix("curve_")
     compute = _final if metric == field.name else _curve
     parts = [compute(metric, table.take(rows)) for rows in groups]
-    if METRICS[metric].dtype is int:
-        parts = [np.nan_to_num(part, nan=-1) for part in parts]
     return as_column(parts, field).take(np.argsort(np.concatenate(groups)))
 
 
@@ -82,8 +80,15 @@ def _flags(table: pa.Table) -> dict[str, Any]:
     return {flag: table[name][0].is_valid for flag, name in FLAGS.items() if name in table.column_names}
 
 
+def _rounds_played(table: pa.Table) -> NDArray[Any]:
+    """T, unless the run stopped."""
+    return np.asarray(as_array(table["pulls"]).sum(axis=1))
+
+
 def _final(name: str, table: pa.Table) -> NDArray[Any]:
     totals = {total: as_array(table[total]) for total in METRICS[name].inputs - FLAGS.keys()}
+    if "T" in totals:
+        totals["T"] = _rounds_played(table)
     return np.asarray(Quantities(totals | _flags(table))[name])
 
 
@@ -91,6 +96,7 @@ def _curve(name: str, table: pa.Table) -> NDArray[Any]:
     """The formula gets a checkpoint's runs side by side, since it saves work where neighbours are equal."""
     rounds, inputs = as_array(table["checkpoints"]), METRICS[name].inputs
     runs, count = rounds.shape
+    rounds = np.minimum(rounds, _rounds_played(table)[:, None])
     if any(table[column].null_count for total, column in PACKED.items() if total in inputs):
         return np.full((runs, count, *(table[axis][0].as_py() for axis in METRICS[name].shape)), np.nan)
     totals = {"T": rounds}

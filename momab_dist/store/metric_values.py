@@ -24,7 +24,7 @@ from momab_dist.store.schema import METRIC_VALUES
 if TYPE_CHECKING:
     from momab_dist.config.cell import Cell
     from momab_dist.config.component import ConfiguredComponent
-    from momab_dist.engine.runs import Runs
+    from momab_dist.engine.stepping import Runs
 
 DIRECTORY = "metrics"
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from momab_dist.config.encoding import encode
+from momab_dist.metrics import METRICS
 from momab_dist.store.columns import as_column
 from momab_dist.store.packed import as_text_column, packed
 from momab_dist.store.schema import PACKED, RUNS
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from momab_dist.config.cell import Cell
-    from momab_dist.engine.runs import Runs
+    from momab_dist.engine.stepping import Runs
 
+_BOOLEAN = {p + name for name, metric in METRICS.items() if metric.dtype is bool for p in ("", "curve_")}
 _json = json.JSONEncoder(
     separators=(",", ":"), check_circular=False, default=partial(encode, blobs={})
 ).encode
@@ -59,8 +61,7 @@ def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
                 as_text_column(packed(runs.columns.get(name), count)), dtype=text
             )
         elif (values := runs.columns.get(name)) is not None:
-            has_nulls = values.dtype.kind == "i" and values.min() < 0
-            block = _array_for_each_row(np.where(values < 0, np.nan, values) if has_nulls else values)[None]
+            block = _array_for_each_row(_with_nulls(name, values))[None]
         elif isinstance(value := described[name], str):
             block = pd.arrays.ArrowStringArray(
                 pa.repeat(pa.scalar(value, pa.large_string()), count), dtype=text
@@ -73,17 +74,29 @@ def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
     return create_dataframe_from_blocks(blocks, pd.RangeIndex(count), pd.Index(names, dtype=text))
 
 
+def _with_nulls(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """As pandas has them: None among booleans, and NaN among integers."""
+    if name in _BOOLEAN and values.dtype != bool:
+        return np.full(len(values), None) if values.ndim == 1 else np.broadcast_to(None, values.shape)
+    return np.where(values < 0, np.nan, values) if values.dtype.kind == "i" and values.min() < 0 else values
+
+
 def _array_for_each_row(values: NDArray[Any]) -> NDArray[Any]:
     """`values` [run, ...] with one axis, whose entries are read-only arrays. Equal rows share one."""
     if values.ndim == 1:
         return values
-    if len(values) > 1 and (values[-1] == values[0]).all() and (values == values[0]).all():
+    if len(values) > 1 and (not values.strides[0] or _are_equal(values)):
         return _array_for_each_row(values[:1]).repeat(len(values))
     while values.ndim > 1:
         rows = values.reshape(-1, values.shape[-1])
         rows.flags.writeable = False
         values = np.fromiter(rows, object, len(rows)).reshape(values.shape[:-1])
     return values
+
+
+def _are_equal(rows: NDArray[Any]) -> bool:
+    """Whether they all have the same bits, which holds for rows of NaN too."""
+    return rows[-1].tobytes() == rows[0].tobytes() and rows.tobytes() == rows[0].tobytes() * len(rows)
 
 
 def _describe(cell: "Cell", runs: "Runs") -> dict[str, Any]:

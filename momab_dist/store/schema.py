@@ -25,7 +25,7 @@ _AXIS_FIELDS = [("K", _INT), ("D", _INT), ("T", _INT), *((axis, _TEXT) for axis 
 
 
 def _type(metric: Definition, is_curve: bool = False) -> pa.DataType:
-    kind = _INT if metric.dtype is int else _FLOAT
+    kind = {int: _INT, float: _FLOAT, bool: pa.bool_()}[metric.dtype]
     for _ in range(len(metric.shape) + is_curve):
         kind = _list(kind)
     return kind

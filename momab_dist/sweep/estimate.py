@@ -10,7 +10,8 @@ from statistics import mean
 import pyarrow as pa
 
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.runs import RUNS_TOGETHER, blocks
+from momab_dist.engine.runs import RUNS_TOGETHER
+from momab_dist.engine.stepping import blocks
 from momab_dist.lanes.jit.compiler import working_seconds
 from momab_dist.runner.pool import Progress
 from momab_dist.store.runs import encode_runs

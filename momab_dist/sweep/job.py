@@ -13,10 +13,10 @@ from llvmlite.binding import get_host_cpu_name
 from momab_dist.config.cell import Cell, Restorer
 from momab_dist.config.component import ConfiguredComponent
 from momab_dist.digests import short
-from momab_dist.engine.block import Block
 from momab_dist.engine.plain_state import CannotSave
 from momab_dist.engine.resolved import ResolvedSetup
-from momab_dist.engine.runs import Runs, Simulation, blocks
+from momab_dist.engine.runs import begin, resume
+from momab_dist.engine.stepping import Playable, Runs, Simulation
 from momab_dist.labels import PER_RUN
 from momab_dist.lanes.jit.compiler import working_seconds
 from momab_dist.runner.command import CellJob, Compile
@@ -35,6 +35,7 @@ OWN_FILE_BYTES = 4 * 2**20
 SNAPSHOT_SECONDS = 2.0
 MOST_SNAPSHOT_BYTES = 400 * 10**6
 _PLAY_PER_SNAPSHOT = 30  # a large state is saved less often, so that playing takes this many times as long
+_MOST_IN_PASSES = 256  # more would be faster on one core, but cannot be shared out if they prove long
 _SIBLINGS_WORK = 10**8  # played in one go, in about a tenth of a second
 
 this_installation = cache(installation)
@@ -117,9 +118,9 @@ class _Slice:
         cell = self._restorer.cell(batch.spec, batch.metric_specs)
         setup = ResolvedSetup(cell.setup())
         if batch.snapshot:
-            block = Block(setup, batch.replicates, batch.snapshot.width)
-            block.restore(batch.snapshot.state())
-        simulation = Simulation(iter([block]) if batch.snapshot else blocks(setup, batch.replicates))
+            simulation = resume(setup, batch.replicates, batch.snapshot.width, batch.snapshot.state())
+        else:
+            simulation = begin(setup, batch.replicates, together=_MOST_IN_PASSES)
         self._progress.position = lambda: simulation.block.position
         left, next_snapshot = batch.replicates, self._deadline + SNAPSHOT_SECONDS / 2
         while left:
@@ -157,7 +158,7 @@ class _Slice:
             self._played.finished.append((batch.cell, left.start, stop))
         return range(stop, left.stop)
 
-    def _save(self, cell: Cell, runs: range, block: Block) -> Snapshot | None:
+    def _save(self, cell: Cell, runs: range, block: Playable) -> Snapshot | None:
         try:
             state = block.snapshot(MOST_SNAPSHOT_BYTES)
         except CannotSave as reason:
@@ -189,7 +190,7 @@ class _Slice:
             for number in [cell.setup().regime.instance_number()] * len(batch.replicates)
         ]
         resolved = ResolvedSetup(replace(setup, regime=setup.regime.replace(instance=PER_RUN)))
-        simulation = Simulation(blocks(resolved, replicates, instances))
+        simulation = begin(resolved, replicates, instances)
         runs, ends = (
             simulation.play_all(len(replicates), self._progress),
             accumulate((len(b.replicates) for b in batches), initial=0),
@@ -202,11 +203,10 @@ class _Slice:
 
     def _note_time(self, batches: list[RunRange], shares: list[float], simulation: Simulation) -> None:
         """Divide the rounds and the time since the last call among the batches."""
-        (rounds, cpu_seconds), seconds = simulation.take_timing(), working_seconds() - self._timed_to
+        (covered, rounds, cpu_seconds), seconds = simulation.take_timing(), working_seconds() - self._timed_to
         self._timed_to += seconds
         for batch, share in zip(batches, shares, strict=True):
-            own = round(share * rounds)
-            work = own / batch.T * batch.run_work
+            own, work = round(share * rounds), share * covered / batch.T * batch.run_work
             self._played.timings.append(
                 Timing(batch.cell, batch.group, own, work, share * seconds, share * cpu_seconds)
             )

@@ -1,0 +1,121 @@
+"""What the policies that identify the front share: their averages, and the confidence in a difference."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from momab_dist.components.adversary import BaseAdversary
+from momab_dist.components.base import State
+from momab_dist.components.player import Problem, Run
+from momab_dist.components.policy import LaneVectorPolicy
+from momab_dist.components.regime import Regime
+from momab_dist.errors import InputError
+from momab_dist.lanes import Lanes, View, broadcast, kernel, mark_front
+from momab_dist.lanes.functions import log_in_range
+
+_NO_SCALE = (
+    "its confidence holds only for Gaussian or bounded rewards, or for noise of your own with a σ. "
+    "To run it all the same, give it the σ to assume, as `noise_scale`"
+)
+
+
+class Identifier(LaneVectorPolicy):
+    """Pulls each arm once, and keeps the arms' averages in the user's units.
+
+    Each objective is stretched so that its noise is as wide as the widest, which leaves the front as it is.
+    Until it has finished, it answers with the front of those averages.
+    """
+
+    opening = 1
+
+    means = State("K", "D")
+    _is_finished = State()
+    _named = State("K")
+    """Its answer, once it has finished."""
+
+    def resolve(self, problem: Problem) -> dict[str, Any]:
+        sigmas = problem.sigmas if problem.subgaussian is None else problem.subgaussian
+        stretch = np.divide(sigmas.max(), sigmas, out=np.ones(problem.D), where=sigmas > 0)
+        return {"_scales": stretch * problem.widths}
+
+    def average(self, run: Run, arm: Lanes, d: int, pulls: Lanes) -> Lanes:
+        return run.sums[arm, d] / pulls * self._scales[d]
+
+    def answer(self, run: Run, chosen: View) -> None:
+        if not np.all(self._is_finished > 0):
+            mark_front(self.means, chosen, -1)
+        for k in range(run.K):
+            chosen[k] = np.where(self._is_finished > 0, self._named[k], chosen[k])
+
+
+@kernel
+def leads(a: View, b: View) -> tuple[Lanes, Lanes]:
+    """M(a, b) and M(b, a): the most by which each of two points [D] exceeds the other in any objective."""
+    most = least = a[0] - b[0]
+    for d in range(1, len(a)):
+        most, least = max(a[d] - b[d], most), min(a[d] - b[d], least)
+    return most, -least
+
+
+class FixedConfidence(Identifier, relaxes_answer=True):
+    """An identifier that stops when it is sure. β(i, j) bounds the error of M(i, j) on the averages."""
+
+    delta: float = Field(0.1, gt=0, lt=1, description="The chance of a wrong answer that it allows.")
+    epsilon: float = Field(
+        0, ge=0, description="The answer may also hold arms that are within this distance of the front."
+    )
+    k: int | None = Field(None, ge=1, description="It may stop once it has found so many arms.")
+    bonus: Literal["pairwise", "lil", "hoeffding"] = Field(
+        "pairwise", description="The form of β. `lil` is tuned by hand, and does not guarantee `delta`."
+    )
+    union_bound: bool = Field(
+        True,
+        description="False leaves the factor K(K − 1)D/2 out of the `pairwise` bonus, as the experiments of "
+        "Kone et al. 2023 do. That does not guarantee `delta`.",
+    )
+    noise_scale: float | None = Field(
+        None,
+        gt=0,
+        description="The σ to assume in the noisiest objective. By default it is the noise's, or for bounded "
+        "rewards half the width of their range.",
+    )
+
+    def check(self, K: int, D: int, T: int) -> None:
+        if not self.union_bound and self.bonus != "pairwise":
+            raise InputError(f"`union_bound` has no effect with `bonus: {self.bonus}`: remove one of them")
+
+    def check_against(self, regime: Regime, adversary: BaseAdversary) -> None:
+        super().check_against(regime, adversary)
+        if self.noise_scale is None and getattr(regime, "noise", None) == "student_t":
+            raise InputError(_NO_SCALE)
+
+    def resolve(self, problem: Problem) -> dict[str, Any]:
+        sigma = self.noise_scale
+        if sigma is None:
+            if problem.subgaussian is None:
+                raise InputError(f"{type(self).__name__}: {_NO_SCALE}")
+            sigma = float(problem.subgaussian.max())
+        K, D, L = problem.K, problem.D, -math.log(self.delta)
+        half = (L + (math.log(K * (K - 1) * D / 2) if self.union_bound else 0)) / 2
+        constant = {
+            "pairwise": (half + max(0.0, math.log(half))) / 2,
+            "lil": 2 * L + 3 * max(0.0, math.log(L)),
+            "hoeffding": 2 * (L + math.log(4 * K * D)),
+        }[self.bonus]
+        values = {"noise_scale": sigma, "_constant": constant, "_enough": float(self.k or math.inf)}
+        return super().resolve(problem) | values
+
+    def bonus_parts(self, pulls: Lanes, weight: float) -> tuple[Lanes, Lanes]:
+        """The two numbers of an arm from which `beta` is made. `weight` is that of ln ln N under `lil`."""
+        log, variance = log_in_range(pulls), self.noise_scale**2 / pulls
+        if self.bonus == "pairwise":
+            return self._constant + log_in_range(4 + log), 4 * variance
+        growth = weight * log_in_range(1 + log) if self.bonus == "lil" else 4 * log
+        return np.sqrt((self._constant + growth) * variance), broadcast(0.0)
+
+    def beta(self, one: tuple[Lanes, Lanes], other: tuple[Lanes, Lanes]) -> Lanes:
+        if self.bonus == "pairwise":
+            return np.sqrt((one[0] + other[0]) * (one[1] + other[1]))
+        return one[0] + other[0]

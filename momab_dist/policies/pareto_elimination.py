@@ -1,0 +1,98 @@
+import numpy as np
+
+from momab_dist.components.base import State
+from momab_dist.components.player import Run
+from momab_dist.lanes import Lanes, Mask, View, broadcast
+from momab_dist.policies._identification import FixedConfidence, leads
+
+_LIL_WEIGHT = 2.0
+
+
+class ParetoElimination(FixedConfidence, name="pareto_elimination"):
+    """Successive elimination (Auer, Chiang, Ortner & Drugan 2016), which stops when no arm is active.
+
+    M and β are as for `ape`. It pulls every active arm once, in order. Then it drops each arm i for which
+    some active j has −M(i, j) > β. A remaining arm i is sure if M(i, j) + epsilon ≥ β for every other
+    remaining j. A sure arm j is accepted and retired, unless a remaining i that is not sure has
+    M(i, j) + epsilon ≤ β. The answer is the accepted arms. With k, it stops once those and the sure ones are
+    k together, and answers with them all.
+    """
+
+    active = State("K", fill=1)
+    accepted = State("K")
+
+    _remaining = State("K")
+    _sure = State("K")
+    _last_arm = State()
+    _next_arm = State()
+
+    def start(self, run: Run) -> None:
+        for k in range(run.K):
+            self._update_arm(run, broadcast(k), run.pulls[k])
+
+    def choose(self, run: Run) -> Lanes:
+        return self._next_arm
+
+    def learn(self, run: Run, arm: Lanes, reward: View) -> None:
+        self._update_arm(run, arm, run._arm_pulls)
+
+    def should_stop(self, run: Run) -> Mask:
+        self._next_arm = self._active_after(run, self._last_arm)
+        has_pulled_all = self._next_arm == run.K
+        judges = has_pulled_all & (self._is_finished == 0)
+        if np.any(judges):
+            parts = self.bonus_parts(run.pulls[self._last_arm], _LIL_WEIGHT)
+            self._find_remaining_and_sure(run, judges, self.beta(parts, parts))
+            self._retire(run, judges, self.beta(parts, parts))
+        if np.any(has_pulled_all):
+            self._next_arm = np.where(
+                has_pulled_all, self._active_after(run, broadcast(-1.0)), self._next_arm
+            )
+        return self._is_finished > 0
+
+    def _find_remaining_and_sure(self, run: Run, judges: Mask, beta: Lanes) -> None:
+        for k in range(run.K):
+            self._remaining[k] = judges & (self.active[k] > 0)
+        for i in range(run.K):
+            self._sure[i] = self._any_lead_below(
+                run, i, self._remaining, -beta, 0.0
+            )  # for now: it is dropped
+        for k in range(run.K):
+            self._remaining[k] -= self._sure[k]
+        for i in range(run.K):
+            self._sure[i] = self._remaining[i] - self._any_lead_below(
+                run, i, self._remaining, beta, self.epsilon
+            )
+
+    def _any_lead_below(self, run: Run, i: int, among: View, limit: Lanes, allowance: float) -> Mask:
+        """Whether arm i is `among` some arms, of which another, j, has M(i, j) + allowance < limit."""
+        least = broadcast(np.inf)
+        for j in range(run.K if np.any(among[i] > 0) else 0):
+            if j != i:
+                least = min(np.where(among[j] > 0, leads(self.means[i], self.means[j])[0], np.inf), least)
+        return (among[i] > 0) & (least + allowance < limit)
+
+    def _retire(self, run: Run, judges: Mask, beta: Lanes) -> None:
+        found, left = broadcast(0.0), broadcast(0.0)
+        for j in range(run.K):
+            retires = self._sure[j] > 0
+            for i in range(run.K if np.any(retires) else 0):
+                is_unsure = self._remaining[i] > self._sure[i]
+                retires &= ~(is_unsure & (leads(self.means[i], self.means[j])[0] + self.epsilon <= beta))
+            self._named[j] = np.where(judges, self.accepted[j] + self._sure[j], self._named[j])
+            self.accepted[j] += retires
+            self.active[j] = np.where(judges, self._remaining[j] - retires, self.active[j])
+            found, left = found + self._named[j], left + self.active[j]
+        self._is_finished += judges & ((left == 0) | (found >= self._enough))
+
+    def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
+        self._last_arm = arm
+        for d in range(run.D):
+            self.means[arm, d] = self.average(run, arm, d, pulls)
+
+    def _active_after(self, run: Run, arm: Lanes) -> Lanes:
+        """The first active arm after this one, or K if there is none."""
+        found = broadcast(run.K)
+        for k in range(run.K - 1, -1, -1):
+            found = np.where((self.active[k] > 0) & (arm < k), k, found)
+        return found
