@@ -36,7 +36,7 @@ paper: .venv/.core
 	$(BIN)/python -m paper
 
 published: .venv/.core
-	$(BIN)/python -m paper.published
+	$(BIN)/python -m paper.published $(COVBOOST)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(PARTS)

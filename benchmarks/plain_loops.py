@@ -1,6 +1,7 @@
-"""Four policies as a careful researcher would write them in Numba: one run at a time, on Bernoulli arms.
+"""Policies as a careful researcher would write them in Numba: one run at a time.
 
-They draw only the rewards that they read, break no ties and keep no accounts. Each returns the pulls.
+They draw only the rewards that they read, break no ties and keep no accounts. Each returns the pulls. Arms
+are Bernoulli unless said.
 """
 
 import numpy as np
@@ -107,3 +108,49 @@ def _dominated(index: Floats, k: int) -> bool:
         if least >= 0 and most > 0:
             return True
     return False
+
+
+@compiled
+def ape(means: Floats, sigmas: Floats, delta: float, epsilon: float, lil: bool) -> Floats:
+    """A pull updates one row and one column of M and β. Noise is Gaussian if there are `sigmas`."""
+    K, D = means.shape
+    sigma = sigmas.max() if len(sigmas) else 0.5
+    pulls, part, sums, mean = np.zeros(K), np.zeros(K), np.zeros((K, D)), np.zeros((K, D))
+    lows, highs = np.full((K, K), 1e300), np.full((K, K), 1e300)
+    L, x = -np.log(delta), np.log(K * (K - 1) * D / 2 / delta) / 2
+    constant = 2 * L + 3 * max(0.0, np.log(L)) if lil else x + max(0.0, np.log(x))
+    arm, t = 0, 0
+    while True:
+        t, pulls[arm] = t + 1, pulls[arm] + 1
+        for d in range(D):
+            if len(sigmas):
+                sums[arm, d] += means[arm, d] * sigma / sigmas[d] + sigma * np.random.standard_normal()
+            else:
+                sums[arm, d] += np.random.random() < means[arm, d]
+            mean[arm, d] = sums[arm, d] / pulls[arm]
+        log = np.log(pulls[arm])
+        part[arm] = sigma * np.sqrt((constant + np.log(1 + log)) / pulls[arm]) if lil else np.log(4 + log)
+        for j in range(min(t, K)):
+            if j != arm:
+                most = least = mean[arm, 0] - mean[j, 0]
+                for d in range(1, D):
+                    most, least = max(most, mean[arm, d] - mean[j, d]), min(least, mean[arm, d] - mean[j, d])
+                beta = part[arm] + part[j]
+                if not lil:
+                    beta = 2 * sigma * np.sqrt((constant + beta) * (1 / pulls[arm] + 1 / pulls[j]))
+                lows[arm, j], highs[arm, j] = most - beta, most + beta
+                lows[j, arm], highs[j, arm] = -least - beta, -least + beta
+        if t < K:
+            arm = t
+            continue
+        b, top = -1, 0.0
+        for i in range(K):
+            low = high = 1e300
+            for j in range(K):
+                low, high = min(low, lows[i, j]), min(high, highs[i, j])
+            if low + epsilon <= 0 and high >= top:
+                b, top = i, high
+        if b < 0:
+            return pulls
+        c = int(lows[b].argmin())
+        arm = c if pulls[c] < pulls[b] else b

@@ -19,7 +19,10 @@ def pages() -> dict[Path, str]:
 
 
 def _row(metric: Definition) -> list[str]:
-    kind = "".join(f"[{size}]" for size in metric.shape) or ("integer" if metric.dtype is int else "float")
+    kind = (
+        "".join(f"[{size}]" for size in metric.shape)
+        or {int: "integer", bool: "boolean", float: "float"}[metric.dtype]
+    )
     kind = "of a cell, so not a column" if metric.per_cell else kind
     kind += ", derived" if metric.stores == "nothing" else ""
     curve = "stored" if metric.curve_is_stored else "derived" if metric.curve else ""

@@ -17,6 +17,7 @@ from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.errors import InputError, RunError
+from momab_dist.metrics import METRICS
 from momab_dist.simulation import File, Written
 from momab_dist.user_code import UserCode, module_name, names_in, references
 
@@ -43,7 +44,8 @@ def check_policy(
 ) -> list[str]:
     """Check that a policy learns, is deterministic, agrees with plain Python and survives extreme sizes.
 
-    Sizes that the policy's own `check` refuses are left out.
+    One that stops or answers must name the best arm, and need not pull it most. Sizes that the policy's
+    own `check` refuses are left out.
 
     Args:
         policy: A name, a dict, a class or an instance, as for `simulate`.
@@ -91,9 +93,9 @@ class _Subject:
             raise InputError("check_policy checks one policy: give each parameter one value")
         return cell.setup()
 
-    def allows(self, K: int, D: int) -> bool:
+    def allows(self, K: int, D: int, T: int = 100) -> bool:
         try:
-            self.setup(K, D, 100)
+            self.setup(K, D, T)
         except InputError:
             return False
         return True
@@ -119,14 +121,15 @@ def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, 
     yield "all arms equal", lambda: [_play(subject.on([mean] * 3, 300)) for mean in (0, 0.5, 1)]
     yield "Gaussian noise", lambda: _play(subject.on([0.9, 0.5, 0.1], 300, noise="gaussian", sigma=0.5))
     yield "under attack", lambda: _play(subject.setup(3, D, 300, adversary="ucb_attack"))
-    yield "T < K", lambda: [_play(subject.setup(3, D, T)) for T in (1, 2)]
+    if subject.allows(3, D, 1):
+        yield "T < K", lambda: [_play(subject.setup(3, D, T)) for T in (1, 2)]
     for name, size in {
         "K = 2": (2, D, 300),
         "K = 1,000": (1000, D, 1100),
         "D = 1": (3, 1, 300),
         "D = 50": (3, 50, 300),
     }.items():
-        if subject.allows(*size[:2]):
+        if subject.allows(*size):
             yield name, lambda size=size: _play(subject.setup(*size), range(2))  # type: ignore[misc]
     if long:
         yield "T = 10⁸", lambda: _play(subject.on([0.9, 0.1, 0.5], _LONG), range(1))
@@ -136,7 +139,12 @@ def _play(setup: Setup, replicates: Sequence[int] = range(4)) -> Columns:
     """The engine itself stops a run at an arm out of range, or at a NaN in a plug-in's index or state."""
     columns = simulate_runs(setup, replicates).columns
     for name, values in columns.items():
-        if name != "kl_unfairness" and not np.isfinite(values).all():  # an arm may go without pulls
+        metric = METRICS.get(name.removeprefix("curve_"))
+        inputs = metric.inputs if metric else frozenset()
+        may_be_null = inputs & {"answer", "identifies", *["arm_totals"] * setup.policy.identifies()}
+        if (
+            name != "kl_unfairness" and not may_be_null and not np.isfinite(values).all()
+        ):  # an arm may go without pulls
             raise _Broken(f"{name} is not finite")
     return columns
 
@@ -146,8 +154,12 @@ def _learns(subject: _Subject) -> None:
     T, wanted = policy.rounds_to_learn, policy.share_of_best
     for best in range(3):
         means = np.roll([0.9, 0.1, 0.2], best).tolist()
-        share = _play(subject.on(means, T))["pulls"][:, best].mean() / T
-        if share < wanted:
+        columns = _play(subject.on(means, T))
+        share = columns["pulls"][:, best].mean() / T
+        if policy.identifies():
+            if columns["correct"].mean() < wanted:
+                raise _Broken(f"with means {means} in every objective, it does not answer arm {best}")
+        elif share < wanted:
             raise _Broken(
                 f"with means {means} in every objective, arm {best} got {share:.0%} "
                 f"of {T:,} pulls, where at least {wanted:.0%} are expected"
@@ -168,7 +180,7 @@ def _plays_as_in_python(setup: Setup) -> None:
     in_python: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__, "compile": False})
     policies = setup.policy, in_python.model_construct(setup.policy.model_fields_set, **dict(setup.policy))
     compiled, plain = (Block(ResolvedSetup(replace(setup, policy=policy)), range(4)) for policy in policies)
-    for t in range(1, setup.T + 1):
+    while (t := compiled.played + 1) <= setup.T:
         compiled.play(t)
         try:
             plain.play(t)
@@ -181,6 +193,11 @@ def _plays_as_in_python(setup: Setup) -> None:
                     f"in round {t} of replicate {replicate} it pulls arm {arm}, "
                     f"but with compile=False it pulls arm {plain_arm}"
                 )
+    plain.play(setup.T)
+    rows, plain_rows = compiled.columns(), plain.columns()
+    for name in ("stopping_time", "answer"):
+        if not np.array_equal(rows[name], plain_rows[name], equal_nan=True):
+            raise _Broken(f"with compile=False it has another {name}")
 
 
 def _formula_runs_in_python(setup: Setup) -> bool:
@@ -197,6 +214,8 @@ def _follows_its_formula(setup: Setup) -> None:
     block = Block(ResolvedSetup(setup), [0])
     for t in range(block.setup.opening_rounds + 1, setup.T + 1):
         block.play(t - 1)
+        if block.played == setup.T:  # it has stopped
+            return
         try:
             indices = np.clip(_indices(block, t), -1e300, 1e300)
         except (ArithmeticError, ValueError) as error:

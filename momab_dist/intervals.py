@@ -74,6 +74,15 @@ def share_interval(hits: ArrayLike, trials: ArrayLike, confidence: float = 0.95)
     return Interval(hits / trials, low, high)
 
 
+def exact_or_bootstrap(values: Floats, confidence: float = 0.95) -> Interval:
+    """For shares in `values` [..., n]: `share_interval` where each is 0 or 1, and else `mean_interval`."""
+    is_binary = ((values == 0) | (values == 1)).all(axis=-1)
+    ends = np.array(share_interval(np.where(is_binary, values.sum(axis=-1), 0), values.shape[-1], confidence))
+    if not is_binary.all():
+        ends[:, ~is_binary] = mean_interval(values[~is_binary], confidence)
+    return Interval(*ends)
+
+
 def share_that_could_differ(observations: ArrayLike, confidence: float = 0.95) -> Floats:
     """After so many equal observations, an exact upper bound on the chance that another differs."""
     return share_interval(np.zeros_like(observations), observations, confidence).high

@@ -68,9 +68,9 @@ def replay(
         run = Replay.stored(out, cell, replicate)
     tables = []
     for table in run.rounds(state=state):
-        if run.cell.T * table.num_columns > MAX_REPLAY_VALUES:
+        if run.length * table.num_columns > MAX_REPLAY_VALUES:
             raise InputError(
-                f"{run.cell.T:,} rounds are too many for a DataFrame. `momab replay` streams them"
+                f"{run.length:,} rounds are too many for a DataFrame. `momab replay` streams them"
             )
         tables.append(table)
     return pa.concat_tables(tables).to_pandas()
@@ -82,6 +82,8 @@ class Replay:
     def __init__(self, row: Mapping[str, Any], folders: Sequence[Folder]) -> None:
         self.row = row
         self.cell = Restorer(_Blobs(folders)).cell(row["spec"])
+        self.length = int(sum(row["pulls"]))
+        """Its rounds: T, unless it stopped."""
         self._cost_offsets = costs.cost_offsets(row, folders) or [None] * self.cell.D
 
     @classmethod
@@ -104,7 +106,7 @@ class Replay:
             sizes += np.abs(terms).sum(axis=0)
             yield chunk
         # The engine adds in another order. A sum of T terms rounds by at most T·ε of their size.
-        rounding = (self.cell.T + 16) * np.finfo(float).eps * sizes
+        rounding = (self.length + 16) * np.finfo(float).eps * sizes
         stored = [*self.row["collected"], self.row["attack_cost"]]
         if not np.array_equal(pulls, self.row["pulls"]) or not np.all(np.abs(sums - stored) <= rounding):
             raise RunError(
@@ -137,7 +139,10 @@ class Replay:
         """The rewards of arms that were not pulled exist only as sums at the checkpoints, and with them
         `pareto_regret`.
         """
-        checkpoints, curve = np.array(self.row["checkpoints"]), np.array(self.row["curve_pareto_regret"])
+        checkpoints, curve = (
+            np.array(self.row["checkpoints"]),
+            np.array(self.row["curve_pareto_regret"], float),
+        )
         following = np.searchsorted(checkpoints, rounds)
         is_iid = not np.isnan(np.array(self.row["stochastic_pareto_regret"], dtype=float))
         regrets = {

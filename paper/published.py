@@ -1,10 +1,13 @@
 """Measure figures that others have published, and write docs/published.md.
 
-python -m paper.published
+python -m paper.published [COVBOOST.csv]
+
+The means of the COV-BOOST trial are not ours to hand on. Without that file, its section stays as it is.
 """
 
 import math
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -26,6 +29,8 @@ class Source:
     """How many runs the source averaged; infinite where reading a plot is the greater error."""
     reading: float = 0.0
     """The share by which a value read from a plot may be off."""
+    margin: float = 0.0
+    """The same as an amount."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ class Figure:
 
     @property
     def rounds(self) -> float:
-        return float(self.cell["T"] * self.cell["replicates"])
+        length = self.published if self.column == "stopping_time" else self.cell["T"]
+        return float(length * self.cell["replicates"])
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,13 @@ class Measured:
 
 
 def measure(figure: Figure) -> Measured:
-    values = simulate(**figure.cell)[figure.column].to_numpy(dtype=float)
+    rows = simulate(**figure.cell)
+    if figure.column == "stopping_time" and not rows["stopped"].all():
+        raise RuntimeError(f"some runs of {figure.what} hit the cap")
+    values = rows[figure.column].to_numpy(dtype=float)
     mean, sd, source = values.mean(), values.std(ddof=1), figure.source
     error = math.sqrt(sd**2 / len(values) + (figure.sd or sd) ** 2 / source.runs)
-    allowance = ERRORS * error + source.reading * figure.published
+    allowance = ERRORS * error + source.reading * figure.published + source.margin
     return Measured(mean, sd, allowance, abs(mean - figure.published) <= allowance)
 
 
@@ -171,12 +180,81 @@ def _xu() -> list[Figure]:
     ]
 
 
+def _kone_2023() -> list[Figure]:
+    source = Source(
+        "Kone, Kaufmann & Richert, NeurIPS 2023, Table 2",
+        "The `stopping_time` of `ape` with k = 1, delta = .1, epsilon = .005 and `union_bound: false`, on "
+        "five arms with uniform means. Means over 2,000 instances, with one run each. The tail is heavy.",
+        runs=2000,
+    )
+    ape = {"name": "ape", "k": 1, "epsilon": 0.005, "union_bound": False}
+    regime = {"name": "stochastic", "front": "random", "instance": "per_run"}
+    cell = {"algorithm": ape, "regime": regime, "K": 5, "T": 10**9, "replicates": 20_000}
+    return [
+        Figure(source, f"D = {D}", published, cell | {"D": D}, "stopping_time")
+        for D, published in [(2, 811), (8, 119)]
+    ]
+
+
+def _saerens() -> list[Figure]:
+    source = Source(
+        "Saerens et al., on an instance of Kone, Kaufmann & Richert 2024",
+        "The share of `correct` answers at T = 1,000, on Gaussian arms with σ = ¼ at (.4, .75), (.75, .4), "
+        "and for i = 1 … 4 both (.45 + .2^i, .35 − .2^i) and (.1 + .2^i, .7 − .2^i). Read from the plot by "
+        "eye, to within .07.",
+        runs=math.inf,
+        margin=0.07,
+    )
+    means = [(0.4, 0.75), (0.75, 0.4)]
+    means += [(x + 0.2**i, y - 0.2**i) for i in range(1, 5) for x, y in [(0.45, 0.35), (0.1, 0.7)]]
+    return [
+        Figure(source, what, published, _cell(algorithm, means, 1000, 4096, 0.25), "correct")
+        for what, algorithm, published in [
+            ("`ege`, rejects", "ege", 0.92),
+            ("`ege`, halving", {"name": "ege", "schedule": "halving"}, 0.8),
+            ("`round_robin`", "round_robin", 0.82),
+        ]
+    ]
+
+
+COVBOOST = Source(
+    "Kone, Jourdan & Kaufmann 2025, on the COV-BOOST trial",
+    "The `stopping_time` with `bonus: lil` and delta = .01, on the log immune responses to 20 booster "
+    "schedules (Munro et al., Lancet 2021), as Kone, Kaufmann & Richert 2023 tabulate them. The noise is "
+    "Gaussian, with variances .704, .828 and 1.537. The source marks these means in its figures; we allow "
+    "2%. To measure them, put that table in a file with the columns `obj1`, `obj2` and `obj3`, and run "
+    "`make published COVBOOST=FILE`.",
+    runs=math.inf,
+    reading=0.02,
+)
+
+
+def covboost_regime(file: str) -> dict[str, Any]:
+    noise = {"noise": "gaussian", "sigmas": np.sqrt([0.704, 0.828, 1.537]).tolist()}
+    return {"name": "stochastic", "file": Path(file).resolve(), "columns": ["obj1", "obj2", "obj3"]} | noise
+
+
+def _kone_2025(file: str) -> list[Figure]:
+    cell = {"regime": covboost_regime(file), "T": 10**7, "replicates": 1024}
+    return [
+        Figure(
+            COVBOOST,
+            f"`{name}`",
+            published,
+            cell | {"algorithm": {"name": name, "bonus": "lil", "delta": 0.01}},
+            "stopping_time",
+        )
+        for name, published in [("ape", 32_277), ("pareto_elimination", 45_711)]
+    ]
+
+
 FIGURES = [*_guan_xu(), *_xu(), *_zimmert_seldin(), *_garivier_cappe(), *_baudry(), *_jun()]
+FIGURES += [*_kone_2023(), *_saerens()]
 
 _OPENING = """\
 # Published results
 
-Figures from six papers, beside what this package measures in the same settings: {agreeing} of {count} agree.
+Figures from nine papers, beside what this package measures in the same settings: {agreeing} of {count} agree.
 `make published` measures them all and writes this page. The test suite repeats the quick ones.
 
 Regret is `stochastic_pareto_regret`, rewards are Bernoulli unless said, and the seed is 0. Measured values
@@ -200,20 +278,27 @@ def _row(figure: Figure, found: Measured) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def main() -> None:
-    sections, agreeing = [], 0
-    for source, figures in groupby(FIGURES, lambda figure: figure.source):
-        sections += [f"## {source.credit}", "", source.setting, "", _HEADER]
-        for figure in figures:
-            found = measure(figure)
-            agreeing += found.agrees
-            sections.append(_row(figure, found))
-            print(sections[-1], flush=True)
-        sections.append("")
-    opening = _OPENING.format(agreeing=agreeing, count=len(FIGURES), errors=ERRORS)
-    PAGE.write_text("\n".join([opening, *sections]), encoding="utf-8")
-    sys.exit(0 if agreeing == len(FIGURES) else 1)
+def _section(source: Source, figures: Iterable[Figure]) -> str:
+    rows = []
+    for figure in figures:
+        rows.append(_row(figure, measure(figure)))
+        print(rows[-1], flush=True)
+    return "\n".join([f"## {source.credit}", "", source.setting, "", _HEADER, *rows, ""])
+
+
+def main(covboost: str | None = None) -> None:
+    sections = [_section(*group) for group in groupby(FIGURES, lambda figure: figure.source)]
+    if covboost:
+        sections.append(_section(COVBOOST, _kone_2025(covboost)))
+    else:
+        print("COV-BOOST was not measured again, since no file was given")
+        sections.append("".join(PAGE.read_text(encoding="utf-8").partition(f"## {COVBOOST.credit}")[1:]))
+    text = "\n".join(sections)
+    agreeing, missed = text.count("| yes |"), text.count("| **no** |")
+    opening = _OPENING.format(agreeing=agreeing, count=agreeing + missed, errors=ERRORS)
+    PAGE.write_text(f"{opening}\n{text}", encoding="utf-8")
+    sys.exit(1 if missed else 0)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])

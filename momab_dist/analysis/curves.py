@@ -1,7 +1,8 @@
 """Means at the checkpoints, with an interval at each."""
 
 import logging
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from momab_dist.analysis.parameters import is_per_run
 from momab_dist.analysis.sample import merge
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
-from momab_dist.intervals import Interval, mean_interval
+from momab_dist.intervals import Interval, exact_or_bootstrap, mean_interval
 from momab_dist.limits import MAX_KEPT_MEANS, MAX_KEPT_PULLS
 from momab_dist.metrics import METRICS, split_entry
 from momab_dist.pareto import Floats
@@ -33,6 +34,7 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
     if column not in with_curves or bool(with_curves[column].shape) != (index is not None):
         names = ", ".join(map(as_written, with_curves.values()))
         raise InputError(f"no curve of {metric!r} is kept. There are {names}")
+    interval_of = exact_or_bootstrap if with_curves[column].dtype is bool else mean_interval
     per_run = is_per_run(selection.dataset, selection.cells) & (over == "instance")
     of_runs = set(selection.positions[per_run].tolist())  # cells whose runs are their instances
     found: dict[int, tuple[np.ndarray, Floats]] = {}  # by cell: its rounds, and [mean, low, high] at each
@@ -41,9 +43,9 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
         values = values if index is None else picked(values, index)
         defined = ~np.isnan(values).all(axis=(1, 2))
         if defined.any():
-            series = values[defined].swapaxes(1, 2)
+            series = values[defined].swapaxes(1, 2).astype(float)
             needs_interval = over is None or not of_runs.isdisjoint(cells.tolist())
-            ends = mean_interval(series, confidence) if needs_interval else (series.mean(axis=2),)
+            ends = interval_of(series, confidence) if needs_interval else (series.mean(axis=2),)
             pairs = zip(rounds[defined, 0], np.stack(ends, axis=1), strict=True)
             found.update(zip(cells[defined].tolist(), pairs, strict=True))
     if not found:
@@ -59,7 +61,9 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
         groups, group, units = merge(selection.dataset, groups, over)
         members = np.split(np.lexsort((units, group)), np.cumsum(np.bincount(group))[:-1])
         lines = [
-            found[first] if first in of_runs else _averaged([lines[cell] for cell in cells], confidence)
+            found[first]
+            if first in of_runs
+            else _averaged([lines[cell] for cell in cells], partial(interval_of, confidence=confidence))
             for first, cells in zip(groups.index, members, strict=True)
         ]
 
@@ -82,8 +86,10 @@ def _not_kept(selection: Selection, metric: str) -> InputError | None:
     )
 
 
-def _averaged(lines: list[tuple[np.ndarray, Floats]], confidence: float) -> tuple[np.ndarray, Floats]:
+def _averaged(
+    lines: list[tuple[np.ndarray, Floats]], interval_of: Callable[[Floats], Interval]
+) -> tuple[np.ndarray, Floats]:
     """The rounds that the mean curves of several cells share, and [mean, low, high] over them at each."""
     shared = reduce(np.intersect1d, (rounds for rounds, _ in lines))
     means = [ends[0, np.searchsorted(rounds, shared)] for rounds, ends in lines]
-    return shared, np.stack(mean_interval(np.column_stack(means), confidence))
+    return shared, np.stack(interval_of(np.column_stack(means)))

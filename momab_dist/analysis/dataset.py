@@ -40,6 +40,7 @@ _KEPT = [
     "front_share",
     "attack_cost",
     "clipped",
+    "stopped",
 ]
 _REPLICATE_BITS = 40
 _NUMBERS_AT_ONCE = 24_000_000
@@ -220,7 +221,7 @@ def _first_runs(table: pa.Table) -> pa.Table:
 
 
 def _floats(column: pa.ChunkedArray) -> Floats:
-    return np.asarray(column.to_numpy(), dtype=float)
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
 
 
 def _array(column: pa.ChunkedArray, runs: int) -> np.ndarray:

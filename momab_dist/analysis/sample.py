@@ -10,7 +10,7 @@ import pandas as pd
 from momab_dist.analysis.dataset import Dataset, Ints, spans
 from momab_dist.analysis.parameters import group_names, is_per_run
 from momab_dist.errors import InputError
-from momab_dist.intervals import Interval, mean_interval
+from momab_dist.intervals import Interval, exact_or_bootstrap, mean_interval
 from momab_dist.labels import PER_RUN, without_version
 from momab_dist.pareto import Floats
 from momab_dist.store.schema import AXES
@@ -35,6 +35,8 @@ class Sample:
     values: Floats
     bracket: Floats | None = None
     """[2, observation], if the mean of `values` may be biased: values whose means err low and high."""
+    is_share: bool = False
+    """Whether each run's value is 0 or 1, so that a mean of runs has an exact interval."""
 
     @cached_property
     def starts(self) -> Ints:
@@ -52,11 +54,13 @@ class Sample:
     def regrouped(self, groups: pd.DataFrame, sizes: Ints, rows: Ints) -> "Sample":
         """The observations at `rows`, in other groups."""
         bracket = None if self.bracket is None else self.bracket[:, rows]
-        return Sample(self.dataset, groups, sizes, self.units[rows], self.values[rows], bracket)
+        return Sample(
+            self.dataset, groups, sizes, self.units[rows], self.values[rows], bracket, self.is_share
+        )
 
     def having(self, values: np.ndarray) -> "Sample":
         """The same groups with other values."""
-        return replace(self, values=values.astype(float), bracket=None)
+        return replace(self, values=values.astype(float), bracket=None, is_share=False)
 
     def stacks(self) -> Iterator[tuple[Ints, Floats]]:
         """The groups of each size, with their values [group, observation]."""
@@ -71,10 +75,10 @@ class Sample:
         return means
 
     def interval(self, confidence: float) -> Interval:
-        """Each group's mean. Its interval is NaN if it has one observation, or equal ones."""
+        """Each group's mean. Unless it is a share, its interval is NaN if its observations are all equal."""
         ends = np.empty((3, len(self.sizes)))
         for groups, values in self.stacks():
-            ends[:, groups] = mean_interval(values, confidence)
+            ends[:, groups] = (exact_or_bootstrap if self.is_share else mean_interval)(values, confidence)
         if self.bracket is not None:
             tied = np.flatnonzero(self.having((self.bracket != self.values).any(axis=0)).means())
             lower, upper = (self.having(values).take(tied).interval(confidence) for values in self.bracket)
@@ -85,7 +89,7 @@ class Sample:
     def carried(self) -> np.ndarray:
         """For each group, whether its mean absolute value more than halves without the one or two largest."""
         carried = np.zeros(len(self.sizes), dtype=bool)
-        for groups, values in self.stacks():
+        for groups, values in () if self.is_share else self.stacks():
             size = values.shape[1]
             rest = size - min(2, (size - 1) // 2)  # most of the values stay
             ranked = np.partition(np.abs(values), rest - 1, axis=1)
@@ -110,7 +114,15 @@ class Sample:
 
         units = np.where(keeps_runs[cell], self.units[rows], units[cell])
         bracket = None if self.bracket is None else np.array([observed(values) for values in self.bracket])
-        return Sample(self.dataset, merged, np.bincount(group[cell]), units, observed(self.values), bracket)
+        return Sample(
+            self.dataset,
+            merged,
+            np.bincount(group[cell]),
+            units,
+            observed(self.values),
+            bracket,
+            self.is_share,
+        )
 
     def pooled(self, name: str | None) -> "Sample":
         """The same groups as `over`, each with all the runs of its cells."""

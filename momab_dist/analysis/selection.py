@@ -11,11 +11,12 @@ from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.analysis.metrics import UserMetric, run_values
 from momab_dist.analysis.parameters import is_per_run, lookup, select
-from momab_dist.analysis.sample import Sample
+from momab_dist.analysis.sample import Sample, merge
 from momab_dist.errors import InputError
-from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.metrics import METRICS, PSEUDO_REGRET, split_entry
+from momab_dist.metrics.identification import STOPPING_TIME
 from momab_dist.store.schema import LABELS
-from momab_dist.text import listing
+from momab_dist.text import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +53,14 @@ class Selection:
     def without(self, cells: pd.DataFrame) -> Self:
         """These results without some rows of `cells`."""
         return replace(self, planned=self.planned.drop(cells.index))
+
+    def only(self, cells: pd.DataFrame) -> Self:
+        """These results with only some rows of `cells`."""
+        return replace(self, planned=self.planned.loc[cells.index])
+
+    def identifying(self) -> pd.DataFrame:
+        """The rows of `cells` whose policy stops or answers by a rule of its own."""
+        return self.sample("stopped").groups
 
     def with_metric(self, name: str, function: Callable[..., Any], *, vectorized: bool = False) -> Self:
         """These results with a metric of your own, which every summary, comparison and plot then takes.
@@ -102,8 +111,8 @@ class Selection:
     def sample(self, metric: str, over: str | None = None, finite: bool = True) -> Sample:
         """A metric's value in each run, for the cells in which it is defined.
 
-        `over` says what the sample will be averaged over, which only pseudo-regret needs to know. Infinite
-        values are refused, unless `finite` is False.
+        `over` says what the sample will be averaged over, which only some metrics need to know. Infinite
+        values are refused, unless `finite` is False. A run that hit the cap has an infinite stopping time.
         """
         defined = self.without_per_run() if metric == PSEUDO_REGRET else self
         cells, positions = defined.cells, defined.positions
@@ -113,8 +122,13 @@ class Selection:
             leads = pseudo_regret.run_values(self.dataset, positions, pool_seeds=over == "seed")
             return Sample(self.dataset, cells, sizes, replicates, leads[0], leads[1:])
         values = run_values(self.dataset, positions, metric, self.own_metrics)
-        sample = Sample(self.dataset, cells, sizes, replicates, values)
-        null = sample.having(np.isnan(values)).means() == 1
+        known = self.dataset.definition(metric)
+        sample = Sample(
+            self.dataset, cells, sizes, replicates, values, is_share=bool(known and known.dtype is bool)
+        )
+        if metric == STOPPING_TIME:
+            sample = _without_end_at_the_cap(sample, finite)
+        values, null = sample.values, _null_groups(sample, over)
         broken = ~null & (sample.having(~np.isfinite(values) if finite else np.isnan(values)).means() > 0)
         if broken.any():
             raise InputError(
@@ -122,6 +136,36 @@ class Selection:
                 "so it has no finite mean. read() shows each run's value"
             )
         return sample.take(np.flatnonzero(~null))
+
+
+def _without_end_at_the_cap(times: Sample, finite: bool) -> Sample:
+    capped = times.having(times.dataset.scalar("stopped", times.groups.index.to_numpy()) == 0)
+    if finite and capped.values.any():
+        counts = (capped.means() * capped.sizes).round().astype(int)
+        cell, count = times.groups.iloc[counts.argmax()], counts.max()
+        raise InputError(
+            f"{count:,} of {counted(cell['runs'], 'run')} of {cell['algorithm']} in cell {cell['cell']} "
+            f"hit the cap T = {cell['T']:,}, so {STOPPING_TIME} has no mean there. Raise T, or filter such "
+            "cells out. summary() and stopping() give a lower bound"
+        )
+    return times.having(np.where(capped.values, np.inf, times.values))
+
+
+def _null_groups(sample: Sample, over: str | None) -> np.ndarray:
+    """Mark the cells in which a metric is null in every run, or in just those that stopped.
+
+    The runs that did not stop are no fair sample, and nor are the instances or seeds on which none did.
+    """
+    is_null = np.isnan(sample.values)
+    share = sample.having(is_null).means()
+    if not share.any():
+        return np.zeros(len(share), dtype=bool)
+    stopped = sample.dataset.scalar("stopped", sample.groups.index.to_numpy()) == 1
+    by_stopping = (share > 0) & (sample.having(is_null == stopped).means() == 1)
+    if over is not None and by_stopping.any():
+        group = merge(sample.dataset, sample.groups, over)[1]
+        by_stopping = np.isin(group, group[by_stopping])
+    return np.asarray((share == 1) | by_stopping)
 
 
 def as_names(names: str | Sequence[str]) -> list[str]:
@@ -140,5 +184,14 @@ def require_defined(sample: Sample, metric: str) -> Sample:
 
 
 def undefined(metric: str) -> InputError:
-    reason = ": it needs one instance, which `instance: per_run` lacks" if metric == PSEUDO_REGRET else ""
+    known = METRICS.get(split_entry(metric)[0])
+    inputs, reason = known.inputs if known else frozenset(), ""
+    if metric == PSEUDO_REGRET:
+        reason = ": it needs one instance, which `instance: per_run` lacks"
+    elif "answer" in inputs:
+        reason = ": it needs i.i.d. rewards, and a policy that answers or is shown every objective"
+    elif "identifies" in inputs:
+        reason = ": it needs a policy that stops, such as ape"
+    elif "arm_totals" in inputs and "is_corrupted" not in inputs:
+        reason = ": it is null where runs stop. Choose another, such as correct or stochastic_pareto_regret"
     return InputError(f"{metric} is not defined for any of these cells{reason}")

@@ -15,6 +15,7 @@ from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
 from momab_dist.intervals import ROUNDING, share_that_could_differ
 from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.metrics.identification import STOPPING_TIME
 from momab_dist.store.schema import AXES
 from momab_dist.text import printable
 
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 _ESTIMATES = ["metric", "mean", "low", "high", "quantile", "zero_share"]
 _CONTEXT = ["runs", "planned", "instances", "seeds", "clipped_share", "clipping_differs", "seed", "cell"]
-_TAILS = ["worst", "worst_replicate", "carried", "could_differ"]
+_TAILS = ["worst", "worst_replicate", "carried", "could_differ", "capped"]
 
 
 def summarize(
@@ -54,9 +55,11 @@ def summarize(
 
 def _defaults(selection: Selection) -> dict[str, Selection]:
     """The metrics that a summary shows unasked, each with the cells for which it does."""
-    stochastic = selection.sample("stochastic_pareto_regret").groups
-    wanted = {"pareto_regret": selection, "stochastic_pareto_regret": selection}
-    wanted |= {"dynamic_pareto_regret": selection.without(stochastic), "front_share": selection}
+    others = selection.without(identifying := selection.identifying())
+    wanted = dict.fromkeys(("correct", STOPPING_TIME, "jaccard") if len(identifying) else (), selection)
+    stochastic = others.sample("stochastic_pareto_regret").groups
+    wanted |= {"pareto_regret": others, "stochastic_pareto_regret": others}
+    wanted |= {"dynamic_pareto_regret": others.without(stochastic), "front_share": others}
     for name in selection.dataset.listed:
         try:
             selection.sample(name, finite=False)
@@ -86,7 +89,7 @@ def _estimates(
     if metric == PSEUDO_REGRET and over is None:
         groups = selection.cells
         interval, leads = pseudo_regret.cell_intervals(selection.dataset, selection.positions, confidence)
-        runs = selection.sample("pareto_regret").having(leads)
+        runs = selection.sample("clipped").having(leads)
     else:
         runs = selection.sample(metric, over, finite)
         if runs.groups.empty:
@@ -103,8 +106,23 @@ def _estimates(
         of_runs["zero_share"] = runs.having(runs.values == 0).over(over).means()
         # The runs of one instance may all be alike where those of another are not, so instances are counted.
         could_differ = share_that_could_differ(sample.sizes, confidence)
-        of_runs["could_differ"] = np.where(of_runs.pop("all_equal"), could_differ, np.nan)
-    return frame.join(of_runs if over is None else of_runs.drop(columns="worst_replicate"))
+        of_runs["could_differ"] = np.where(of_runs.pop("all_equal") & ~runs.is_share, could_differ, np.nan)
+    frame = frame.join(of_runs if over is None else of_runs.drop(columns="worst_replicate"))
+    return _with_capped_runs(frame, runs, over, confidence) if metric == STOPPING_TIME else frame
+
+
+def _with_capped_runs(frame: pd.DataFrame, runs: Sample, over: str | None, confidence: float) -> pd.DataFrame:
+    """Where runs hit the cap, the mean stopping time is unknown, but is at least that of min(it, T)."""
+    capped = runs.having(np.isinf(runs.values)).pooled(over)
+    frame["capped"] = pd.array((capped.means() * capped.sizes).round(), "Int64")
+    is_cut = np.asarray(frame["capped"] > 0, dtype=bool)
+    if is_cut.any():
+        cut = runs.having(np.minimum(runs.values, runs.groups["T"].to_numpy().repeat(runs.sizes)))
+        mean, low, _ = cut.over(over).interval(confidence)
+        frame[["quantile", "worst"]] = frame[["quantile", "worst"]].replace(np.inf, np.nan)
+        frame.loc[is_cut, ["mean", "high", "carried"]] = np.nan, np.inf, False
+        frame.loc[is_cut, "low"] = np.maximum(1, np.fmin(low, mean))[is_cut]
+    return frame
 
 
 def tails(runs: Sample, metric: str, quantile: float = 0.95) -> pd.DataFrame:

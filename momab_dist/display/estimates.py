@@ -11,6 +11,8 @@ CLIPPED = "*"
 CLIPPED_NOTE = f"{CLIPPED} clipped rewards under this attack, while other policies did not"
 CARRIED = "!"
 CARRIED_NOTE = f"{CARRIED} one or two runs carry this mean, so it may be far off: run more replicates"
+CAPPED = "capped"
+CAPPED_NOTE = "Where runs hit the cap T before they stopped, the stopping time has no mean: raise T"
 _MOST_DIGITS = 12
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from momab_dist.analysis.parameters import is_per_run
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import clipping_differs
-from momab_dist.display.estimates import CARRIED, CARRIED_NOTE, CLIPPED, CLIPPED_NOTE
+from momab_dist.display.estimates import CAPPED, CAPPED_NOTE, CARRIED, CARRIED_NOTE, CLIPPED, CLIPPED_NOTE
 from momab_dist.display.excerpt import MOST_POLICIES, excerpt, varied_labels
 from momab_dist.display.table import GAP, Column, Table, setting_text
 from momab_dist.labels import grouped_by_name
@@ -18,18 +18,20 @@ WIDTH = 80
 _BLOCK = ["K", "D", "T", "regime", "seed", "instances"]
 """Policies that met different numbers of instances do not share a block."""
 _HEADINGS = {"pareto_regret": "regret", "stochastic_pareto_regret": "stoch.", "dynamic_pareto_regret": "dyn."}
+_HEADINGS |= {"correct": "right", "stopping_time": "pulls"}
 _SHORTEST_LABEL = 22
 
 
 def overview(selection: Selection) -> tuple[Table, pd.DataFrame]:
     """The table, and the groups of cells that it shows. Each number is a mean over a group's `instances`."""
-    regrets = ["pareto_regret", _second_regret(selection)]
-    groups = _means(selection, regrets)
+    identifies = len(selection.identifying())
+    metrics = ["correct", "stopping_time"] if identifies else ["pareto_regret", _second_regret(selection)]
+    groups = _means(selection, metrics)
     for most in (3, 2, 1):  # as many adversaries as leave room for the policies' labels
         shown = groups[groups["adversary"].isin(varied_labels(groups["adversary"], most))]
         settings = LINES // (min(shown["algorithm"].nunique(), MOST_POLICIES) + 1)
         shown, _ = excerpt(shown, settings, over="adversary")
-        rows, columns, width = _numbers(shown, regrets)
+        rows, columns, width = _numbers(shown, metrics)
         room = WIDTH - width - len(GAP)
         if room >= min(_SHORTEST_LABEL, shown["algorithm"].str.len().max()):
             break
@@ -42,11 +44,11 @@ def overview(selection: Selection) -> tuple[Table, pd.DataFrame]:
         headings.append(_shortened(setting, WIDTH - len(averaged)) + averaged)
     notes = [
         note
-        for mark, note in ((CLIPPED, CLIPPED_NOTE), (CARRIED, CARRIED_NOTE))
+        for mark, note in ((CLIPPED, CLIPPED_NOTE), (CARRIED, CARRIED_NOTE), (CAPPED, CAPPED_NOTE))
         if any(mark in text for column in columns for text in column.texts)
     ]
     labels = Column("algorithm", [_shortened(label, room) for label in rows["algorithm"]])
-    title = f"Mean {' and '.join(f'{name} ({_HEADINGS[name]})' for name in regrets)}, by adversary"
+    title = f"Mean {' and '.join(f'{name} ({_HEADINGS[name]})' for name in metrics)}, by adversary"
     return Table([labels, *columns], title, notes, headings), shown
 
 
@@ -56,25 +58,27 @@ def _second_regret(selection: Selection) -> str:
     return max(names, key=lambda name: len(selection.sample(name).groups))
 
 
-def _means(selection: Selection, regrets: list[str]) -> pd.DataFrame:
-    """A row for each group of cells that differ in their instance alone, with both regrets as marked text."""
+def _means(selection: Selection, metrics: list[str]) -> pd.DataFrame:
+    """A row for each group of cells that differ in their instance alone, with both metrics as marked text."""
     clipped, cost = (selection.sample(name).over("instance") for name in ("clipped", "attack_cost"))
     groups, has_clipped = clipped.groups, clipped.means() > 0
     groups["cells"] = np.where(
         is_per_run(selection.dataset, selection.cells.loc[groups.index]), 1, groups["instances"]
     )
-    for metric in regrets:
-        runs = selection.sample(metric)
+    for metric in metrics:
+        runs = selection.sample(metric, finite=False)
         sample = runs.over("instance")
         pairs = zip(sample.means(), runs.pooled("instance").carried(), strict=True)
-        texts = [CARRIED + number(mean) if carried else number(mean) for mean, carried in pairs]
+        texts = [
+            CAPPED if mean == np.inf else CARRIED * bool(carried) + number(mean) for mean, carried in pairs
+        ]
         groups[metric] = pd.Series(texts, sample.groups.index, dtype=object)
     marked = has_clipped & clipping_differs(groups, cost.means() > 0, has_clipped)
-    groups.loc[marked, "pareto_regret"] = CLIPPED + groups.loc[marked, "pareto_regret"]
+    groups.loc[marked, metrics[0]] = CLIPPED + groups.loc[marked, metrics[0]].fillna(MISSING)
     return groups
 
 
-def _numbers(groups: pd.DataFrame, regrets: list[str]) -> tuple[pd.DataFrame, list[Column], int]:
+def _numbers(groups: pd.DataFrame, metrics: list[str]) -> tuple[pd.DataFrame, list[Column], int]:
     """The setting and policy of each row, two columns for each adversary, and the width of those columns."""
     order = grouped_by_name(list(groups["algorithm"].unique()))
     keys = [*_BLOCK, "algorithm"]
@@ -85,9 +89,9 @@ def _numbers(groups: pd.DataFrame, regrets: list[str]) -> tuple[pd.DataFrame, li
     rows = rows.sort_values(["block", "rank"])[keys]
     columns, width = [], 0
     for adversary, own in groups.groupby("adversary", sort=False):
-        texts = rows.merge(own.drop_duplicates(keys), how="left")[regrets].fillna(MISSING)
+        texts = rows.merge(own.drop_duplicates(keys), how="left")[metrics].fillna(MISSING)
         group = _shortened(str(adversary), 24)
-        pair = [Column(_HEADINGS[metric], texts[metric].tolist(), group=group) for metric in regrets]
+        pair = [Column(_HEADINGS[metric], texts[metric].tolist(), group=group) for metric in metrics]
         widths = [max(map(len, (column.name, *column.texts))) for column in pair]
         columns += pair
         width += len(GAP) + max(len(group), len(GAP) + sum(widths))

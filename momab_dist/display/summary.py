@@ -1,11 +1,12 @@
 """What `Results.summary` returns, as a table with one row for each cell."""
 
 from dataclasses import replace
-from math import isnan
+from math import inf, isnan
 
 import pandas as pd
 
 from momab_dist.display.estimates import (
+    CAPPED_NOTE,
     CARRIED,
     CARRIED_NOTE,
     CLIPPED,
@@ -14,7 +15,8 @@ from momab_dist.display.estimates import (
     interval_text,
 )
 from momab_dist.display.table import Column, Table, axis_column, setting_text
-from momab_dist.metrics import PSEUDO_REGRET
+from momab_dist.metrics import METRICS, PSEUDO_REGRET
+from momab_dist.metrics.identification import STOPPING_TIME
 from momab_dist.store.schema import AXES, LABELS
 from momab_dist.text import MISSING, number, percent
 
@@ -64,6 +66,8 @@ def summary_table(
     notes = [CLIPPED_NOTE] if clipped.any() else []
     if summary["carried"].any():
         notes.append(CARRIED_NOTE)
+    if "capped" in summary and summary["capped"].any():
+        notes.append(CAPPED_NOTE)
     if bounds := could_differ(summary):
         notes.append(f"Where all runs are equal, others could differ ({confidence * 100:g}% bound): {bounds}")
     title = setting_text({name: cells[name].iloc[0] for name in keys if name not in varying})
@@ -73,8 +77,8 @@ def summary_table(
 def _metric_columns(summary: pd.DataFrame, confidence: float, quantile: float) -> list[Column]:
     """Each metric's mean, interval and worst run, given a summary whose index is the table's row.
 
-    The first metric also gets its quantile and its share of zeros. Pseudo-regret has no worst run, and that
-    of `front_share` is only shown if it comes first.
+    The first metric also gets its quantile and its share of zeros. Pseudo-regret and shares of runs have none
+    of those, and the worst `front_share` or `jaccard` is only shown if it comes first.
     """
     columns, every_row = [], range(summary.index.max() + 1)
     interval = f"{confidence * 100:g}% CI"
@@ -82,11 +86,14 @@ def _metric_columns(summary: pd.DataFrame, confidence: float, quantile: float) -
     for position, metric in enumerate(places.sort_values(kind="stable").index):
         rows = summary[summary["metric"] == metric]
         texts = dict(zip(("mean", interval), _means_and_intervals(rows), strict=True))
-        if position == 0 and metric != PSEUDO_REGRET:
+        has_tails = metric != PSEUDO_REGRET and getattr(METRICS.get(metric), "dtype", None) is not bool
+        if position == 0 and has_tails:
             texts[f"q{quantile * 100:g}"] = list(map(number, rows["quantile"].tolist()))
             texts["zero"] = list(map(percent, rows["zero_share"].tolist()))
-        if metric != PSEUDO_REGRET and (position == 0 or metric != "front_share"):
+        if has_tails and (position == 0 or metric not in ("front_share", "jaccard")):
             texts["worst"] = list(map(number, rows["worst"].tolist()))
+        if metric == STOPPING_TIME:
+            texts["capped"] = [f"{count:,}" for count in rows["capped"].tolist()]
         filled = pd.DataFrame(texts, rows.index, dtype=object).reindex(every_row, fill_value=MISSING)
         columns += [
             Column(name, filled[name].tolist(), "interval" if name == interval else "number", str(metric))
@@ -103,6 +110,8 @@ def _means_and_intervals(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
         text = number(mean, digits)
         if not isnan(share):
             interval = f"{text} in all {runs:,} runs"
+        elif high == inf:  # some runs hit the cap
+            interval = f"> {number(low)}"
         elif low == high:  # only a pseudo-regret that is clearly 0
             interval = "undominated"
         means.append(CARRIED + text if carried else text)

@@ -232,7 +232,7 @@ def _require_number(typing: Any, result: Any) -> Any:
 @intrinsic
 def _require_booleans(typing: Any, result: Any) -> Any:
     if getattr(result, "dtype", None) != types.boolean or getattr(result, "ndim", 1) != 1:
-        raise TypingError(f"{NOT_AN_ANSWER}, not {result}")
+        raise TypingError(f"compiled code needs this method to return an array of K booleans, not {result}")
     return types.none(result), lambda context, *_: context.get_dummy_value()
 
 

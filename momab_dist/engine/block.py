@@ -207,7 +207,7 @@ class Block:
         if setup.per_run:
             memory.environment.set_instances(self._means[:, self._which_instance[places]])
         for name, values in ("gaps", self._gaps), ("is_optimal", self._fronts):
-            memory.accounts[name][:, :count] = values[self._which_instance[places]].T
+            memory.accounts[name][...] = values[self._which_instance[places][lanes]].T
         memory.environment["draws_one_objective"][()] = setup.draws_one_objective and not setup.burns_in
         memory.policy_view["reads_all"][()] = setup.policy.reads == "all" or setup.burns_in
         if setup.dimension == "random":

@@ -220,9 +220,8 @@ def _sources(setup: ResolvedSetup) -> dict[str, str]:
     """For each total that metrics can name, the `State` of the accounts that holds it in this cell."""
     drawn, expected = ("collected", "arm_totals"), ("expected_collected", "expected_arm_totals")
     planned, paid = ("counterfactuals", "pulled_counterfactuals"), ("arm_costs", "attack_cost")
-    names = ("pulls", "clipped", "dynamic_regret", "gaps", *drawn, *expected, *planned, *paid)
-    names += ("rounds", "has_stopped", "answer", "is_optimal")
-    sources = {name: name for name in names}
+    others = "pulls", "clipped", "dynamic_regret", "rounds", "has_stopped", "answer", "is_optimal", "gaps"
+    sources = {name: name for name in (*others, *drawn, *expected, *planned, *paid)}
     if setup.is_noiseless:
         sources.update(zip(drawn, expected, strict=True))
     if not setup.knows_means:

@@ -53,7 +53,7 @@ def dynamic_pareto_regret(
 
 
 @quantity
-def average_means(expected_arm_totals: Floats, T: Floats) -> Floats:
+def average_means(expected_arm_totals: Floats, T: Any) -> Floats:
     return np.asarray(expected_arm_totals / np.reshape(T, (-1, 1, 1)))
 
 

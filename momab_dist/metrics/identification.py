@@ -10,6 +10,8 @@ from momab_dist.metrics.base import metric, quantity, total
 from momab_dist.metrics.definitions import ROUNDING
 from momab_dist.pareto import Floats
 
+STOPPING_TIME = "stopping_time"
+
 _SHARE: dict[str, Any] = {"better": "higher", "bounds": (0.0, 1.0)}
 _MOST_OBJECTIVES, _FEW_POINTS, _MOST_STEPS = 31, 12, 2 * 10**8  # a hypervolume then takes under 0.1 s
 

@@ -75,14 +75,15 @@ def _views(
             offsets = costs.cost_offsets(row, dataset.folders)
             is_cost = np.array([offset is not None for offset in offsets or [None] * cell["D"]])
             shift = np.array([offset or 0.0 for offset in offsets or [None]])
+            rounds = pulls.sum(axis=1, keepdims=True)  # T, unless the run stopped
             totals, collected = (
-                np.where(is_cost, shift - x / cell["T"], x / cell["T"]) for x in (totals, collected)
+                np.where(is_cost, shift - x, x) for x in (totals / rounds[..., None], collected / rounds)
             )
             views[position] = ArmsView(
                 means=totals.mean(axis=0),
                 shown=_chosen(objectives, cell["D"], row["objective_names"]),
                 color=options.styles[cell["algorithm"]].color,
-                shares=pulls.mean(axis=0) / cell["T"],
+                shares=pulls.sum(axis=0) / rounds.sum(),
                 collected=collected.mean(axis=0),
                 runs=collected[:MOST_RUNS] if len(collected) > 1 else None,
                 arm_names=row["arm_names"],

@@ -31,7 +31,8 @@ def plot_pulls(selection: Selection, options: PlotOptions, replicate: int) -> Fi
                 f"replicate {replicate} of cell {panel.rows['cell'].iloc[0]} is not among the runs"
             )
         run = Replay(dataset.table(COLUMNS, cell).take(found).to_pylist()[0], dataset.folders)
-        K, T, length = run.cell.K, run.cell.T, -(-run.cell.T // _STRETCHES)
+        K, T = run.cell.K, run.length
+        length = -(-T // _STRETCHES)
         shares = _shares(run, length)
         lengths.add(length)
         extent = 0, shares.shape[1] * length, K - 0.5, -0.5
@@ -42,7 +43,7 @@ def plot_pulls(selection: Selection, options: PlotOptions, replicate: int) -> Fi
         axes.xaxis.set(major_formatter=FuncFormatter(lambda value, _: tick_text(value, range(6))))
         if K <= _MOST_NAMED:
             axes.set_yticks(range(K), [wrap(str(name), 1.0) for name in run.row["arm_names"] or range(K)])
-    stretch = counted(lengths.pop(), "round") if len(lengths) == 1 else f"1/{_STRETCHES} of the horizon"
+    stretch = counted(lengths.pop(), "round") if len(lengths) == 1 else f"1/{_STRETCHES} of the run"
     note = f"Replicate {replicate}. The darker, the greater the arm's share of the pulls in {stretch}."
     arms = min(_MOST_NAMED, selection.cells["K"].max())
     return panels.finish(max(1.2, 0.5 + 0.14 * arms), note=note)
@@ -50,7 +51,7 @@ def plot_pulls(selection: Selection, options: PlotOptions, replicate: int) -> Fi
 
 def _shares(run: Replay, length: int) -> Floats:
     """[K, stretch]: each arm's share of the pulls in each stretch of so many rounds."""
-    pulls = np.zeros((run.cell.K, -(-run.cell.T // length)))
+    pulls = np.zeros((run.cell.K, -(-run.length // length)))
     for chunk in run.chunks():
         np.add.at(pulls, (chunk["arm"], (chunk["round"] - 1) // length), 1.0)
     return np.asarray(pulls / pulls.sum(axis=0))

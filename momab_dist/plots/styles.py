@@ -65,6 +65,9 @@ _FIXED = {
     "pareto_kg": Style(VIOLET, "X", _SOLID),
     "mo_ogde": Style(BLACK, "<", _SOLID),
     "width_guided": Style(SAND, ">", _SOLID),
+    "ape": Style(BLUE, "D", _MIXED),
+    "pareto_elimination": Style(ORANGE, "s", _SOLID),
+    "ege": Style(GREEN, "o", _DASHED),
 }
 
 

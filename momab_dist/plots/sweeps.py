@@ -12,6 +12,7 @@ from momab_dist.plots.curves import attacked, plot_curves
 from momab_dist.plots.heatmap import plot_heatmap
 from momab_dist.plots.scaling import plot_scaling
 from momab_dist.plots.spread import plot_spread
+from momab_dist.plots.stopping import plot_stopping
 from momab_dist.plots.styles import PlotKeywords, PlotOptions
 
 
@@ -83,6 +84,17 @@ class SweepPlots:
         """
         return plot_scaling(self.selection, self._options(keywords), along, metric, over, sharey, confidence)
 
+    def stopping(
+        self,
+        against: str = "complexity",
+        *,
+        over: str | None = None,
+        confidence: float = 0.95,
+        **keywords: Unpack[PlotKeywords],
+    ) -> Figure:
+        """Stopping times `against` "complexity" or "delta", as `Results.stopping` gives them."""
+        return plot_stopping(self.selection, self._options(keywords), against, over, confidence)
+
     def spread(
         self,
         metric: str = "pareto_regret",
@@ -143,4 +155,4 @@ class SweepPlots:
         return PlotOptions.of(self.selection.dataset.cells["algorithm"].unique(), keywords)
 
     def __repr__(self) -> str:
-        return "Plots: call .curves(), .scaling(), .spread(), .arms(), .attack(), .pulls() or .heatmap()"
+        return "Plots: " + ", ".join(f".{name}()" for name in vars(SweepPlots) if not name.startswith("_"))

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from momab_dist.components.adversary import BaseAdversary
-from momab_dist.components.base import State
+from momab_dist.components.base import AutoFloat, State
 from momab_dist.components.player import Problem, Run
 from momab_dist.components.policy import LaneVectorPolicy
 from momab_dist.components.regime import Regime
@@ -75,7 +75,7 @@ class FixedConfidence(Identifier, relaxes_answer=True):
         description="False leaves the factor K(K − 1)D/2 out of the `pairwise` bonus, as the experiments of "
         "Kone et al. 2023 do. That does not guarantee `delta`.",
     )
-    noise_scale: float | None = Field(
+    noise_scale: AutoFloat = Field(
         None,
         gt=0,
         description="The σ to assume in the noisiest objective. By default it is the noise's, or for bounded "

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from momab_dist.analysis.curves import CurveNotKept
-from momab_dist.analysis.parameters import has_instances, without
+from momab_dist.analysis.parameters import has_instances, is_per_run, without
+from momab_dist.analysis.sample import Sample, merge
 from momab_dist.display.excerpt import MOST_POLICIES, excerpt
 from momab_dist.display.summary import EACH_INSTANCE, summary_table
 from momab_dist.display.table import Table, axis_column
@@ -50,10 +51,12 @@ def add_sweep(page: Page, results: Results, metrics: Sequence[str], over: str | 
     elif has_instances(cells):
         page.notices.append(EACH_INSTANCE)
 
-    drawn = [metric for metric in summary["metric"].unique() if metrics or metric != "front_share"]
+    drawn = [
+        metric for metric in summary["metric"].unique() if metrics or metric not in ("front_share", "jaccard")
+    ]
     page.sections += [section for section in _Figures(results, over).sections(drawn) if section.pictures]
     text = "Every cell with runs is here. Click a heading to sort. "
-    text += "CI is a bootstrap interval of the mean, q95 the runs' 95% quantile, "
+    text += "CI is an interval for the mean, q95 the runs' 95% quantile, "
     text += "zero the runs at exactly 0, and worst the worst run."
     page.sections.append(Section("All cells", text, table=summary_table(summary, in_blocks=False)))
     page.sections.append(Section("Metrics", DISTANCE.replace("`", ""), glossary=_glossary(results, summary)))
@@ -89,13 +92,17 @@ class _Figures:
     def sections(self, metrics: list[str]) -> list[Section]:
         cells = self.results.cells
         samples = {metric: self.results.sample(metric, finite=False) for metric in metrics}
-        defined = {metric: sample.groups[np.isfinite(sample.means())] for metric, sample in samples.items()}
+        defined = {metric: self._with_finite_means(sample) for metric, sample in samples.items()}
         overview = _BOTH_REGRETS if "pareto_regret" in metrics and _SECOND_REGRETS & set(metrics) else ""
         axes = [axis for axis, least in (("T", 2), ("K", 3), ("D", 3)) if cells[axis].nunique() >= least]
         curves = [
             metric for metric in metrics if (known := self.results.dataset.definition(metric)) and known.curve
         ]
-        spreads = [metric for metric in metrics if metric != PSEUDO_REGRET or self.over]
+        spreads = [
+            metric
+            for metric in metrics
+            if (metric != PSEUDO_REGRET and not samples[metric].is_share) or self.over
+        ]
         arms = max(1, 12 // min(MOST_POLICIES, cells["algorithm"].nunique()))
         return [
             Section("Overview", overview, self._each("heatmap", 24, defined, metrics)),
@@ -110,10 +117,34 @@ class _Figures:
                     for picture in self._each("scaling", 6, defined, metrics, along=axis)
                 ],
             ),
+            Section("Stopping times", "", self._stopping()),
             Section("Spread", "", self._each("spread", 6, defined, spreads)),
             Section("Attacks", "", self._draw("attack", 4, spending(self.results), "", over=self.over)),
             Section("Arms", "", self._draw("arms", arms, self.results.without_per_run().cells, "")),
         ]
+
+    def _with_finite_means(self, sample: Sample) -> pd.DataFrame:
+        """The cells that have a mean, in all their instances or seeds."""
+        is_finite = np.isfinite(sample.means())
+        for unit in () if is_finite.all() else {"instance", self.over or "instance"}:
+            group = merge(sample.dataset, sample.groups, unit)[1]
+            is_finite &= ~np.isin(group, group[~is_finite])
+        return sample.groups[is_finite]
+
+    def _stopping(self) -> list[Picture]:
+        """Against the complexity if there are several instances, and against delta if there are several."""
+        cells, pictures = self.results.identifying(), []
+        has_several = has_instances(cells) or is_per_run(self.results.dataset, cells).any()
+        if (
+            has_several
+            and np.isfinite(self.results.only(cells).sample("complexity", finite=False).values).any()
+        ):
+            pictures += self._draw(
+                "stopping", 6, cells, "against H", grouped="instance", against="complexity"
+            )
+        if without(cells["algorithm"].drop_duplicates(), "delta").duplicated().any():
+            pictures += self._draw("stopping", 6, cells, "against delta", against="delta", over=self.over)
+        return pictures
 
     def _each(
         self, plot: str, most: int, defined: dict[str, pd.DataFrame], metrics: list[str], **arguments: Any
@@ -134,10 +165,19 @@ class _Figures:
         ]
 
     def _draw(
-        self, plot: str, most: int, cells: pd.DataFrame, heading: str, **arguments: Any
+        self,
+        plot: str,
+        most: int,
+        cells: pd.DataFrame,
+        heading: str,
+        grouped: str | None = None,
+        **arguments: Any,
     ) -> list[Picture]:
-        """One picture of at most so many settings, or none if there is nothing to show."""
-        over, along = arguments.get("over"), arguments.get("along")
+        """One picture of at most so many settings, or none if there is nothing to show.
+
+        Cells that differ in `grouped` alone share a panel.
+        """
+        over, along = arguments.get("over", grouped), arguments.get("along")
         if along in ("K", "D"):  # the plot averages the instances unasked, so it needs them all
             over = over or "instance"
         part, scope = excerpt(cells, most, over, along)

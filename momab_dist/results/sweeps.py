@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from momab_dist.analysis import bounds, comparison, curves, growth, summary
+from momab_dist.analysis import bounds, comparison, curves, growth, stopping, summary
 from momab_dist.analysis.cell_index import notes_on
 from momab_dist.analysis.selection import Selection, as_names
 from momab_dist.errors import InputError
@@ -33,7 +33,8 @@ class Results(Selection):
             Cells in which it is null get no row.
         over: "instance" or "seed" averages the cells that differ in that alone, each with equal weight.
             Intervals then resample those cells and not their runs.
-        confidence: The level of the bootstrap intervals, whose ends are the columns `low` and `high`.
+        confidence: The level of the intervals, whose ends are the columns `low` and `high`. They are exact
+            for a share of runs, such as `correct`, and otherwise from a bootstrap.
     """
 
     omits_superseded: bool = True
@@ -51,8 +52,8 @@ class Results(Selection):
 
     @property
     def plot(self) -> "SweepPlots":
-        """Figures: `.curves()`, `.scaling()`, `.spread()`, `.arms()`, `.attack()`, `.pulls()` and
-        `.heatmap()`.
+        """Figures: `.curves()`, `.scaling()`, `.spread()`, `.arms()`, `.attack()`, `.pulls()`,
+        `.stopping()` and `.heatmap()`.
         """
         from momab_dist.plots.sweeps import SweepPlots
 
@@ -114,6 +115,7 @@ class Results(Selection):
         Args:
             metric: One metric or several. By default, `pareto_regret`, `stochastic_pareto_regret` or
                 where that is null `dynamic_pareto_regret`, `front_share`, and those that the sweep lists.
+                A policy that identifies the front has `correct`, `stopping_time` and `jaccard` instead.
             quantile: Which quantile of the runs the column `quantile` holds.
 
         Further columns:
@@ -125,6 +127,8 @@ class Results(Selection):
             carried: Whether the mean would more than halve without its one or two largest runs.
             could_differ: If all runs are equal, which leaves no interval, an upper bound on the share of
                 further runs that would differ.
+            capped: Beside `stopping_time`, how many runs hit the cap T. If any did, `mean` is NaN and `low`
+                is a lower bound.
         """
         return summary.summarize(self, as_names(metric), over, confidence, quantile, finite=False)
 
@@ -180,6 +184,17 @@ class Results(Selection):
                 fits" or "cannot tell" (see `candidates`). It takes five points over three decades to tell.
         """
         return growth.growth(self, along, metric, over, confidence)
+
+    def stopping(
+        self, against: str = "complexity", *, over: str | None = None, confidence: float = 0.95
+    ) -> pd.DataFrame:
+        """Stopping times as in `summary`, each beside its `x`.
+
+        Args:
+            against: With "complexity", `x` is the instance's H, and under `instance: per_run` each run has a
+                row. With "delta", `x` is ln(1/delta), and the policies' labels leave delta out.
+        """
+        return stopping.stopping_times(self, against, over, confidence)
 
     def check_bound(
         self,

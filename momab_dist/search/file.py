@@ -166,7 +166,8 @@ def _check_count(count: int, place: SourceLocation) -> None:
 
 
 def _check(search: Search, given: dict[str, RawValue]) -> None:
-    search.objective.check(search.cell, given["objective"][1])
+    for cell in search.cells:
+        search.objective.check(cell, given["objective"][1])
     if search.rival and search.rival.id == search.cell.id:
         raise given["objective"][1].error(
             f"{search.cell.algorithm.label} minus itself is always 0. Take it off `algorithm`"

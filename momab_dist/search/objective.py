@@ -20,10 +20,12 @@ from momab_dist.config.values import RawValue, fields
 from momab_dist.engine.record import Columns
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import RUNS_TOGETHER
+from momab_dist.engine.setup import Setup
 from momab_dist.errors import RunError
-from momab_dist.intervals import mean_interval
+from momab_dist.intervals import exact_or_bootstrap, mean_interval
 from momab_dist.metrics import METRICS, PSEUDO_REGRET, Definition, Quantities, pseudo_regret, split_entry
 from momab_dist.metrics.base import FLAGS
+from momab_dist.metrics.identification import STOPPING_TIME
 from momab_dist.pareto import Floats
 from momab_dist.store.findings import Estimate
 from momab_dist.store.metric_values import definition_of, describe
@@ -70,6 +72,9 @@ class Objective:
             return self.metric
         statistic = "mean" if self.quantile is None else f"q{100 * self.quantile:g}"
         text = f"{statistic} {'-' if self.sign < 0 else ''}{self.entry}"
+        text = (
+            text.replace(STOPPING_TIME, f"min({STOPPING_TIME}, T)") if self.metric == STOPPING_TIME else text
+        )
         return text + self.suffix + " added per attack_cost" * self.per_cost
 
     @property
@@ -88,7 +93,7 @@ class Objective:
         if self.metric == PSEUDO_REGRET:
             return pseudo_regret.leads(*(columns[name] for name in pseudo_regret.INPUTS))
         facts: dict[str, Any] = {flag: not np.isnan(columns[name][0]) for flag, name in FLAGS.items()}
-        values = Quantities(columns | facts | {"T": columns["checkpoints"][:, -1]})[self.metric]
+        values = Quantities(columns | facts | {"T": columns["pulls"].sum(axis=1)})[self.metric]
         values = values if self.dimension is None else values[:, self.dimension]
         if not np.isfinite(values).all():
             what = "null" if np.isnan(values).any() else "infinite"
@@ -126,6 +131,9 @@ class Objective:
         if self.metric == PSEUDO_REGRET:
             _, lows, highs = pseudo_regret.interval(seen, 1 - 0.05 / len(seen))
             low, high = lows[0] - highs[1:].sum(), highs[0] - lows[1:].sum()
+        elif self.quantile is None and self.definition.dtype is bool and len(seen) == 1 and not self.per_cost:
+            low, high = sorted(self.sign * end for end in exact_or_bootstrap(self.sign * seen)[1:])
+            low, high = low.item(), high.item()
         elif self.quantile is None:
             _, low, high = mean_interval(_less_rival(seen))
         else:
@@ -153,6 +161,18 @@ class Objective:
                 f"{self.metric} is defined only if true rewards are i.i.d., as in the `stochastic` space. "
                 "Use dynamic_pareto_regret, pareto_regret or pareto_pseudo_regret"
             )
+        if not self.own and (problem := self._null_for_policy(setup)):
+            raise place.error(f"{self.metric} is null for {cell.algorithm.label}, {problem}")
+
+    def _null_for_policy(self, setup: Setup) -> str | None:
+        inputs, policy = self.definition.inputs, setup.policy
+        if "arm_totals" in inputs and policy.has_method("should_stop"):
+            return "whose runs stop. Write `objective: correct` or `objective: stopping_time`"
+        if "identifies" in inputs and not policy.identifies():
+            return "which never stops"
+        if "answer" in inputs and not ResolvedSetup(setup).answers:
+            return "which has an answer only if it is shown every objective, and true rewards are i.i.d"
+        return None
 
 
 def _less_rival(values: Floats) -> Floats:

@@ -77,7 +77,9 @@ def to_frame(cell: "Cell", runs: "Runs") -> "pd.DataFrame":
 def _with_nulls(name: str, values: NDArray[Any]) -> NDArray[Any]:
     """As pandas has them: None among booleans, and NaN among integers."""
     if name in _BOOLEAN and values.dtype != bool:
-        return np.full(len(values), None) if values.ndim == 1 else np.broadcast_to(None, values.shape)
+        return (
+            np.full(len(values), None) if values.ndim == 1 else np.broadcast_to(np.array(None), values.shape)
+        )
     return np.where(values < 0, np.nan, values) if values.dtype.kind == "i" and values.min() < 0 else values
 
 
@@ -96,7 +98,8 @@ def _array_for_each_row(values: NDArray[Any]) -> NDArray[Any]:
 
 def _are_equal(rows: NDArray[Any]) -> bool:
     """Whether they all have the same bits, which holds for rows of NaN too."""
-    return rows[-1].tobytes() == rows[0].tobytes() and rows.tobytes() == rows[0].tobytes() * len(rows)
+    first: bytes = rows[0].tobytes()
+    return first == rows[-1].tobytes() and first * len(rows) == rows.tobytes()
 
 
 def _describe(cell: "Cell", runs: "Runs") -> dict[str, Any]:
