@@ -14,7 +14,6 @@ import pandas as pd
 
 from benchmarks.timing import figure, nanoseconds, print_table
 from momab_dist.components.base import builtins
-from momab_dist.components.policy import BasePolicy
 
 SHAPES = [(3, 1, 32, 100_000), (37, 4, 32, 30_000), (500, 20, 32, 4_000)]
 """K, D, replicates and T."""
@@ -44,13 +43,10 @@ def row(name: str, times: list[float], against: list[float]) -> list[str]:
 
 
 def policies() -> None:
-    times = {name: across(name) for name in builtins("algorithm")}
+    classes: dict[str, Any] = builtins("algorithm")
+    times = {name: across(name) for name, cls in classes.items() if not cls.identifies()}
     for base, vectors in [("exp3p", False), ("pareto_ucb", True)]:
-        names = [
-            name
-            for name, cls in builtins("algorithm").items()
-            if issubclass(cls, BasePolicy) and (cls.reads == "all") == vectors
-        ]
+        names = [name for name in times if (classes[name].reads == "all") == vectors]
         print_table(
             [f"policy (× `{base}`)", *HEADER], (row(f"`{name}`", times[name], times[base]) for name in names)
         )

@@ -29,15 +29,15 @@ def _cases() -> Iterator[tuple[str, dict[str, Any], dict[str, Any], int]]:
     }
     yield "one instance, K = 20, D = 3", lil | {"epsilon": 0.02}, {"regime": scattered}, 512
     random = {"name": "stochastic", "front": "random", "instance": "per_run"}
-    for K, D, runs in (5, 2, 2000), (5, 8, 2000), (20, 3, 100):
-        ape = {"name": "ape", "bonus": "pairwise", "delta": 0.1, "epsilon": 0.005}
+    for K, D, runs in (5, 2, 2000), (5, 8, 2000), (20, 3, 128):
+        ape = {"name": "ape", "bonus": "pairwise", "delta": 0.1, "epsilon": 0.01}
         yield f"{runs:,} random instances, K = {K}, D = {D}", ape, {"regime": random, "K": K, "D": D}, runs
 
 
 def _row(what: str, ape: dict[str, Any], cell: dict[str, Any], runs: int) -> list[str]:
     rows = simulate(ape, **cell, T=1e9, replicates=runs)
     times = rows["stopping_time"]
-    ours = seconds(lambda: simulate(ape, **cell, T=1e9, replicates=runs), 2) * 1e9 / times.sum()
+    ours = seconds(lambda: simulate(ape, **cell, T=1e9, replicates=runs), 1) * 1e9 / times.sum()
 
     some = rows[(times * rows["K"]).cumsum() <= _PLAIN_WORK]
     instances = [np.stack(totals) / t for totals, t in zip(some["expected_arm_totals"], times, strict=False)]

@@ -1,6 +1,7 @@
 # How many pulls does it take to name the front, and how often is it right? docs/identification.md explains.
 regime:
   name: stochastic
+  label: six arms
   means: [[0.8, 0.3], [0.3, 0.8], [0.55, 0.55], [0.45, 0.4], [0.2, 0.65], [0.65, 0.15]]
 replicates: 512
 

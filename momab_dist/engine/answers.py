@@ -51,12 +51,14 @@ class Stopping(Part):
     all_have_ended = SharedInt()
 
     put_off_round = SharedInt()
-    """Twice the round in which only `few` runs were left. With `few` at 0, none is ever put off."""
+    few = SharedInt()
+    earliest = SharedInt()
+    """Unless that round is given, it is the first from `earliest` on in which at most `few` runs are left."""
 
     def __init__(self, setup: ResolvedSetup, size: Size) -> None:
         rows = Accounts.layout(setup.K, setup.D)[0]["gaps"].stop if setup.identifies else 0
         totals = InLanes(rows, width=size.width)
-        super().__init__(size, {"totals": totals, "is_needed": setup.identifies, "few": np.array(0)})
+        super().__init__(size, {"totals": totals, "is_needed": setup.identifies})
 
     def keep(self, accounts: Accounts, stops: Mask, t: int) -> None:
         """A kernel: copy the totals of the runs that had not ended, and end the runs in `stops`."""
@@ -67,7 +69,7 @@ class Stopping(Part):
         left = count_lanes(self.has_ended == 0)
         self.all_have_ended = left == 0
         if 0 < left <= self.few and not self.put_off_round:
-            self.put_off_round = 2 * t
+            self.put_off_round = max(t, self.earliest)
 
     def put_off(self) -> None:
         """A kernel: end the runs that are left, whose totals are then of no use."""

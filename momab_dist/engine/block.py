@@ -134,13 +134,6 @@ class Block:
         self._begin_runs()
         return True
 
-    def put_off_at(self, few: int) -> None:
-        """Let each turn end without its slowest runs, if they are so few: see `stragglers.py`."""
-        self.memory.stopping["few"][()] = few
-
-    def lanes_put_off(self) -> list[int]:
-        return list(self.memory.stopping["is_put_off"][: len(self.replicates)].nonzero()[0])
-
     def columns(self) -> Columns:
         """The dataset's numeric columns for the runs that have finished since the last call."""
         runs = slice(self._scored, self.finished)

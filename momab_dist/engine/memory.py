@@ -42,8 +42,8 @@ class Part(Frame):
         self._lanes = lanes = InLanes(max(rows.stop for rows in self.rows.values()), width=width)
         states = {name: lanes.part(self.rows[name].start, shape) for name, shape in shapes.items()}
         names = [name for name, declared in vars(type(self)).items() if type(declared) is SharedInt]
-        self._integers = np.zeros(len(names), dtype=np.int64)
-        self._counters = {name: self._integers[index, ...] for index, name in enumerate(names)}
+        self.integers = np.zeros(len(names), dtype=np.int64)
+        self._counters = {name: self.integers[index, ...] for index, name in enumerate(names)}
         values = {"K": K, "D": D, "lanes": lanes, **constants, **self._counters, **states, **(borrowed or {})}
         super().__init__(type(self), values, width)
 
@@ -66,7 +66,7 @@ class Part(Frame):
     def clear(self) -> None:
         """Set all that is declared to 0, as it was at first."""
         self._lanes.array.fill(0)
-        self._integers.fill(0)
+        self.integers.fill(0)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Every array of this part that changes during a run, by name."""

@@ -6,11 +6,12 @@ from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.setup import Checkpoints, Setup
 from momab_dist.engine.stepping import Playable, Runs, Simulation, blocks
-from momab_dist.engine.stragglers import Passes
+from momab_dist.engine.stragglers import Passes, can_play_in_passes
 from momab_dist.lanes.jit.widths import WIDE
 
 RUNS_TOGETHER = 32
 """Runs are planned and shared out in multiples of this, which fill blocks of any width."""
+_MEANS_IN_PASSES = 2**20  # runs × K × D; a run that waits keeps about ten numbers for each of its means
 
 
 def simulate_runs(
@@ -41,9 +42,9 @@ def begin(
 
     Runs that can stop are faster the more of them are played `together`, but then all finish at once.
     """
-    if not _needs_passes(setup):
+    if not can_play_in_passes(setup):
         return Simulation(blocks(setup, replicates, instances))
-    step = together or len(replicates)
+    step = min(together or len(replicates), WIDE * max(1, _MEANS_IN_PASSES // (WIDE * setup.K * setup.D)))
     groups = (slice(first, first + step) for first in range(0, len(replicates), step))
     return Simulation(Passes(setup, replicates[some], instances[some]) for some in groups)
 
@@ -52,14 +53,11 @@ def resume(
     setup: ResolvedSetup, replicates: Sequence[int], width: int, snapshot: Mapping[str, bytes]
 ) -> Simulation:
     """A simulation that continues from the `snapshot` of a block with these runs and this `width`."""
-    block: Playable = Passes(setup, replicates) if _needs_passes(setup) else Block(setup, replicates, width)
+    block: Playable = (
+        Passes(setup, replicates) if can_play_in_passes(setup) else Block(setup, replicates, width)
+    )
     block.restore(snapshot)
     return Simulation(iter([block]))
-
-
-def _needs_passes(setup: ResolvedSetup) -> bool:
-    """Code for single runs is not called once its run has stopped, so a slow run keeps no other waiting."""
-    return setup.can_stop and not setup.policy.single_run
 
 
 def prepare(setup: Setup, replicates: int) -> None:

@@ -134,10 +134,15 @@ class Simulation:
                 self._pulls += int(self._columns[-1]["stopping_time"].sum())
 
 
-def blocks(setup: ResolvedSetup, replicates: Sequence[int], instances: Sequence[int] = ()) -> Iterator[Block]:
+def blocks(
+    setup: ResolvedSetup,
+    replicates: Sequence[int],
+    instances: Sequence[int] = (),
+    make: Callable[..., Block] = Block,
+) -> Iterator[Block]:
     """Blocks for these runs, in order. Runs that would leave half a wide block empty go into narrow ones.
 
-    `instances` are as for `Block`.
+    `instances` are as for `Block`, and `make` takes its arguments.
     """
     spare = len(replicates) % WIDE
     in_wide = len(replicates) - (spare if width_for(setup, spare) == NARROW else 0)
@@ -150,7 +155,7 @@ def blocks(setup: ResolvedSetup, replicates: Sequence[int], instances: Sequence[
         step = width * max(1, _NUMBERS_PER_BLOCK // (numbers * width))
         for first in range(start, stop, step):
             some = slice(first, min(first + step, stop))
-            yield Block(setup, replicates[some], width, instances[some])
+            yield make(setup, replicates[some], width, instances[some])
 
 
 def width_for(setup: ResolvedSetup, runs: int) -> int:

@@ -15,6 +15,9 @@ from momab_dist.errors import InputError
 from momab_dist.lanes import Lanes, View, broadcast, kernel, mark_front
 from momab_dist.lanes.functions import log_in_range
 
+Parts = tuple[Lanes, Lanes]
+"""The two numbers of an arm from which β is made."""
+
 _NO_SCALE = (
     "its confidence holds only for Gaussian or bounded rewards, or for noise of your own with a σ. "
     "To run it all the same, give it the σ to assume, as `noise_scale`"
@@ -107,15 +110,15 @@ class FixedConfidence(Identifier, relaxes_answer=True):
         values = {"noise_scale": sigma, "_constant": constant, "_enough": float(self.k or math.inf)}
         return super().resolve(problem) | values
 
-    def bonus_parts(self, pulls: Lanes, weight: float) -> tuple[Lanes, Lanes]:
-        """The two numbers of an arm from which `beta` is made. `weight` is that of ln ln N under `lil`."""
+    def bonus_parts(self, pulls: Lanes, weight: float) -> Parts:
+        """`weight` is that of ln ln N under `lil`."""
         log, variance = log_in_range(pulls), self.noise_scale**2 / pulls
         if self.bonus == "pairwise":
             return self._constant + log_in_range(4 + log), 4 * variance
         growth = weight * log_in_range(1 + log) if self.bonus == "lil" else 4 * log
         return np.sqrt((self._constant + growth) * variance), broadcast(0.0)
 
-    def beta(self, one: tuple[Lanes, Lanes], other: tuple[Lanes, Lanes]) -> Lanes:
+    def beta(self, one: Parts, other: Parts) -> Lanes:
         if self.bonus == "pairwise":
             return np.sqrt((one[0] + other[0]) * (one[1] + other[1]))
         return one[0] + other[0]

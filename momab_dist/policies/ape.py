@@ -4,9 +4,10 @@ from momab_dist.components.base import State
 from momab_dist.components.player import Run
 from momab_dist.lanes import Lanes, Mask, View, broadcast, within
 from momab_dist.lanes.choice import arm_at
-from momab_dist.policies._identification import FixedConfidence, leads
+from momab_dist.policies._identification import FixedConfidence, Parts, leads
 
 _LIL_WEIGHT = 1.0
+_IN_OPT = -np.inf
 _UNKNOWN = -1.0
 
 
@@ -21,12 +22,12 @@ class APE(FixedConfidence, name="ape"):
     """
 
     # A pull changes only the pairs that hold the pulled arm, so a round need not look at all K² of them.
-    # Each arm keeps one pair as evidence, and is compared with all others only when that no longer serves.
-    _blocker = State("K")
-    """An arm j that keeps this one out of OPT, K if none does, or `_UNKNOWN`."""
-    _high_rival = State("K")
-    _high = State("K")
-    """An arm j, and M + β against it. That is at least this arm's high, and is usually equal to it."""
+    # Each arm keeps one pair as a bound on its high, and is compared with all others when that makes it b.
+    _rival = State("K")
+    _bound = State("K")
+    """An arm j, and M + β against it. The bound is `_IN_OPT` while the arm is known to be in OPT."""
+    _blocker = State("K", fill=_UNKNOWN)
+    """With k, OPT must be counted: an arm that is known to keep this one out of it."""
 
     _first_parts = State("K")
     _second_parts = State("K")
@@ -37,99 +38,123 @@ class APE(FixedConfidence, name="ape"):
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self._update_arm(run, broadcast(k), run.pulls[k])
-            self._blocker[k], self._high[k], self._high_rival[k] = _UNKNOWN, np.inf, _UNKNOWN
+        for k in range(run.K):
+            parts = self._look_up(run, broadcast(k))
+            low, high = self._compare_with_all(run, broadcast(k), parts)
+            self._renew_bound(run, broadcast(k), broadcast(0.0) == 0, low, high)
 
     def choose(self, run: Run) -> Lanes:
         return self._next_arm
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
         parts = self._update_arm(run, arm, run._arm_pulls)
-        blocker, high, high_rival = broadcast(run.K), broadcast(np.inf), arm
-        low = broadcast(np.inf)
+        rival, was_in_opt = self._rival[arm], self._bound[arm] == _IN_OPT
         for k in range(run.K):
-            own_lead, lead = leads(self._point, self.means[k])
+            lead = leads(self.means[k], self._point)[0]
             beta = self.beta(parts, (self._first_parts[k], self._second_parts[k]))
-            own_lead = np.where(arm == k, np.inf, own_lead)
-            blocker, low = np.where(own_lead - beta < low, k, blocker), min(own_lead - beta, low)
-            high_rival, high = np.where(own_lead + beta < high, k, high_rival), min(own_lead + beta, high)
+            before = self._bound[k]
+            self._bound[k] = bound = np.where(self._rival[k] == arm, lead + beta, before)
+            is_in_opt, is_closer = before == _IN_OPT, lead + beta < bound
+            if np.any(is_in_opt | is_closer):
+                is_closer |= is_in_opt & (lead - beta + self.epsilon <= 0)
+                self._bound[k] = np.where(is_closer, lead + beta, np.where(is_in_opt, _IN_OPT, bound))
+                self._rival[k] = np.where(is_closer, arm, self._rival[k])
+            if self._enough <= run.K:
+                is_lifted = (self._blocker[k] == arm) & (lead - beta + self.epsilon > 0)
+                is_lifted |= (arm == k) | is_in_opt
+                self._blocker[k] = np.where(is_lifted, _UNKNOWN, self._blocker[k])
 
-            known = self._blocker[k]
-            self._blocker[k] = np.where(
-                lead - beta + self.epsilon > 0,
-                np.where(known == arm, _UNKNOWN, known),
-                np.where(known == run.K, arm, known),
-            )
-            replaces = (self._high_rival[k] == arm) | (lead + beta < self._high[k])
-            self._high[k] = np.where(replaces, lead + beta, self._high[k])
-            self._high_rival[k] = np.where(replaces, arm, self._high_rival[k])
-        self._blocker[arm] = np.where(low + self.epsilon > 0, run.K, blocker)
-        self._high[arm], self._high_rival[arm] = high, high_rival
+        lead = broadcast(-np.inf)
+        for d in range(run.D):
+            lead = max(self._point[d] - self.means[rival, d], lead)
+        bound = lead + self.beta(parts, self._parts_of(rival))
+        if np.any(was_in_opt):
+            low = self._compare_with_all(run, arm, parts)[0]
+            bound = np.where(was_in_opt & (low + self.epsilon > 0), _IN_OPT, bound)
+        self._rival[arm], self._bound[arm] = rival, bound
 
     def should_stop(self, run: Run) -> Mask:
-        for k in range(run.K):
-            is_unknown = self._blocker[k] == _UNKNOWN
-            if np.any(is_unknown):
-                low, _, _ = self._compare_with_all(run, broadcast(k))
-                blocker = np.where(low + self.epsilon > 0, run.K, self._least_rival(run, low))
-                self._blocker[k] = np.where(is_unknown, blocker, self._blocker[k])
-
-        b, is_open = broadcast(0.0), self._is_finished == 0
+        has_enough = self._count_opt(run) >= self._enough
+        b, is_open = broadcast(0.0), (self._is_finished == 0) & ~has_enough
         while True:
-            top, found = broadcast(-np.inf), broadcast(0.0)
-            for k in range(run.K):
-                is_in_opt = self._blocker[k] == run.K
-                self._values[k] = np.where(is_in_opt, -np.inf, self._high[k])
-                top, found = max(self._values[k], top), found + is_in_opt
-            is_done = (top < 0) | (found >= self._enough)
-            is_open &= ~is_done
+            top = self._bound[0]
+            for k in range(1, run.K):
+                top = max(self._bound[k], top)
+            is_open &= top >= 0
             b = np.where(
-                is_open, arm_at(within(run.rng, is_open), self._values, np.where(is_open, top, np.inf)), b
+                is_open, arm_at(within(run.rng, is_open), self._bound, np.where(top < 0, 0.0, top)), b
             )
-            low, high, high_rival = self._compare_with_all(run, b)
-            is_open &= high < top
+            low, high = self._compare_with_all(run, b, self._look_up(run, b))
+            is_open &= (high < top) | (low + self.epsilon > 0)
             if not np.any(is_open):
                 break
-            self._high[b] = np.where(is_open, high, self._high[b])
-            self._high_rival[b] = np.where(is_open, high_rival, self._high_rival[b])
+            self._renew_bound(run, b, is_open, low, high)
 
         c = arm_at(run.rng, self._values, -low)
         self._next_arm = np.where(run.pulls[c] < run.pulls[b], c, b)
-        stops = is_done & (self._is_finished == 0)
+        stops = (has_enough | (top < 0)) & (self._is_finished == 0)
         if np.any(stops):
-            self._finish(run, stops, found >= self._enough)
+            self._finish(run, stops, has_enough)
         return stops
+
+    def _count_opt(self, run: Run) -> Lanes:
+        """The size of OPT, or 0 if k is not set."""
+        count = broadcast(0.0)
+        for k in range(run.K if self._enough <= run.K else 0):
+            is_unknown = (self._blocker[k] == _UNKNOWN) & (self._bound[k] != _IN_OPT)
+            if np.any(is_unknown):
+                low = self._compare_with_all(run, broadcast(k), self._look_up(run, broadcast(k)))[0]
+                self._bound[k] = np.where(is_unknown & (low + self.epsilon > 0), _IN_OPT, self._bound[k])
+                for j in range(run.K):
+                    self._blocker[k] = np.where(is_unknown & (self._values[j] == -low), j, self._blocker[k])
+            count += self._bound[k] == _IN_OPT
+        return count
 
     def _finish(self, run: Run, stops: Mask, has_enough: Mask) -> None:
         for k in range(run.K):
-            is_in_opt = self._blocker[k] == run.K
-            if np.any(stops & is_in_opt):
-                is_in_opt &= has_enough | (self._compare_with_all(run, broadcast(k))[1] >= 0)
-            self._named[k] = np.where(stops, is_in_opt, self._named[k])
+            is_named = self._bound[k] == _IN_OPT
+            if np.any(stops & is_named):
+                high = self._compare_with_all(run, broadcast(k), self._look_up(run, broadcast(k)))[1]
+                is_named &= has_enough | (high >= 0)
+            self._named[k] = np.where(stops, is_named, self._named[k])
         self._is_finished += stops
 
-    def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes) -> tuple[Lanes, Lanes]:
+    def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes) -> Parts:
         """Returns the arm's parts of β, and leaves its averages in `_point`."""
         for d in range(run.D):
             self.means[arm, d] = self._point[d] = self.average(run, arm, d, pulls)
-        self._first_parts[arm], self._second_parts[arm] = parts = self.bonus_parts(pulls, _LIL_WEIGHT)
+        self._first_parts[arm], second = parts = self.bonus_parts(pulls, _LIL_WEIGHT)
+        if self.bonus == "pairwise":
+            self._second_parts[arm] = second
         return parts
 
-    def _compare_with_all(self, run: Run, arm: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-        """The arm's low, its high, and the rival that gives that high. `_values[j]` becomes β − M(arm, j)."""
-        parts = self._first_parts[arm], self._second_parts[arm]
+    def _look_up(self, run: Run, arm: Lanes) -> Parts:
+        """The same for an arm that has not changed."""
         for d in range(run.D):
             self._point[d] = self.means[arm, d]
-        low, high, high_rival = broadcast(np.inf), broadcast(np.inf), arm
-        for k in range(run.K):
-            lead = np.where(arm == k, np.inf, leads(self._point, self.means[k])[0])
-            beta = self.beta(parts, (self._first_parts[k], self._second_parts[k]))
-            self._values[k], low = beta - lead, min(lead - beta, low)
-            high_rival, high = np.where(lead + beta < high, k, high_rival), min(lead + beta, high)
-        return low, high, high_rival
+        return self._parts_of(arm)
 
-    def _least_rival(self, run: Run, low: Lanes) -> Lanes:
-        """An arm that gives the `low` which `_compare_with_all` has just found."""
-        rival = broadcast(0.0)
+    def _compare_with_all(self, run: Run, arm: Lanes, parts: Parts) -> tuple[Lanes, Lanes]:
+        """The low and the high of the arm in `_point`. `_values[j]` becomes β − M(arm, j)."""
+        top, high = broadcast(-np.inf), broadcast(np.inf)
         for k in range(run.K):
-            rival = np.where(self._values[k] == -low, k, rival)
-        return rival
+            lead, beta = self._against(arm, parts, k)
+            self._values[k], top, high = beta - lead, max(beta - lead, top), min(lead + beta, high)
+        return -top, high
+
+    def _renew_bound(self, run: Run, arm: Lanes, where: Mask, low: Lanes, high: Lanes) -> None:
+        """Keep the `low` and the `high` that `_compare_with_all` has just found."""
+        parts, rival = self._parts_of(arm), self._rival[arm]
+        for k in range(run.K):
+            lead, beta = self._against(arm, parts, k)
+            rival = np.where(where & (lead + beta == high), k, rival)
+        bound = np.where(low + self.epsilon > 0, _IN_OPT, high)
+        self._rival[arm], self._bound[arm] = rival, np.where(where, bound, self._bound[arm])
+
+    def _parts_of(self, arm: Lanes) -> Parts:
+        return self._first_parts[arm], self._second_parts[arm] if self.bonus == "pairwise" else broadcast(0.0)
+
+    def _against(self, arm: Lanes, parts: Parts, k: int) -> tuple[Lanes, Lanes]:
+        """M and β of the arm whose averages are in `_point`, against arm k. Against itself M is infinite."""
+        lead = np.where(arm == k, np.inf, leads(self._point, self.means[k])[0])
+        return lead, self.beta(parts, (self._first_parts[k], self._second_parts[k]))

@@ -116,10 +116,8 @@ def test_there_is_no_answer_without_every_objective_or_a_fixed_front(policy, reg
 
 def test_putting_slow_runs_off_changes_no_row(monkeypatch):
     setup, passes = ResolvedSetup(cell({"name": "ape", "epsilon": 0.03}, RANDOM, K=4, T=60_000)), []
-    begin_pass = Passes._begin_pass
-    monkeypatch.setattr(
-        Passes, "_begin_pass", lambda *given: passes.append(len(given[1])) or begin_pass(*given)
-    )
+    begin_pass = Passes._begin
+    monkeypatch.setattr(Passes, "_begin", lambda *given: passes.append(given[1]) or begin_pass(*given))
     together = begin(setup, range(150)).play_all(150).columns
     assert len(passes) > 2
     block = Block(setup, range(150))

@@ -16,6 +16,7 @@ SMALL = {
     "4_worst_cases": "T, trials, workers = 100, 20, 0",
     "5_your_own_policy": "T, replicates, widths = 300, 8, [1, 4]",
     "6_the_paper": "horizons, replicates, workers = [100, 200, 400], 8, 0",
+    "7_identification": "cap, replicates, workers = 5000, 8, 0",
 }
 
 

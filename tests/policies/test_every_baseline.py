@@ -11,7 +11,8 @@ OF_THE_PAPER = {"uniform", "ucb", "pareto_ucb", "exp3p", "mo_ks", "mo_us"}  # te
 NAMES = [name for name in builtins("algorithm") if name not in OF_THE_PAPER]
 NOISES = ["bernoulli", "gaussian", "none"]
 every_baseline = pytest.mark.parametrize("name", NAMES)
-NOT_FOR_REGRET = {"round_robin", "top_two_thompson"}
+IDENTIFIERS = {"ape", "pareto_elimination", "ege"}
+NOT_FOR_REGRET = {"round_robin", "top_two_thompson"} | IDENTIFIERS
 FORGETTING = {"sw_ucb", "pareto_sw_ucb", "discounted_ucb", "pareto_discounted_ucb", "exp3s"}
 every_learner = pytest.mark.parametrize("name", [name for name in NAMES if name not in NOT_FOR_REGRET])
 
@@ -57,7 +58,7 @@ def test_equal_arms_are_treated_alike(name, mean, noise):
 @every_baseline
 def test_it_runs_at_the_smallest_sizes(name, K, D, T):
     columns = run(cell(name, RANDOM, K=K, D=D, T=T))
-    assert (columns["pulls"].sum(axis=1) == T).all()
+    assert (columns["pulls"].sum(axis=1) == (columns["stopping_time"] if name in IDENTIFIERS else T)).all()
 
 
 @every_learner
