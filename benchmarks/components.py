@@ -44,7 +44,9 @@ def row(name: str, times: list[float], against: list[float]) -> list[str]:
 
 def policies() -> None:
     classes: dict[str, Any] = builtins("algorithm")
-    times = {name: across(name) for name, cls in classes.items() if not cls.identifies()}
+    times = {
+        name: across(name) for name, cls in classes.items() if not (cls.identifies() or cls.needs_features)
+    }
     for base, vectors in [("exp3p", False), ("pareto_ucb", True)]:
         names = [name for name in times if (classes[name].reads == "all") == vectors]
         print_table(

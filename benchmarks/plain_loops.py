@@ -154,3 +154,54 @@ def ape(means: Floats, sigmas: Floats, delta: float, epsilon: float, lil: bool) 
             return pulls
         c = int(lows[b].argmin())
         arm = c if pulls[c] < pulls[b] else b
+
+
+@compiled
+def pareto_linucb(theta: Floats, features: Floats, fresh: bool, T: int, rng: np.random.Generator) -> Floats:
+    """With Sherman and Morrison's update of V⁻¹, and Gaussian noise. If `fresh`, it overwrites `features`."""
+    (K, n), D = features.shape, len(theta)
+    inverse, moments, estimate, u = np.eye(n), np.zeros((D, n)), np.zeros((D, n)), np.zeros(n)
+    pulls, index, front = np.zeros(K), np.zeros((K, D)), np.zeros(K, np.int64)
+    for t in range(1, T + 1):
+        gamma, size = 1 + np.sqrt(n * np.log(D * (1 + t) / 0.05)), 0
+        for k in range(K):
+            if fresh:
+                squares = rng.standard_normal() ** 2 + rng.standard_normal() ** 2
+                for i in range(n):
+                    features[k, i] = rng.standard_normal()
+                    squares += features[k, i] ** 2
+                for i in range(n):
+                    features[k, i] /= np.sqrt(squares)
+            width = 0.0
+            for i in range(n):
+                for j in range(n):
+                    width += features[k, i] * inverse[i, j] * features[k, j]
+            for d in range(D):
+                score = gamma * np.sqrt(width)
+                for i in range(n):
+                    score += estimate[d, i] * features[k, i]
+                index[k, d] = score
+        for k in range(K):
+            front[size] = k
+            size += not _dominated(index, k)
+        arm, scale = front[int(rng.random() * size)], 1.0
+        pulls[arm] += 1
+        for i in range(n):
+            u[i] = 0.0
+            for j in range(n):
+                u[i] += inverse[i, j] * features[arm, j]
+            scale += u[i] * features[arm, i]
+        for i in range(n):
+            for j in range(n):
+                inverse[i, j] -= u[i] * u[j] / scale
+        for d in range(D):
+            reward = 0.1 * rng.standard_normal()
+            for i in range(n):
+                reward += theta[d, i] * features[arm, i]
+            for i in range(n):
+                moments[d, i] += features[arm, i] * reward
+            for i in range(n):
+                estimate[d, i] = 0.0
+                for j in range(n):
+                    estimate[d, i] += inverse[i, j] * moments[d, j]
+    return pulls

@@ -22,6 +22,7 @@ _HOMES = {
     "LaneVectorPolicy": "components.policy",
     "Regime": "components.regime",
     "NoisyRegime": "components.regime",
+    "Linear": "components.instance",
     "Samples": "components.instance",
     "Schedule": "components.instance",
     "Table": "components.instance",

@@ -17,12 +17,12 @@ from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import simulate_runs
 from momab_dist.engine.setup import Setup
 from momab_dist.errors import InputError, RunError
-from momab_dist.metrics import METRICS
 from momab_dist.simulation import File, Written
 from momab_dist.user_code import UserCode, module_name, names_in, references
 
 _AS_IN_PYTHON = "compiled code agrees with plain Python"
 _GAUSSIAN = {"name": "stochastic", "noise": "gaussian"}
+_FRESH = {"name": "linear", "contexts": "fresh"}
 _LONG = 10**8
 _ROUNDING = 1e-9  # indices that differ by this share count as tied
 
@@ -82,10 +82,17 @@ class _Subject:
     @classmethod
     def of(cls, policy: Written, plugins: File | Sequence[File] | None) -> "_Subject":
         grid = {"algorithm": policy, "plugins": plugins, "regime": "stochastic", "replicates": 1}
+        if not any(cls(grid, D).allows(3, D) for D in range(1, 11)):
+            grid["regime"] = "linear"
         for D in (*range(2, 11), 1):
             if cls(grid, D).allows(3, D):
                 return cls(grid, D)
         return cls(grid, 2)  # whose first use says what is wrong
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it needs features."""
+        return bool(self.grid["regime"] == "linear")
 
     def setup(self, K: int, D: int, T: int, **axes: Any) -> Setup:
         cell, *others = read_sweep(self.grid | {"K": K, "D": D, "T": T} | axes).cells
@@ -103,7 +110,9 @@ class _Subject:
     def on(self, means: Sequence[float], T: int, **regime: Any) -> Setup:
         """On arms that have the same mean in every objective."""
         table = np.repeat(np.array(means)[:, None], self.D, axis=1)
-        return self.setup(len(means), self.D, T, regime={"name": "stochastic", "means": table} | regime)
+        linear = {"name": "linear", "features": np.eye(len(means)), "theta": table.T}
+        given = linear if self.is_linear else {"name": "stochastic", "means": table}
+        return self.setup(len(means), self.D, T, regime=given | regime)
 
 
 def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -111,7 +120,11 @@ def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, 
     if learns:
         yield "learns an easy instance", lambda: _learns(subject)
     yield "is deterministic", lambda: _is_deterministic(subject.setup(3, D, 300))
-    for_comparing = [subject.setup(3, D, 300), subject.setup(3, D, 300, regime=_GAUSSIAN)]
+    fits_contexts = subject.is_linear and not subject.setup(3, D, 300).policy.identifies()
+    other = _FRESH if fits_contexts else "linear" if subject.is_linear else _GAUSSIAN
+    if fits_contexts:
+        yield "fresh contexts", lambda: _is_deterministic(subject.setup(3, D, 300, regime=_FRESH))
+    for_comparing = [subject.setup(3, D, 300), subject.setup(3, D, 300, regime=other)]
     policy = for_comparing[0].policy
     is_formula = getattr(type(policy), "choose", None) in (IndexPolicy.choose, ParetoIndexPolicy.choose)
     if is_formula and _formula_runs_in_python(for_comparing[0]):
@@ -138,13 +151,8 @@ def _checks(subject: _Subject, learns: bool, long: bool) -> Iterator[tuple[str, 
 def _play(setup: Setup, replicates: Sequence[int] = range(4)) -> Columns:
     """The engine itself stops a run at an arm out of range, or at a NaN in a plug-in's index or state."""
     columns = simulate_runs(setup, replicates).columns
-    for name, values in columns.items():
-        metric = METRICS.get(name.removeprefix("curve_"))
-        inputs = metric.inputs if metric else frozenset()
-        may_be_null = inputs & {"answer", "identifies", *["arm_totals"] * setup.policy.identifies()}
-        if (
-            name != "kl_unfairness" and not may_be_null and not np.isfinite(values).all()
-        ):  # an arm may go without pulls
+    for name in ("collected", "attack_cost", "dynamic_pareto_regret"):
+        if not np.isfinite(columns[name]).all():
             raise _Broken(f"{name} is not finite")
     return columns
 
@@ -238,8 +246,13 @@ def _indices(block: Block, t: int) -> pareto.Floats:
     run = SimpleNamespace(K=setup.K, D=setup.D, T=setup.T, t=t, sigma=sigma)
     vars(run).update({name: lanes.by_run()[0] for name, lanes in seen.items()})
     policy = setup.policy.model_copy(update=as_constants(setup.policy_values))
+    if features := block.memory.features:
+        block.show_contexts(t)
+        run.features, run.n_features = features.in_lanes.by_run()[0], setup.n_features
     with np.errstate(all="ignore"):
-        means = sums / pulls
-        arms = np.broadcast_arrays(means, pulls, np.maximum(0, squares / pulls - means**2), sigma, width)
-        values = [policy.index(run, Arm(*numbers)) for numbers in zip(*map(np.ravel, arms), strict=True)]
+        means, numbers = sums / pulls, np.arange(setup.K)[:, None]
+        arms = np.broadcast_arrays(
+            means, pulls, np.maximum(0, squares / pulls - means**2), sigma, width, numbers
+        )
+        values = [policy.index(run, Arm(*fields)) for fields in zip(*map(np.ravel, arms), strict=True)]
     return np.array(values, dtype=float).reshape(setup.K, -1)

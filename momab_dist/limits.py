@@ -4,6 +4,8 @@ MAX_ARMS = 100_000
 MAX_OBJECTIVES = 1_000
 MAX_MEANS = 500_000
 """K times D. A block of runs keeps several numbers for each."""
+MAX_FEATURES = 1_000
+"""Of one arm. K times their number is held to `MAX_MEANS`."""
 MAX_HORIZON = 10**15
 """Counts of rounds stay exact in a float."""
 MAX_SEED = 2**53 - 1

@@ -58,7 +58,7 @@ def replay(
         cell: The digest in the dataset's `cell` column, or enough of its start to tell it from the others.
             For a search's worst case, its algorithm or the name of its file.
         replicate: The run's number.
-        state: Whether to add the regrets so far, and the policy's `State` after each round.
+        state: Whether to add the regrets so far, the policy's `State` after each round, and any features.
     """
     if not isinstance(out, str | os.PathLike):
         run = Replay(_chosen_row(out, cell, replicate), [])
@@ -154,11 +154,11 @@ class Replay:
 
 
 def _states(chunk: Columns) -> Columns:
-    """A column for each entry of each `State`, such as `state_mean_2_0`."""
+    """A column for each entry of each `State` and of the features, such as `state_mean_2_0`."""
     return {
         "_".join([name, *map(str, index)]): values[:, *index]
         for name, values in chunk.items()
-        if name.startswith("state_")
+        if name.startswith(("state_", "features"))
         for index in np.ndindex(values.shape[1:])
     }
 

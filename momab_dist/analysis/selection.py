@@ -46,9 +46,11 @@ class Selection:
         """
         return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
 
-    def without_per_run(self) -> Self:
-        """These results without the cells in which each run met an instance of its own."""
-        return replace(self, planned=self.planned[~is_per_run(self.dataset, self.planned)])
+    def with_shared_arms(self) -> Self:
+        """These results without the cells in which each run had arms of its own, or contexts."""
+        one = replace(self, planned=self.planned[~is_per_run(self.dataset, self.planned)])
+        have_totals = one.sample("pareto_regret").groups.index.union(one.identifying().index)
+        return one.without(one.cells.drop(have_totals))
 
     def without(self, cells: pd.DataFrame) -> Self:
         """These results without some rows of `cells`."""
@@ -114,7 +116,7 @@ class Selection:
         `over` says what the sample will be averaged over, which only some metrics need to know. Infinite
         values are refused, unless `finite` is False. A run that hit the cap has an infinite stopping time.
         """
-        defined = self.without_per_run() if metric == PSEUDO_REGRET else self
+        defined = self.with_shared_arms() if metric == PSEUDO_REGRET else self
         cells, positions = defined.cells, defined.positions
         replicates = self.dataset.replicates[self.dataset.rows(positions)]
         sizes = cells["runs"].to_numpy()
@@ -187,11 +189,12 @@ def undefined(metric: str) -> InputError:
     known = METRICS.get(split_entry(metric)[0])
     inputs, reason = known.inputs if known else frozenset(), ""
     if metric == PSEUDO_REGRET:
-        reason = ": it needs one instance, which `instance: per_run` lacks"
+        reason = ": it needs one instance, which `instance: per_run` and changing contexts lack"
     elif "answer" in inputs:
         reason = ": it needs i.i.d. rewards, and a policy that answers or is shown every objective"
     elif "identifies" in inputs:
         reason = ": it needs a policy that stops, such as ape"
     elif "arm_totals" in inputs and "is_corrupted" not in inputs:
-        reason = ": it is null where runs stop. Choose another, such as correct or stochastic_pareto_regret"
+        reason = ": it is null where runs stop, and under changing contexts. Choose another, such as "
+        reason += "dynamic_pareto_regret"
     return InputError(f"{metric} is not defined for any of these cells{reason}")

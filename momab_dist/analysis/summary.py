@@ -83,7 +83,7 @@ def _estimates(
     selection: Selection, metric: str, over: str | None, confidence: float, quantile: float, finite: bool
 ) -> pd.DataFrame | None:
     """One metric's columns of a summary, or None if it is defined for no cell."""
-    selection = selection.without_per_run() if metric == PSEUDO_REGRET else selection
+    selection = selection.with_shared_arms() if metric == PSEUDO_REGRET else selection
     if selection.cells.empty:
         return None
     if metric == PSEUDO_REGRET and over is None:

@@ -26,6 +26,8 @@ class Arm(NamedTuple):
     """The noise's σ, or 0 if it has none."""
     width: Lanes
     """The length of the objective's range. An amount in the user's units is divided by it."""
+    number: Lanes
+    """Which arm it is, as in `run.features[arm.number, 0]`."""
 
 
 class _Formula(BasePolicy):
@@ -42,7 +44,13 @@ class _Formula(BasePolicy):
     @classmethod
     def __pydantic_init_subclass__(cls, **settings: Any) -> None:
         if index := getattr(cls, "index", None):
-            cls.needs_squares |= not attributes_read(index, 2) <= {"mean", "pulls", "sigma", "width"}
+            cls.needs_squares |= not attributes_read(index, 2) <= {
+                "mean",
+                "pulls",
+                "sigma",
+                "width",
+                "number",
+            }
         super().__pydantic_init_subclass__(**settings)
 
 
@@ -67,7 +75,7 @@ class IndexPolicy(_Formula, LanePolicy):
         top = broadcast(-np.inf)
         for k in range(run.K):
             pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
-            arm = Arm(self._mean[k], pulls, self._variance[k], run.sigma, run._width)
+            arm = Arm(self._mean[k], pulls, self._variance[k], run.sigma, run._width, broadcast(k))
             value = broadcast(self.index(run, arm))
             self._value[k], top = value, max(value, top)
         return arm_at(run.rng, self._value, top)
@@ -81,7 +89,7 @@ class IndexPolicy(_Formula, LanePolicy):
             self._variance[arm] = variance = _variance(run.squares[arm], mean, pulls)
         if self._ignores_round:  # the other arms' indices cannot have changed
             self._value[arm] = self.index(
-                run, Arm(mean, with_inverse_root(pulls, inverse_root), variance, run.sigma, run._width)
+                run, Arm(mean, with_inverse_root(pulls, inverse_root), variance, run.sigma, run._width, arm)
             )
         else:
             self._mean[arm], self._inverse_root[arm] = mean, inverse_root
@@ -114,7 +122,9 @@ class ParetoIndexPolicy(_Formula, FrontSampler):
         for k in range(run.K):
             pulls = with_inverse_root(run.pulls[k], self._inverse_root[k])
             for d in range(run.D):
-                arm = Arm(self._mean[k, d], pulls, self._variance[k, d], run.sigma[d], run._width[d])
+                arm = Arm(
+                    self._mean[k, d], pulls, self._variance[k, d], run.sigma[d], run._width[d], broadcast(k)
+                )
                 value = self.index(run, arm)
                 self._value[k, d], squares = value, fma(value, value, squares)
         return squares

@@ -1,4 +1,4 @@
-"""A cell's true rewards: the three ways to describe them, and the checked form that the engine reads."""
+"""A cell's true rewards: the four ways to describe them, and the checked form that the engine reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momab_dist.components.arrays import as_floats, first_place, subscripts, wrong_shape
+from momab_dist.components.features import DrawContexts, Features, means_of
 from momab_dist.components.noise import (
     DEFAULT_DF,
     DEFAULT_SIGMA,
@@ -68,7 +69,22 @@ class Samples(Named):
     """For each arm, [n][D]. The number n may differ between arms."""
 
 
-Rewards = Schedule | Table | Samples
+@dataclass(frozen=True)
+class Linear(Named):
+    """Means that are linear in the arms' features, which policies see. The noise is as in a `Schedule`."""
+
+    theta: ArrayLike
+    """[D][n]. An arm with the features x has the means theta · x."""
+    features: ArrayLike | DrawContexts | Literal["fresh"]
+    """[K][n] if they are fixed. Otherwise [rounds][K][n], or a function `draw(rounds, rng)` that returns that
+    for an array of round numbers, or "fresh" for new points of the unit ball."""
+    noise: Noise = "gaussian"
+    sigma: ArrayLike | None = None
+    df: float = DEFAULT_DF
+    correlation: ArrayLike | None = None
+
+
+Rewards = Schedule | Table | Samples | Linear
 
 
 def phase_ends(breaks: Sequence[float], T: int) -> NDArray[np.int64]:
@@ -103,6 +119,12 @@ class Instance:
     """[D][D], if objectives are correlated: the lower triangular root of their correlation matrix."""
     df: float = DEFAULT_DF
     own_noise: OwnNoise | None = None
+    features: Features | None = None
+    """If the means are linear in some. Where those change, `means` is 0 and stands for nothing."""
+
+    @property
+    def has_contexts(self) -> bool:
+        return self.features is not None and self.features.fixed is None
 
     @property
     def is_binary(self) -> bool:
@@ -140,6 +162,8 @@ class Instance:
     def normalized(self) -> Self:
         """The same instance, with each objective's range mapped to [0, 1]."""
         width = self.high - self.low
+        if self.features:
+            raise InputError("`normalize` would shift the rewards, which would then not be linear: remove it")
         if self.is_binary and (self.low.any() or (width != 1).any()):
             raise InputError("Bernoulli rewards are 0 or 1, and cannot be normalized to another range")
         return replace(
@@ -160,6 +184,8 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
     Unless `ranges` gives it, the range comes from all the values, also those past T, so every horizon has the
     same scale.
     """
+    if isinstance(rewards, Linear):
+        return _linear_instance(rewards, K, D, T, ranges)
     law: Law
     observations: tuple[Floats, ...] = ()
     noise: dict[str, Any] = {"sigmas": np.zeros(D)}
@@ -178,7 +204,7 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
             law, means, ends = "empirical", np.array([[rows.mean(0) for rows in observations]]), np.array([T])
         case _:
             raise InputError(
-                f"rewards() must return a Schedule, Table or Samples, not {type(rewards).__name__}"
+                f"rewards() must return a Schedule, Table, Samples or Linear, not {type(rewards).__name__}"
             )
     low, high = _range(values.reshape(-1, D), ranges, are_means=isinstance(rewards, Schedule))
     return Instance(
@@ -192,6 +218,20 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
         objective_names=_names(rewards.objective_names, D, "objective_names"),
         **noise,
     )
+
+
+def _linear_instance(linear: Linear, K: int, D: int, T: int, ranges: ArrayLike | None) -> Instance:
+    """By default the range is [−1, 1], or as much wider as the means need."""
+    features = Features.of(linear.theta, linear.features, K, D, T)
+    if features.fixed is None and linear.noise not in (*WITH_SIGMA, "none"):
+        raise InputError("under changing contexts the noise must be gaussian, student_t or none")
+    means = np.zeros((K, D)) if features.fixed is None else means_of(features.fixed, features.theta)
+    others = {name: value for name, value in vars(linear).items() if name not in ("theta", "features")}
+    instance = make_instance(Schedule(means, **others), K, D, T)
+    largest = features.largest_means(K, T)
+    ends = np.maximum(1.0, largest)[:, None] * [-1, 1] if ranges is None else ranges
+    low, high = _range(np.array([-largest, largest]), ends, are_means=True)
+    return replace(instance, features=features, low=low, high=high)
 
 
 def check_bernoulli(means: Floats, what: str = "means") -> None:

@@ -26,6 +26,7 @@ Run: TypeAlias = Any
     sums[k]      the sum of the rewards shown for each arm; `sums[k, d]` for a policy of vectors
     squares[k]   the same for their squares, if the policy `needs_squares`
     sigma        the noise's σ, or 0 if it has none; `sigma[d]` for a policy of vectors
+    features[k, i]   in a linear regime, this round's `n_features` features of each arm
     rng          its own random numbers
 
 Rewards and sigma are on the unit scale. An adversary's run is described with `LaneAdversary`.
@@ -48,6 +49,8 @@ class Problem:
     subgaussian: Floats | None = None
     """[D]: in the user's units, the noise's σ, or for bounded rewards half the width of their range. None
     under `student_t`, and under a user's noise that has no σ."""
+    n_features: int = 0
+    """Of each arm, or 0 if the regime has none."""
     victim: dict[str, Any] | None = None
     """For an adversary: the policy's `name` and resolved parameters."""
 
@@ -116,7 +119,7 @@ class Player(Component):
                 shape = tuple(int(sizes[size] if isinstance(size, str) else size) for size in state.shape)
             except KeyError as error:
                 raise InputError(
-                    f"{owner}: a State's size is a whole number, K, D or a parameter, not {error}"
+                    f"{owner}: a State's size is a whole number, K, D, n_features or a parameter, not {error}"
                 ) from None
             if min(shape, default=0) < 0 or prod(shape) > MAX_STATE:
                 raise InputError(

@@ -1,5 +1,6 @@
 """A policy: who chooses the arm."""
 
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
@@ -10,7 +11,9 @@ from momab_dist.components.player import Player, Problem, Run
 from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
 from momab_dist.lanes import Lanes, View, front_arm
+from momab_dist.user_code import UserCode, attributes_read
 
+_OF_FEATURES = ("features", "n_features")
 IDENTIFYING = {"should_stop": Method(("run",), returns=True), "answer": Method(("run", "chosen"))}
 """The methods of a policy in lanes that identifies the front."""
 
@@ -34,6 +37,8 @@ class BasePolicy(Player):
     clips: ClassVar[bool] = False
     """It needs rewards in [0, 1], so what it is shown is clipped, and counted in `clipped`."""
     needs_squares: ClassVar[bool] = False
+    needs_features: ClassVar[bool | None] = None
+    """Whether it is refused on a regime without features. By default it is if it reads `run.features`."""
     relaxes_answer: ClassVar[bool | None] = None
     """Whether its parameters `epsilon` and `k` say which answers are `correct`, as those of `ape` do."""
     rounds_to_learn: ClassVar[int] = 5000
@@ -64,6 +69,11 @@ class BasePolicy(Player):
 
     def check_against(self, regime: Regime, adversary: BaseAdversary) -> None:
         """Raise `InputError` if it cannot play in such a cell. Runs before any work."""
+        if not regime.has_features and needs_features(type(self)):
+            raise InputError(
+                "it needs the arms' features, and this regime has none: use `linear`, or a plug-in with "
+                "has_features=True"
+            )
         if not self.identifies():
             return
         if adversary.edits or not regime.iid:
@@ -91,6 +101,17 @@ class BasePolicy(Player):
     def delegate(self, problem: Problem) -> "BasePolicy":
         """The policy whose methods play in this cell: this one, or another to which it hands over."""
         return self
+
+
+@cache
+def needs_features(cls: type[BasePolicy]) -> bool:
+    if cls.needs_features is not None or cls.is_builtin():
+        return bool(cls.needs_features)
+    return any(
+        not attributes_read(function, function.__code__.co_varnames.index("run")).isdisjoint(_OF_FEATURES)
+        for function in UserCode(cls).functions()
+        if "run" in function.__code__.co_varnames
+    )
 
 
 class OneObjective(BasePolicy):

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from momab_dist.components.arrays import LARGEST, NumberOrMatrix, Ranges, Sigmas
 from momab_dist.components.base import Axis, Component, Method
 from momab_dist.components.conventions import without_files
-from momab_dist.components.instance import Instance, Rewards, Schedule, make_instance
+from momab_dist.components.instance import Instance, Linear, Rewards, Schedule, make_instance
 from momab_dist.components.noise import (
     DEFAULT_DF,
     DEFAULT_SIGMA,
@@ -38,6 +38,8 @@ class Regime(Component):
     axis: ClassVar[Axis] = "regime"
     iid: ClassVar[bool] = False
     """Rounds are identically distributed, so the stochastic Pareto regret is defined."""
+    has_features: ClassVar[bool] = False
+    """Its `rewards` returns a `Linear`, so policies that need features can play."""
 
     plain_methods = Component.plain_methods | {
         "rewards": Method(("K", "D", "T", "rng")),
@@ -75,6 +77,10 @@ class Regime(Component):
     def size(self) -> tuple[int, int] | None:
         """(K, D) if the regime brings its own means, and so ignores the grid's."""
         return None
+
+    def own_sizes(self) -> tuple[int | None, int | None]:
+        """Like `size`, for a regime that may fix only one of K and D."""
+        return self.size() or (None, None)
 
     def instance_number(self) -> int:
         """The instance number. Regimes that differ in it get independent random numbers."""
@@ -118,9 +124,12 @@ class Regime(Component):
         return (_build_once if self.is_builtin() else _build)(self._first(), K, D, T, seed)
 
     def means_per_run(self, first: Instance, T: int, seed: int, replicates: Sequence[int]) -> Floats:
-        """The means [P, run, K, D] of the instances with these numbers. All else must be as in `first`."""
+        """The means [P, run, K, D] of the instances with these numbers."""
+        return np.stack([one.means for one in self.instances(first, T, seed, replicates)], axis=1)
+
+    def instances(self, first: Instance, T: int, seed: int, replicates: Sequence[int]) -> Iterator[Instance]:
+        """The instances with these numbers. All but their means and features must be as in `first`."""
         _, K, D = first.means.shape
-        means = []
         for replicate in replicates:
             instance = _instance(self.replace(instance=replicate), K, D, T, seed)
             if difference := _beyond_means(self, first, instance):
@@ -128,8 +137,7 @@ class Regime(Component):
                     f"with `instance: per_run`, the instances of {type(self).__name__} may differ only in "
                     f"their means, but 0 and {replicate} differ in {difference}. Use `instances: N` for those"
                 )
-            means.append(instance.means)
-        return np.stack(means, axis=1)
+            yield instance
 
     def _first(self) -> Self:
         return self.replace(instance=0) if self.is_per_run() else self
@@ -170,6 +178,11 @@ class NoisyRegime(Regime):
         """A `Schedule` with this regime's noise."""
         sigma = self.sigma if self.sigmas is None else self.sigmas
         return Schedule(means, ends, self.noise, sigma, df=self.df, correlation=self.correlation, **names)
+
+    def linear(self, theta: ArrayLike, features: Any, **names: Any) -> Linear:
+        """A `Linear` with this regime's noise."""
+        sigma = self.sigma if self.sigmas is None else self.sigmas
+        return Linear(theta, features, self.noise, sigma, self.df, self.correlation, **names)
 
     def checked_rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
         rewards = super().checked_rewards(K, D, T, rng)
@@ -231,6 +244,8 @@ def _beyond_means(regime: Regime, first: Instance, other: Instance) -> str | Non
         return "their range, which `range` can set"
     if not all(map(np.array_equal, first.observations, other.observations)):
         return "their observations"
+    if _kind_of_features(first) != _kind_of_features(other):
+        return "the number or the kind of their features"
     if first.own_noise and other.own_noise:
         with _naming(regime), without_files(type(regime)):
             if not first.own_noise.is_same(other.own_noise, type(regime), other.means[0]):
@@ -238,14 +253,20 @@ def _beyond_means(regime: Regime, first: Instance, other: Instance) -> str | Non
     return None
 
 
+def _kind_of_features(instance: Instance) -> object:
+    features = instance.features
+    return features and (features.theta.shape, features.fixed is None, features.own is None)
+
+
 def _numbers(instance: Instance) -> tuple[Any, ...]:
-    return instance.means, instance.ends, *instance.noise_parameters(), *instance.observations
+    features = instance.features.numbers() if instance.features else ()
+    return instance.means, instance.ends, *instance.noise_parameters(), *instance.observations, *features
 
 
 def _instance(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:
     with without_files(type(regime)):
         rewards = regime.checked_rewards(K, D, T, instance_generator(K, D, seed, regime.instance_number()))
-    return as_instance(regime, rewards, K, D, T)
+        return as_instance(regime, rewards, K, D, T)
 
 
 def instance_generator(K: int, D: int, seed: int, number: int) -> np.random.Generator:
@@ -260,8 +281,10 @@ def as_instance(regime: Regime, rewards: Rewards, K: int, D: int, T: int) -> Ins
     """Check the `rewards` that `regime` gave, and apply its `range` and `normalize`."""
     with _naming(regime):
         instance = make_instance(rewards, K, D, T, regime.range)
-        if regime.iid and len(instance.means) > 1:
+        if regime.iid and (len(instance.means) > 1 or instance.has_contexts):
             raise InputError("its means change between rounds, so `iid` must be False")
+        if regime.has_features != (instance.features is not None):
+            raise InputError("write has_features=True in its class line just if `rewards` returns a Linear")
         return instance.normalized() if regime.normalize else instance
 
 

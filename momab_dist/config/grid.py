@@ -50,9 +50,8 @@ class Grid:
         """How many cells there are before `exclude`, without making them."""
         instances = 0
         for entry in self.regimes:
-            instances += entry.count * (
-                1 if _own_size((entry, next(entry.configurations()))) else len(self.K) * len(self.D)
-            )
+            K, D = _own_sizes((entry, next(entry.configurations())))
+            instances += entry.count * len(K or self.K) * len(D or self.D)
         adversaries = sum(entry.count for entry in self.adversaries)
         algorithms = sum(entry.count for entry in self.algorithms)
         return instances * len(self.T) * len(self.seeds) * adversaries * algorithms
@@ -86,17 +85,16 @@ class Grid:
 
     def _sizes(self, regime: Option) -> list[tuple[int, int, int]]:
         entry, configured = regime
-        if own := _own_size(regime):
-            K, D = own
-            check_size(K, D, entry.place)
-            return [(K, D, T) for T in self.T]
-        if not (self.K and self.D):
-            missing = " and ".join(name for name in "KD" if not getattr(self, name))
+        own_K, own_D = _own_sizes(regime)
+        K, D = own_K or self.K, own_D or self.D
+        if not (K and D):
+            missing = " and ".join(name for name, values in (("K", K), ("D", D)) if not values)
             raise entry.place.error(
                 f"{configured.label} has no size of its own, so {missing} must be given: "
                 "K is the number of arms, and D that of objectives"
             )
-        return list(product(self.K, self.D, self.T))
+        check_size(max(K), max(D), entry.place)
+        return list(product(K, D, self.T))
 
     def _kept(self, points: list[_Point], options: Sequence[Option]) -> list[_Point]:
         dropped = set()
@@ -192,14 +190,12 @@ def _check_against(algorithm: Option, regime: ConfiguredComponent, adversary: Co
         raise algorithm[0].place.error(f"{algorithm[1].label} on {regime.label}{against}: {error}") from None
 
 
-def _own_size(regime: Option) -> tuple[int, int] | None:
+def _own_sizes(regime: Option) -> tuple[list[int], list[int]]:
+    """The regime's K and its D, each as a list that is empty if the grid's values apply."""
     component: Any = regime[1].component
     try:
         with without_files(type(component)):
-            own = component.size()
-        if not own:
-            return None
-        K, D = map(int, own)
+            K, D = ([] if size is None else [int(size)] for size in component.own_sizes())
     except InputError as error:
         raise regime[0].place.error(str(error)) from None
     except Exception as error:

@@ -136,7 +136,7 @@ class Accounts(Part):
     def draw_unread(self, environment: Environment, t: int) -> None:
         """Add the rewards that nobody has read since the last update."""
         environment.round = t
-        for k in range(0 if self.is_noiseless else self.K):
+        for k in range(0 if self.is_noiseless or environment.has_contexts else self.K):
             pulled = self.pulls[k] - self.updated_pulls[k]
             if environment.draws_one_objective and np.any(pulled > 0):
                 environment.draw_sum(_PULLED_SUMS, k, pulled, environment.objective)
@@ -174,7 +174,7 @@ class Accounts(Part):
         """Set `sums` [D] to `earlier_expected` plus the regime's means of this phase's pulls."""
         for d in range(self.D):
             sums[d] = self.earlier_expected[d]
-        for k in range(self.K):
+        for k in range(0 if environment.has_contexts else self.K):
             pulled = self.pulls[k] - self.earlier_pulls[k]
             for d in range(self.D):
                 sums[d] += pulled * environment.mean(k, d)

@@ -61,9 +61,17 @@ class Binding:
         self.player, self.setup, self.block, self.width = player, setup, block, block.type.width
         self.is_policy = player.axis == "algorithm"
         self.reads_one = self.is_policy and player.reads == "one"
-        self.shapes = player.shapes({"K": setup.K, "D": setup.D} | values)
+        self.common: dict[str, Any] = {"K": setup.K, "D": setup.D} | (
+            {"n_features": setup.n_features} if block.features else {}
+        )
+        """What the `run` of every kind of component holds."""
+        self.shapes = player.shapes(self.common | values)
         self.constants = as_constants(values)
-        self.sizes = {"K": setup.K, "D": setup.D, "T": setup.T}
+        self.common |= {"T": setup.T}
+        if block.features and not player.single_run:
+            self.common |= {"features": ReadOnly(block.features.in_lanes)}
+        elif block.features:
+            self.common |= {"features": PerRun(block.features.by_run, False)}
         self._has_played = False
 
     def methods(self) -> Iterator[tuple[str, Method, str]]:
@@ -157,12 +165,12 @@ class LaneBinding(Binding):
             if name == "answer":  # when it is called depends on other runs, so it must leave no trace
                 fixed = Frame(type(self.player), self.constants | {k: ReadOnly(v) for k, v in lanes.items()})
                 block.connect(
-                    caller, fixed, name, Frame(RunView, self.sizes | self._policys_run(), self.width)
+                    caller, fixed, name, Frame(RunView, self.common | self._policys_run(), self.width)
                 )
                 continue
             if run is None or not self.is_policy:
                 seen = self._policys_run() if self.is_policy else self._adversarys_run(name)
-                run = Frame(RunView, self.sizes | {"rng": seeds.in_lanes(self.use)} | seen, self.width)
+                run = Frame(RunView, self.common | {"rng": seeds.in_lanes(self.use)} | seen, self.width)
             block.connect(caller, own, name, run, method.returns)
 
     def _policys_run(self) -> dict[str, Any]:
@@ -202,7 +210,7 @@ class CompiledBinding(Binding):
         self._rngs = NumPyGenerators(seeds, self.use, self.width)
         capsules = [rng.bit_generator.capsule for rng in self._rngs.generators]
         addresses = [_capsule_pointer(capsule, b"BitGenerator") for capsule in capsules]
-        self._seen = self.sizes | {"rng": GeneratorPerRun(np.array(addresses))}
+        self._seen = self.common | {"rng": GeneratorPerRun(np.array(addresses))}
         self._count, self._lane, self._copies = np.array(0), np.array(-1), dict[str, NDArray[Any]]()
         makers = {"algorithm": self._policys_inputs, "adversary": self._adversarys_inputs}
         inputs = makers.get(self.player.axis, self._metrics_inputs)()
@@ -279,7 +287,7 @@ class CompiledBinding(Binding):
             "shown": block.attack.values["attacked_reward"] if self.setup.attack else true,
             "cost": block.attack.values["cost"],
         }
-        seen = self.sizes | {name: PerRun(lanes.by_run(), False) for name, lanes in history.items()}
+        seen = self.common | {name: PerRun(lanes.by_run(), False) for name, lanes in history.items()}
         seen |= self._means_and_last_arm("last_arm")
         self._copies["this_arm"] = np.zeros(self.width, dtype=np.int64)
         values = {
@@ -295,6 +303,8 @@ class CompiledBinding(Binding):
         last_arm = np.zeros(self.width, dtype=np.int64)
         self._copies = {"means": means.reshape(-1), "phase": np.array(-1), "last_arm": last_arm}
         of_each_run = np.broadcast_to(means, (self.width, *means.shape[1:]))
+        if self.setup.has_contexts:
+            of_each_run = self.block.environment.values["phase_means"].by_run()
         return {"means": PerRun(of_each_run, False), arm_name: PerRun(last_arm, False)}
 
     def begin_runs(self, places: slice) -> None:
@@ -380,7 +390,14 @@ class PlainBinding(Binding):
             history = {
                 name: read_only(lanes.by_run()[lane]) for name, lanes in block.policy_view.history.items()
             }
-            self._runs.append((policy, _PlainRun(**self.sizes, **history, rng=rng)))
+            self._runs.append((policy, _PlainRun(**self.common, **history, rng=rng)))
+        self._show_features()
+
+    def _show_features(self) -> None:
+        """Each run gets a copy, which it may keep."""
+        if self.block.features:
+            for (_, run), features in zip(self._runs, self.block.features.by_run, strict=False):
+                vars(run)["features"] = read_only(features.copy())
 
     def start(self, t: int) -> None:
         self._show_sigma()
@@ -395,6 +412,8 @@ class PlainBinding(Binding):
         """Call a method of the table in each run that has not stopped, if the policy has it."""
         if (method := self._methods.get(name)) is None:
             return
+        if self.setup.has_contexts and name in ("start", "choose"):
+            self._show_features()
         arms, results = (
             self._results["choose"].array,
             self._results[name if method.returns else "choose"].array,

@@ -20,7 +20,7 @@ from momab_dist.engine.resolved import ResolvedSetup, Role
 from momab_dist.engine.seeds import Seeds, Use
 from momab_dist.engine.unread import UnreadRewards
 from momab_dist.errors import RunError
-from momab_dist.lanes.jit.compiler import hook
+from momab_dist.lanes.jit.compiler import call, hook
 from momab_dist.lanes.jit.widths import WIDE
 from momab_dist.text import size as size_text
 from momab_dist.user_code import UserCode, quote
@@ -50,6 +50,7 @@ class Block:
         numbers, self._which_instance = np.unique(self._instances, return_inverse=True)
         self._means = setup.means_of(numbers.tolist())
         self._gaps, self._fronts = setup.gaps_of(self._means), setup.fronts_of(self._means)
+        self._features = setup.features_of(numbers.tolist())
         size, self._first, self._scored = Size(setup.K, setup.D, width), 0, 0
         self._dimensions = np.full(len(replicates), -1.0)
         self.seeds = seeds = Seeds(setup.given.seed, setup.D, width)
@@ -58,6 +59,8 @@ class Block:
         self.memory = memory = BlockState(
             setup, size, seeds, self.record, self._drawn or noise_of(setup.instance)
         )
+        own_contexts = memory.features if memory.features and memory.features.is_own else None
+        self._drawn_in_python = [source for source in (self._drawn, own_contexts) if source]
         self._round, self._all_have_ended = memory["round"], memory.stopping["all_have_ended"]
         self.policy = bind(Role(setup.policy, setup.policy_values), setup, memory, seeds)
         adversaries = [bind(role, setup, memory, seeds) for role in setup.adversaries]
@@ -73,7 +76,7 @@ class Block:
         ]
         self._bindings = [self.policy, *adversaries, *self._metrics]
         self._users = [bound for bound in self._bindings if not bound.player.is_builtin()]
-        self.has_users_code = bool(self._users or self._drawn)
+        self.has_users_code = bool(self._users or self._drawn_in_python)
         self._begin_runs()
 
     @property
@@ -207,6 +210,8 @@ class Block:
             self._set_objective((self.seeds.uniforms(Use.OBJECTIVE) * setup.D).astype(int))
         else:
             self._set_objective(0 if setup.burns_in else setup.dimension)
+        if memory.features:
+            memory.features.begin_runs([self._features[which] for which in self._which_instance[places]])
         for bound in self._bindings:
             bound.begin_runs(places)
         if self._drawn:
@@ -227,6 +232,7 @@ class Block:
             self._advance_and_then(opening, self._start_policy)
         while isinstance(self.policy, PlainBinding) and opening <= self.played < stop:
             t = memory["round"][()] = self.played + 1  # for the message, should the policy raise
+            self.show_contexts(t)
             self.policy.call("choose", t)
             memory["round"][()] = t - 1
             self._advance_and_then(t, partial(self.policy.call, "learn", t))
@@ -240,7 +246,15 @@ class Block:
         if setup.burns_in:
             self._end_burn_in()
         if self.played < setup.T or setup.identifies:
+            self.show_contexts(max(1, self.played))
             self.policy.start(self.played)
+
+    def show_contexts(self, t: int) -> None:
+        """Draw the contexts of round t for a method that the loop does not call."""
+        if self.setup.has_contexts:
+            for source in self._drawn_in_python:
+                source.draw_after(t - 1)
+            call(self.memory.values["draw_contexts"], t, self.memory)
 
     def _advance_and_then(self, t: int, work: Callable[[], None]) -> None:
         """Play up to round t, and do some `work` for the policy before it is asked to stop or to answer."""
@@ -261,8 +275,8 @@ class Block:
         """Run the compiled loop, with a pause wherever Python has something to do."""
         while self.played < (stop := self.setup.T if self._all_have_ended else stop):
             pause = stop
-            if self._drawn and not self._all_have_ended:
-                pause = min(pause, self._drawn.draw_after(self.played))
+            for source in () if self._all_have_ended else self._drawn_in_python:
+                pause = min(pause, source.draw_after(self.played))
             if self._unread and self._ahead:
                 self._unread.look_ahead(self, self._ahead, self.setup.T)
                 pause = min(pause, int(self._unread["known_until"]))
@@ -331,8 +345,9 @@ class Block:
         lanes: dict[Any, int] = {
             cls: lane for cls, bound in users.items() if (lane := bound.running_lane()) is not None
         }
-        if self._drawn and self._drawn.lane is not None:
-            lanes = {type(self.setup.given.regime): self._drawn.lane}
+        for source in self._drawn_in_python:
+            if source.lane is not None:
+                lanes = {type(self.setup.given.regime): source.lane}
         suspects = list(lanes) or [cls for cls in users if not cls.single_run]
         who = " or ".join(cls.__name__ for cls in suspects) or "the engine"
         lane = min(lanes.values()) if lanes else self._raising_lane()

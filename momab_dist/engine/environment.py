@@ -37,7 +37,8 @@ class Environment(Part):
     """Means that are constant within phases, and a noise law around them.
 
     `means` has a row for each phase. It holds one instance's K·D means, or under `per_run` those of every
-    lane's instance, one after another.
+    lane's instance, one after another. Under contexts it is not read: `features.py` writes each round's
+    means to `phase_means`.
     """
 
     reward = State("D")
@@ -81,7 +82,9 @@ class Environment(Part):
             "means": np.zeros((phases, size.width * means))
             if setup.per_run
             else instance.means.reshape(phases, -1),
-            "copies_means": setup.has_long_phases,
+            "copies_means": setup.has_long_phases or setup.has_contexts,
+            "means_differ": setup.has_contexts or (setup.per_run and setup.has_long_phases),
+            "has_contexts": setup.has_contexts,
             "ends": instance.ends,
             "sigmas": instance.sigmas,
             "is_shared": instance.law == "shared",
@@ -102,7 +105,7 @@ class Environment(Part):
 
     def mean(self, k: int, d: int) -> Lanes:
         """This phase's mean of arm k, which is the same arm in every run."""
-        if self.per_run and self.copies_means:
+        if self.means_differ:  # between the lanes, and they are in `phase_means`
             return self.phase_means[k, d]
         return self.entry(self.means[self.phase], k, d)
 
@@ -125,7 +128,7 @@ class Environment(Part):
 
     def load_means(self) -> None:
         """Copy this phase's means to lanes, where looking them up is faster."""
-        for k in range(self.K if self.copies_means else 0):
+        for k in range(self.K if self.copies_means and not self.has_contexts else 0):
             if self.draws_one_objective:
                 self.objective_means[k] = self.look_up(k, max(self.objective, 0.0))
             if self.per_run or not self.draws_one_objective:

@@ -14,6 +14,7 @@ from momab_dist.engine.answers import FrontOfAverages, Stopping
 from momab_dist.engine.attack import AttackRules
 from momab_dist.engine.dynamic_regret import DynamicRegret
 from momab_dist.engine.environment import Environment
+from momab_dist.engine.features import BlockFeatures
 from momab_dist.engine.memory import Part, SharedInt, Size
 from momab_dist.engine.policy_view import PolicyView
 from momab_dist.engine.record import Record
@@ -42,6 +43,7 @@ HOOKS = {
     "after_attack": (LANES, _VECTOR),
     "corrupt": (LANES, ViewType(1)),
     # The engine's own steps, which are compiled apart and only if the cell needs them.
+    "draw_contexts": (),
     "start_round": (LANES,),
     "pull_all_objectives": (LANES,),
     "update_totals": (),
@@ -102,6 +104,10 @@ class BlockState(Part):
             self.connect("pull_all_objectives", _STEPS)
         if setup.adversary_active:
             self.connect("start_round", _STEPS)
+        self.features = BlockFeatures(setup, size, seeds) if setup.n_features else None
+        if self.features and setup.has_contexts:
+            self.connect("draw_contexts", self.features, "start_round")
+            self.observe(hook(self.features, "add_pulled_means", self))
         if self.dynamic_regret["adds_each_round"]:
             self.observe(hook(_STEPS, "add_dynamic_regret", self))
 
@@ -154,6 +160,7 @@ class Steps:
         accounts, view = run.accounts, run.policy_view
         for t in range(run.round + 1, run.t + 1):
             now, run.round = at(run, t, 0), t
+            now.draw_contexts()
             is_opening = t <= run.opening_rounds
             arm = broadcast((t - 1) % run.K) if is_opening else now.choose()
             is_valid = (arm >= 0) & (arm < run.K) & (np.floor(arm) == arm)

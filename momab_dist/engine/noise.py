@@ -14,7 +14,6 @@ Each turns uniform numbers into rewards, mostly by a quantile function. The numb
 arm and on `env.round` but not on the count, so two policies whose counts are close get sums that are close.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -22,15 +21,14 @@ import numpy as np
 from momab_dist.components.instance import Instance
 from momab_dist.engine.seeds import Use
 from momab_dist.lanes import Lanes, View, broadcast, fma, kernel
-from momab_dist.lanes.functions import exp_in_range, log_in_range
+from momab_dist.lanes.functions import exp_in_range, log_in_range, sine_of_half_turn
 from momab_dist.lanes.jit.frames import Frame
-from momab_dist.lanes.operators import polynomial, reinterpret
+from momab_dist.lanes.operators import reinterpret
 from momab_dist.lanes.quantiles import binomial_quantile, normal_quantile
 from momab_dist.lanes.random import as_integer, hashed, place, uniform_at
 from momab_dist.lanes.types import Bits
 
 _REWARDS, _SECOND = int(Use.REWARDS), int(Use.SECOND_OF_REWARD)
-_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))  # sin(x)/x in x², up to π/2
 
 
 @kernel
@@ -143,8 +141,8 @@ class StudentT:
         index = place(arm, n)
         for d in range(env.D):
             power = exp_in_range(-2 / self.df * log_in_range(uniform_at(_key(env, _REWARDS, d), index)))
-            angle = np.pi * (uniform_at(_key(env, _SECOND, d), index) - 0.5)
-            t = np.sqrt(self.df * max(0.0, power - 1)) * (angle * polynomial(angle * angle, _SINE))
+            sine = sine_of_half_turn(uniform_at(_key(env, _SECOND, d), index) - 0.5)
+            t = np.sqrt(self.df * max(0.0, power - 1)) * sine
             env.reward[d] = env.mean_of(arm, d) + self.sigmas[arm * env.D + d] * t
 
 

@@ -52,9 +52,7 @@ class DrawnRewards(Frame):
             phases, by_run = np.searchsorted(setup.instance.ends, rounds), self._rewards.by_run()
             with without_files(type(setup.given.regime)):
                 for lane in range(runs := self._means.shape[1]):
-                    self.lane = lane
-                    words = [*self._seeds.array[Use.REWARDS, :2, lane].tolist(), chunk]
-                    rng = np.random.Generator(np.random.SFC64(words))
+                    self.lane, rng = lane, self._seeds.generator(Use.REWARDS, lane, chunk)
                     rewards = setup.instance.own_noise(self._means[phases, lane], rng)
                     by_run[lane, : len(rounds) * setup.K] = rewards.reshape(-1, setup.D)
             self._chunk, self.lane, by_run[runs:] = chunk, None, by_run[0]

@@ -44,7 +44,7 @@ class PolicyView(Part):
         changes_rewards = setup.scales or setup.clips or setup.burns_in
         keeps_sums = changes_rewards or (setup.policy.reads != "all" and not setup.draws_one_objective)
         constants = {
-            "low": setup.instance.low,
+            "low": setup.floor,
             "spans": setup.spans,
             "sigmas": setup.unit_sigmas,
             "scales": setup.scales,

@@ -172,6 +172,13 @@ class Record(Frame):
         facts["range_floor"] = np.broadcast_to(setup.instance.low, (len(by_run), setup.D))
         for metric in self._null:
             facts[metric.name] = np.full((len(by_run), *[setup.K] * len(metric.shape)), np.nan)
+        if setup.has_contexts:  # an arm's number stands for no one arm, so its totals mean nothing
+            facts["knows_means"] = False
+            given |= {
+                name: given[name] * np.nan for name in given.keys() & {"arm_totals", "expected_arm_totals"}
+            }
+        if not setup.knows_means:
+            given["dynamic_regret"] = np.full(len(by_run), np.nan)
         if setup.can_stop:  # the rewards of arms that were not pulled are drawn only at checkpoints
             rounds = given["rounds"]
             given["arm_totals"] = np.where(given["has_stopped"][:, None, None], np.nan, given["arm_totals"])

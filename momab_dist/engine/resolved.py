@@ -1,7 +1,7 @@
 """What all the runs of a cell share: the instance, the resolved parameters, and how rewards are drawn."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
@@ -16,6 +16,8 @@ from momab_dist import pareto
 from momab_dist.components.adversary import BaseAdversary, BaseAttack, BaseCorruption
 from momab_dist.components.combination import members_of
 from momab_dist.components.conventions import check_conventions, without_files
+from momab_dist.components.features import Features
+from momab_dist.components.instance import Instance
 from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
 from momab_dist.components.policy import BasePolicy, OneObjective
 from momab_dist.components.version import code_version, value_digest
@@ -53,7 +55,9 @@ class ResolvedSetup:
         metrics: The user's own, by the names of their columns.
         instance: The true rewards. Under `per_run` it is one of the runs' instances, which differ only in
             their means.
-        spans: The length of each objective's range, which policies see as 1.
+        floor, spans: The start and the length of each objective's range, which policies see as 0 and 1.
+            Linear rewards are not scaled.
+        has_contexts: Whether the arms have features that change in every round.
         dimension: The objective that the policy reads: a number, "random", "burn_in", or −1 for none or all.
             Under the shared law all objectives are equal, so it is then 0 in place of −1.
         opening_rounds: The rounds in which the engine pulls the arms in turn, before the policy chooses.
@@ -76,11 +80,21 @@ class ResolvedSetup:
         self.per_run = setup.regime.is_per_run()
         self._chosen_means: pareto.Floats | None = None
         self.checkpoints = np.array(checkpoint_rounds(setup.checkpoints, T))
-        self.spans = instance.high - instance.low
+        self.n_features = instance.features.theta.shape[1] if instance.features else 0
+        self.has_contexts = instance.has_contexts
+        self.floor = np.zeros(D) if instance.features else instance.low
+        self.spans = np.ones(D) if instance.features else instance.high - instance.low
         self.unit_sigmas = instance.sigmas / self.spans
 
         problem = Problem(
-            K, D, T, instance.law == "gaussian", instance.sigmas, self.spans, instance.subgaussian
+            K,
+            D,
+            T,
+            instance.law == "gaussian",
+            instance.sigmas,
+            self.spans,
+            instance.subgaussian,
+            self.n_features,
         )
         named = _as_played(setup.policy).against(setup.regime, setup.adversary)
         self.policy = _as_played(_delegate(named, problem))
@@ -117,9 +131,11 @@ class ResolvedSetup:
         self.reveals_all = sees_all or not lazy or not instance.has_sums
         self.adversary_active = self.reveals_all or self.edits or self.attack is not None
         self.identifies, self.can_stop = self.policy.identifies(), self.policy.has_method("should_stop")
-        needs_all = self.policy.reads == "all" or self.adversary_active or self.identifies
+        needs_all = (
+            self.policy.reads == "all" or self.adversary_active or self.identifies or self.has_contexts
+        )
         self.draws_one_objective = not needs_all and instance.has_plain_noise
-        self.scales = bool(instance.low.any() or (self.spans != 1).any())
+        self.scales = bool(self.floor.any() or (self.spans != 1).any())
         in_range = instance.is_binary and not (self.adversary_active or self.scales)
         self.clips = self.policy.clips and not in_range
         self.is_noiseless = instance.law == "none" and not self.edits
@@ -130,7 +146,7 @@ class ResolvedSetup:
         self.answers = self.averages_answer or self.policy.has_method("answer")
         relaxed = self.policy_values if self.policy.relaxes_answer else {}
         self.epsilon, self.enough_arms = relaxed.get("epsilon") or 0.0, relaxed.get("k") or math.inf
-        self.has_long_phases = len(instance.ends) * K <= T
+        self.has_long_phases = len(instance.ends) * K <= T and not self.has_contexts
         is_whole = instance.is_binary and not self.edits
         sigmas = instance.sigmas if instance.arm_sigmas is None else instance.arm_sigmas
         self.totals_may_tie_inexactly = not (is_whole or (sigmas.all() and instance.law != "own"))
@@ -157,6 +173,13 @@ class ResolvedSetup:
         if not self.per_run:
             return self.instance.means[:, None]
         return self.given.regime.means_per_run(self.instance, self.T, self.given.seed, replicates)
+
+    def features_of(self, replicates: Sequence[int]) -> list[Features]:
+        """Those of the same runs as in `means_of`, or none if the regime has none."""
+        instances: Iterable[Instance] = [self.instance]
+        if self.per_run and self.n_features:
+            instances = self.given.regime.instances(self.instance, self.T, self.given.seed, replicates)
+        return [instance.features for instance in instances if instance.features]
 
     def gaps_of(self, means: pareto.Floats) -> pareto.Floats:
         """[run, K]: each arm's distance from the front of those means, or NaN unless rewards are i.i.d."""

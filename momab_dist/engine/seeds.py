@@ -31,6 +31,7 @@ class Use(IntEnum):
     SECOND_ADVERSARY = 7
     SECOND_OF_REWARD = 8
     """For a noise law that makes a reward from two uniform numbers."""
+    CONTEXTS = 9
 
 
 class Seeds(Frame):
@@ -67,6 +68,10 @@ class Seeds(Frame):
     def in_lanes(self, use: Use) -> Generators:
         """The generators that kernels in lanes draw from."""
         return Generators(self._words.part(use * self.array.shape[1], (WORDS,)))
+
+    def generator(self, use: Use, lane: int, number: int) -> np.random.Generator:
+        """One of the numbered NumPy generators that a run has for this use."""
+        return np.random.Generator(np.random.SFC64([*self.array[use, :2, lane].tolist(), number]))
 
     def uniforms(self, use: Use) -> NDArray[np.float64]:
         """One number in [0, 1) for each lane, for a use that needs no more."""

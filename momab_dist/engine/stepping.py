@@ -81,7 +81,7 @@ class Simulation:
         self._taken, self._columns = 0, list[Columns]()
         setup = self.block.setup
         self._first_step = self._step = (
-            1 if self.block.has_users_code else max(1, _LONG // (setup.K * setup.D))
+            1 if self.block.has_users_code else max(1, _LONG // (setup.K * (setup.D + setup.n_features**2)))
         )
 
     def step(self) -> int:

@@ -45,7 +45,8 @@ def trace(given: Setup, replicate: int, with_state: bool = False) -> Iterator[Co
     """One run in chunks of n rounds: `round`, `arm`, `true` [n, D], `shown` [n, D], `attack` and `gap`.
 
     Rewards and attacks are in the user's units. `gap` is the pulled arm's distance from the front of that
-    round's means. `with_state` adds each `State` of the policy after the round, as `state_NAME` [n, ...].
+    round's means. `with_state` adds each `State` of the policy after the round, as `state_NAME` [n, ...], and
+    the round's `features`, if the regime has any.
     """
     setup, D = ResolvedSetup(replace(given, metrics=())), given.D
     block = Block(setup, [replicate], width_for(setup, 1), reads_rewards=True)
@@ -86,7 +87,7 @@ def trace(given: Setup, replicate: int, with_state: bool = False) -> Iterator[Co
             "attack": chunk[:, 1],
             "gap": chunk[:, 2],
             **{
-                f"state_{name}": kept[name][: len(rounds)].reshape(len(rounds), *state.shape).copy()
+                name: kept[name][: len(rounds)].reshape(len(rounds), *state.shape).copy()
                 for name, state in states.items()
             },
         }
@@ -98,4 +99,7 @@ def _shown_states(block: Block) -> Columns:
     shown = {name: values[0, ...] for name, values in variables.items() if not name.startswith("_")}
     if "index" in block.setup.policy.round_methods:
         shown["index"] = variables["_value"][0]
+    shown = {f"state_{name}": values for name, values in shown.items()}
+    if features := block.memory.features:
+        shown["features"] = features.in_lanes.by_run()[0]
     return shown

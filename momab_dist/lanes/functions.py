@@ -21,6 +21,7 @@ _EXP = tuple(1 / math.factorial(n) for n in range(14))
 _EXP_NEAR_ZERO = _EXP[:6]
 NEAR_ZERO = 0.006  # below this, six terms of the series leave less than one rounding error
 _ATANH = tuple(2 / (2 * n + 1) for n in range(11))
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))  # sin(x)/x in x², up to π/2
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased whole number in the low bits
 _TWO_TO_52 = int(np.float64(2.0**52).view(np.int64))
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -51,6 +52,13 @@ def log_in_range(x: Lanes) -> Lanes:
     m = reinterpret((bits & _FRACTION) + _ROOT_HALF)
     s = (m - 1) / (m + 1)
     return fma(twos, _LN2, s * polynomial(s * s, _ATANH))
+
+
+@kernel
+def sine_of_half_turn(x: Lanes) -> Lanes:
+    """sin(π·x) for |x| ≤ ½."""
+    angle = np.pi * x
+    return angle * polynomial(angle * angle, _SINE)
 
 
 def _exp(x: Lanes) -> Lanes:

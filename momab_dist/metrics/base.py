@@ -117,10 +117,10 @@ class Quantities(dict[str, Any]):
         identifies, can_stop    whether the policy has either of `should_stop` and `answer`, and the former
         epsilon, enough_arms    the `epsilon` and the `k` by which its answer is judged
         target                  the arm that an attack promotes
-        knows_means             False under a user's own adversary, whose effect on the means is unknown
+        knows_means             False under contexts, and under a user's adversary that changes true rewards
         is_iid                  whether true rewards are i.i.d.
         is_corrupted            whether the attack is a corruption
-        dynamic_regret          `dynamic_pareto_regret`, if the means are known and rewards are not i.i.d.
+        dynamic_regret          `dynamic_pareto_regret`, unless rewards are i.i.d.
         counterfactuals [K]     the sum of ᾱ, the attack that each arm would have met, over all rounds
         pulled_counterfactuals  the sum of ᾱ over the arms that were pulled
     """

@@ -42,14 +42,12 @@ def stochastic_pareto_regret(pulls: Floats, gaps: Floats) -> Floats:
 
 
 @metric("dynamic Pareto regret", curve=True)
-def dynamic_pareto_regret(
-    stochastic_pareto_regret: Floats, dynamic_regret: Floats, is_iid: bool, knows_means: bool
-) -> Floats:
+def dynamic_pareto_regret(stochastic_pareto_regret: Floats, dynamic_regret: Floats, is_iid: bool) -> Floats:
     """The sum over rounds of the distance of the pulled arm's mean from the front of that round's means. With
     fixed means it is `stochastic_pareto_regret`. Null under your own `Adversary`, whose effect on the means
     the engine cannot know.
     """
-    return stochastic_pareto_regret if is_iid or not knows_means else dynamic_regret
+    return stochastic_pareto_regret if is_iid else dynamic_regret
 
 
 @quantity
@@ -239,14 +237,16 @@ total("arm_costs", "The part of `attack_cost` spent on each arm.", shape=("K",),
 total(
     "arm_totals",
     "The sum of each arm's true rewards over all rounds of this run, pulled or not. Under an adversary that "
-    "reacts, such as `punisher`, that is not what pulling the arm in every round would have given.",
+    "reacts, such as `punisher`, that is not what pulling the arm in every round would have given. Null in "
+    "a run that stopped, and under changing contexts, as is all that is computed from it.",
     shape=("K", "D"),
     better=None,
     is_measure=False,
 )
 total(
     "expected_arm_totals",
-    "The same sum over means. Under your own `Adversary`, both `expected_` columns repeat the drawn sums.",
+    "The same sum over means, which is null under changing contexts. Under your own `Adversary`, both "
+    "`expected_` columns repeat the drawn sums.",
     shape=("K", "D"),
     better=None,
     is_measure=False,
@@ -262,8 +262,9 @@ def regret_in_sum(collected: Floats, totals: Floats) -> Floats:
 
 def regret_in_gini_index(collected: Floats, means: Floats, T: Any, weights: Floats) -> Floats:
     """`gini_regret` with any `weights`. `means` [n, K, D] are averages over the T rounds."""
-    instances, which = _distinct(means)
-    return _less(T * greatest_gini_index(instances, weights)[which], gini_index(collected, weights))
+    instances, which = _distinct(np.nan_to_num(means))
+    regret = _less(T * greatest_gini_index(instances, weights)[which], gini_index(collected, weights))
+    return np.where(np.isnan(means[:, 0, 0]), np.nan, regret)
 
 
 def _less(best: Floats, own: Any) -> Floats:
@@ -305,7 +306,7 @@ def _lexicographic_best(totals: Floats) -> Floats:
     for d in range(totals.shape[-1]):
         top = np.where(is_tied, totals[..., d], -inf).max(axis=-1, keepdims=True)
         best[..., d], is_tied = top[..., 0], is_tied & (totals[..., d] >= top - ROUNDING * np.abs(top))
-    return best
+    return np.where(np.isnan(totals[..., 0, :]), np.nan, best)
 
 
 def _front_allowing_for_rounding(totals: Floats) -> Floats:

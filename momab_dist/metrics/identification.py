@@ -99,9 +99,10 @@ def hypervolume_gap(answer: Floats, average_means: Floats, range_floor: Floats) 
     30 arms on a front at D = 10, 250 at D = 6, or 1,000 at D = 5.
     """
     gaps = np.full(len(answer), np.nan)
-    for runs in _runs_of_each_instance(average_means, range_floor):
-        if not np.isnan(answer[runs.start, 0]):
-            heights = np.maximum(0.0, average_means[runs.start] - range_floor[runs.start])
+    if len(answering := np.flatnonzero(~np.isnan(answer[:, 0]))):
+        for some in _runs_of_each_instance(average_means[answering], range_floor[answering]):
+            runs = answering[some]
+            heights = np.maximum(0.0, average_means[runs[0]] - range_floor[runs[0]])
             gaps[runs] = _lost_volumes(heights, answer[runs] > 0)
     return gaps
 

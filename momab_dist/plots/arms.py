@@ -23,12 +23,12 @@ MOST_RUNS = 200
 
 
 def plot_arms(selection: Selection, options: PlotOptions, objectives: Sequence[int | str] | None) -> Figure:
-    selection = selection.without_per_run()
+    selection = selection.with_shared_arms()
     cells = selection.cells
     if cells.empty:
         raise InputError(
-            "with `instance: per_run` every run has other arms, so there are none to draw. "
-            "To see those of replicate r, run the regime with `instance: r`"
+            "with `instance: per_run` or changing contexts, every run has other arms, so there are none to "
+            "draw. To see those of replicate r, run the regime with `instance: r`"
         )
     require_distinct(cells, [*AXES, "seed"])
     panels = Panels(options, cells, [*PANEL_KEYS, "algorithm"], across=2.25)

@@ -90,6 +90,8 @@ def _may_be_wide(regime: Regime) -> bool:
     if not isinstance(regime, NoisyRegime) or regime.noise not in WITH_SIGMA:
         return False
     sigmas = np.array(regime.sigmas or regime.sigma)
+    if regime.has_features:  # its rewards are not scaled
+        return _is_wide(sigmas)
     try:
         if regime.range is not None:
             return _is_wide(sigmas / np.diff(regime.range).ravel())

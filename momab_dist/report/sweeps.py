@@ -120,7 +120,7 @@ class _Figures:
             Section("Stopping times", "", self._stopping()),
             Section("Spread", "", self._each("spread", 6, defined, spreads)),
             Section("Attacks", "", self._draw("attack", 4, spending(self.results), "", over=self.over)),
-            Section("Arms", "", self._draw("arms", arms, self.results.without_per_run().cells, "")),
+            Section("Arms", "", self._draw("arms", arms, self.results.with_shared_arms().cells, "")),
         ]
 
     def _with_finite_means(self, sample: Sample) -> pd.DataFrame:

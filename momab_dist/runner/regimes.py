@@ -22,8 +22,12 @@ def data_taken(cells: Iterable[Cell]) -> Iterator[str]:
         instance = regime.replace(normalize=False).build(cell.K, cell.D, cell.T, cell.seed)
         arms = table.arm_names or ()
         parts = [counted(cell.K, "arm") + (f" ({_some([repr(name) for name in arms])})" if arms else "")]
-        ranges = [_range(instance, d, table.cost_offsets[d]) for d in range(cell.D)]
-        parts.append(f"{counted(cell.D, 'objective')} ({_some(ranges)})")
+        if regime.has_features:
+            names = f" ({_some(table.objective_names)})" if table.objective_names else ""
+            parts.append(counted(table.size[1], "feature") + names)
+        else:
+            ranges = [_range(instance, d, table.cost_offsets[d]) for d in range(cell.D)]
+            parts.append(f"{counted(cell.D, 'objective')} ({_some(ranges)})")
         if regime.layout == "rounds":
             parts.append(counted(len(table.values), "round"))
         if table.dropped_rows or regime.drop_incomplete:
@@ -42,7 +46,7 @@ def inferred_ranges(cells: Iterable[Cell], *, plugins: bool) -> Iterator[str]:
         cell
         for cell in {cell.regime.digest: cell for cell in cells}.values()
         if (regime := cell.setup().regime).range is None
-        and not (isinstance(regime, FileRegime) and regime.file)
+        and not (regime.has_features or (isinstance(regime, FileRegime) and regime.file))
         and (regime.size() is not None if regime.is_builtin() else plugins)
     )
     for cell in islice(candidates, _MOST_INSPECTED):

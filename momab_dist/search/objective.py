@@ -166,6 +166,9 @@ class Objective:
 
     def _null_for_policy(self, setup: Setup) -> str | None:
         inputs, policy = self.definition.inputs, setup.policy
+        needs_arms = self.metric == PSEUDO_REGRET or inputs & {"arm_totals", "expected_arm_totals"}
+        if needs_arms and setup.regime.has_features and ResolvedSetup(setup).has_contexts:
+            return "under changing contexts. Write `objective: dynamic_pareto_regret`"
         if "arm_totals" in inputs and policy.has_method("should_stop"):
             return "whose runs stop. Write `objective: correct` or `objective: stopping_time`"
         if "identifies" in inputs and not policy.identifies():

@@ -21,6 +21,7 @@ COLUMNS = """
 """.split()  # noqa: SIM905
 
 GAUSSIAN = {"name": "stochastic", "noise": "gaussian", "sigma": 0.3}
+FRESH = {"name": "linear", "contexts": "fresh"}
 FAR_MEANS = [[3.0, -1.0], [5.0, -2.0], [2.5, -2.5]]
 SEARCH = {"K": 2, "D": 2, "T": 200, "algorithm": ["ucb", "exp3p"], "space": "adversarial", "trials": 120}
 
@@ -40,6 +41,8 @@ REGIMES = {
     "adversarial random": {"name": "adversarial", "front": "random", "noise": "gaussian"},
     "constrained": "constrained",
     "drifting": "drifting",
+    "linear": "linear",
+    "linear fresh": FRESH | {"n_features": 4},
     "lower_bound": "lower_bound",
     "stochastic benchmark": {"name": "stochastic", "benchmark": "drugan6"},
     "stochastic convex": {"name": "stochastic", "front": "convex", "instance": 3},
@@ -63,7 +66,11 @@ ADVERSARY_VARIANTS = {
 def cells():
     """The arguments of `simulate` for each case. Policies and adversaries come from the registry."""
     cases = {}
-    for name in builtins("algorithm"):
+    for name, cls in builtins("algorithm").items():
+        if cls.needs_features:
+            cases[f"{name}, fixed features"] = {"algorithm": name, "regime": "linear", "K": 20, "D": 3}
+            cases[f"{name}, attacked"] = {"algorithm": name, "regime": FRESH, "adversary": "ucb_attack"}
+            continue
         cases[f"{name}, Bernoulli"] = {"algorithm": name}
         cases[f"{name}, Gaussian, many arms"] = {"algorithm": name, "regime": GAUSSIAN, "K": 20, "D": 3}
         cases[f"{name}, attacked"] = {"algorithm": name, "adversary": "ucb_attack"}

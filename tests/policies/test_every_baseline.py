@@ -8,7 +8,9 @@ from tests.policies.cases import RANDOM
 from tests.reference.harness import cell, run, stochastic
 
 OF_THE_PAPER = {"uniform", "ucb", "pareto_ucb", "exp3p", "mo_ks", "mo_us"}  # tests/engine has theirs
-NAMES = [name for name in builtins("algorithm") if name not in OF_THE_PAPER]
+NAMES = [
+    name for name, cls in builtins("algorithm").items() if name not in OF_THE_PAPER and not cls.needs_features
+]
 NOISES = ["bernoulli", "gaussian", "none"]
 every_baseline = pytest.mark.parametrize("name", NAMES)
 IDENTIFIERS = {"ape", "pareto_elimination", "ege"}

@@ -1,0 +1,99 @@
+"""Ridge regression of the rewards on the pulled arms' features, which the linear policies share."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from momab_dist.components.base import State
+from momab_dist.components.player import Problem, Run
+from momab_dist.components.policy import BasePolicy
+from momab_dist.lanes import Lanes, View, broadcast, fma, kernel
+
+
+class RidgePolicy(BasePolicy, needs_features=True):
+    """Keeps V = ridge·I + Σ x·xᵀ, and the estimate θ̂ = V⁻¹ Σ x·r for each objective that it reads.
+
+    V is kept as its Cholesky factor L, which a pull updates by rotations. Unlike updates of V⁻¹, these lose
+    no accuracy over a long run.
+    """
+
+    ridge: float = Field(1, ge=1e-12, description="λ, the weight of the prior.")
+
+    theta = State("_objectives", "n_features")
+    """θ̂."""
+    factor = State("n_features", "n_features")
+    """L, which is lower triangular."""
+    _moments = State("_objectives", "n_features")
+    _inverse_diagonal = State("n_features")
+    _pulled = State("n_features")
+    _solved = State("n_features")
+
+    def resolve(self, problem: Problem) -> dict[str, Any]:
+        return {"_objectives": problem.D if self.reads == "all" else 1}
+
+    def start(self, run: Run) -> None:
+        for i in range(run.n_features):
+            self.factor[i, i], self._inverse_diagonal[i] = np.sqrt(self.ridge), 1 / np.sqrt(self.ridge)
+
+    def add_features(self, run: Run, arm: Lanes) -> None:
+        """Add the pulled arm's x·xᵀ to V."""
+        L, x = self.factor, self._solved
+        for i in range(run.n_features):
+            self._pulled[i] = x[i] = run.features[arm, i]
+        for j in range(run.n_features):
+            length = np.sqrt(fma(L[j, j], L[j, j], x[j] * x[j]))
+            self._inverse_diagonal[j] = inverse = 1 / length
+            cosine, sine, L[j, j] = L[j, j] * inverse, x[j] * inverse, length
+            for i in range(j + 1, run.n_features):
+                L[i, j], x[i] = fma(cosine, L[i, j], sine * x[i]), fma(cosine, x[i], -sine * L[i, j])
+
+    def add_reward(self, run: Run, d: int, reward: Lanes) -> None:
+        """After `add_features`, bring one objective's θ̂ up to date."""
+        for i in range(run.n_features):
+            self._moments[d, i] = fma(self._pulled[i], reward, self._moments[d, i])
+        self.solve(self._moments[d], self.theta[d])
+        self.solve_transposed(self.theta[d])
+
+    def solve(self, b: View, z: View) -> Lanes:
+        """Set z to L⁻¹·b. Returns its squared length, which is bᵀV⁻¹b."""
+        squares = broadcast(0.0)
+        for i in range(len(b)):
+            row, rest = self.factor[i], b[i]
+            for j in range(i):
+                rest = fma(-row[j], z[j], rest)
+            z[i] = rest = rest * self._inverse_diagonal[i]
+            squares = fma(rest, rest, squares)
+        return squares
+
+    def solve_transposed(self, z: View) -> None:
+        """Replace z by L⁻ᵀ·z."""
+        for i in range(len(z) - 1, -1, -1):
+            rest = z[i]
+            for j in range(i + 1, len(z)):
+                rest = fma(-self.factor[j, i], z[j], rest)
+            z[i] = rest * self._inverse_diagonal[i]
+
+
+class OptimisticRidgePolicy(RidgePolicy):
+    """Adds alpha·γ·sqrt(xᵀV⁻¹x) to each estimate θ̂·x."""
+
+    alpha: float = Field(1, ge=0, description="The weight of exploration. Experiments often use 0.1.")
+    delta: float = Field(0.05, gt=0, lt=1, description="The chance that its bounds may fail.")
+
+    index = State("K", "_objectives")
+
+    def compute_indices(self, run: Run) -> None:
+        gamma = 1 + np.sqrt(run.n_features * np.log(self._objectives * (1 + run.t) / self.delta))
+        for k in range(run.K):
+            bonus = self.alpha * gamma * np.sqrt(self.solve(run.features[k], self._solved))
+            for d in range(self._objectives):
+                self.index[k, d] = add_product(self.theta[d], run.features[k], bonus)
+
+
+@kernel
+def add_product(a: View, b: View, total: Lanes) -> Lanes:
+    """total + a·b."""
+    for i in range(len(a)):
+        total = fma(a[i], b[i], total)
+    return total
