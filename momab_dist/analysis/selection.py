@@ -130,6 +130,10 @@ class Selection:
         )
         if metric == STOPPING_TIME:
             sample = _without_end_at_the_cap(sample, finite)
+        elif metric in self.own_metrics and {STOPPING_TIME, "stopped"} & {
+            *self.own_metrics[metric].columns
+        } == {STOPPING_TIME}:
+            _without_end_at_the_cap(sample, finite=True)  # the function could not tell a cap from a stop
         values, null = sample.values, _null_groups(sample, over)
         broken = ~null & (sample.having(~np.isfinite(values) if finite else np.isnan(values)).means() > 0)
         if broken.any():

@@ -10,7 +10,7 @@ from momab_dist.errors import InputError
 from momab_dist.metrics.identification import STOPPING_TIME
 from momab_dist.store.schema import AXES
 
-_ESTIMATES = ["mean", "low", "high", "capped", "runs"]
+_ESTIMATES = ["mean", "low", "high", "capped", "at_least", "runs"]
 
 
 def stopping_times(selection: Selection, against: str, over: str | None, confidence: float) -> pd.DataFrame:
@@ -58,5 +58,5 @@ def _of_each_run(selection: Selection) -> pd.DataFrame | None:
         return None
     runs = selection.read(*AXES, "seed", "cell", "complexity", STOPPING_TIME, "stopped")
     times, stopped = runs[STOPPING_TIME], runs["stopped"].astype(bool)
-    ends = {"low": times.where(~stopped), "high": np.where(stopped, np.nan, np.inf)}
+    ends = {"at_least": times, "low": np.nan, "high": np.where(stopped, np.nan, np.inf)}
     return runs.assign(x=runs["complexity"], mean=times.where(stopped), **ends, capped=1 - stopped, runs=1)

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 _ESTIMATES = ["metric", "mean", "low", "high", "quantile", "zero_share"]
 _CONTEXT = ["runs", "planned", "instances", "seeds", "clipped_share", "clipping_differs", "seed", "cell"]
-_TAILS = ["worst", "worst_replicate", "carried", "could_differ", "capped"]
+_TAILS = ["worst", "worst_replicate", "carried", "could_differ", "capped", "at_least"]
 
 
 def summarize(
@@ -116,11 +116,13 @@ def _with_capped_runs(frame: pd.DataFrame, runs: Sample, over: str | None, confi
     capped = runs.having(np.isinf(runs.values)).pooled(over)
     frame["capped"] = pd.array((capped.means() * capped.sizes).round(), "Int64")
     is_cut = np.asarray(frame["capped"] > 0, dtype=bool)
+    frame["at_least"] = frame["mean"]
     if is_cut.any():
         cut = runs.having(np.minimum(runs.values, runs.groups["T"].to_numpy().repeat(runs.sizes)))
         mean, low, _ = cut.over(over).interval(confidence)
         frame[["quantile", "worst"]] = frame[["quantile", "worst"]].replace(np.inf, np.nan)
         frame.loc[is_cut, ["mean", "high", "carried"]] = np.nan, np.inf, False
+        frame["at_least"] = mean
         frame.loc[is_cut, "low"] = np.maximum(1, np.fmin(low, mean))[is_cut]
     return frame
 

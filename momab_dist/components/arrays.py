@@ -17,7 +17,9 @@ def as_floats(value: Any, what: str) -> Floats:
     try:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{what} must hold numbers only, in rows of equal length") from None
+        words = [item for item in np.asarray(value, dtype=object).flat if isinstance(item, str)]
+        found = f", but holds {words[0]!r:.40}" if words else ""
+        raise InputError(f"{what} must hold finite numbers only, in rows of equal length{found}") from None
     if array.size == 0:
         raise InputError(f"{what} is empty")
     if not -LARGEST <= array.min() <= array.max() <= LARGEST:

@@ -77,7 +77,7 @@ class BasePolicy(Player):
         if not self.identifies():
             return
         if adversary.edits or not regime.iid:
-            cause = "the regime's may change: use `stochastic`, `empirical`, or a plug-in with iid=True"
+            cause = "this regime is not i.i.d.: use `stochastic`, `empirical`, or a plug-in with iid=True"
             cause = "this adversary changes true rewards. An attack does not" if regime.iid else cause
             raise InputError(f"it names the front, which needs means that stay fixed, and {cause}")
         if self.relaxes_answer is None and (names := sorted({"epsilon", "k"} & vars(self).keys())):

@@ -64,6 +64,11 @@ def _check_value(entry: AxisEntry) -> None:
             f"{cls.__name__}.value cannot be given `{unknown[0]}`. "
             f"Its arguments are named after these: {', '.join(_ARGUMENTS)}"
         )
+    if "stopping_time" in cls.arguments() and "stopped" not in cls.arguments():
+        raise entry.place.error(
+            f"{cls.__name__}.value takes `stopping_time`, which is T in a run that hit the cap. "
+            "Take `stopped` too, and return NaN or a value of your choice for such a run"
+        )
 
 
 def _column_name(metric: ConfiguredComponent, place: SourceLocation) -> str:

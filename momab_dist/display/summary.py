@@ -104,14 +104,24 @@ def _metric_columns(summary: pd.DataFrame, confidence: float, quantile: float) -
 
 def _means_and_intervals(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
     means, intervals = [], []
-    columns = ("mean", "low", "high", "carried", "could_differ", "runs")
-    for mean, low, high, carried, share, runs in zip(*(rows[name].tolist() for name in columns), strict=True):
+    columns = (
+        "mean",
+        "low",
+        "high",
+        "carried",
+        "could_differ",
+        "runs",
+        "at_least" if "at_least" in rows else "mean",
+    )
+    for mean, low, high, carried, share, runs, at_least in zip(
+        *(rows[name].tolist() for name in columns), strict=True
+    ):
         digits, interval = interval_text(low, high)
         text = number(mean, digits)
         if not isnan(share):
             interval = f"{text} in all {runs:,} runs"
         elif high == inf:  # some runs hit the cap
-            interval = f"> {number(low)}"
+            text, interval = f"> {number(at_least)}", f"[{number(low)}, inf]"
         elif low == high:  # only a pseudo-regret that is clearly 0
             interval = "undominated"
         means.append(CARRIED + text if carried else text)

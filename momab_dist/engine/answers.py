@@ -49,6 +49,11 @@ class Stopping(Part):
     """1 in the runs that have stopped, or were put off."""
     is_put_off = State()
     all_have_ended = SharedInt()
+    needs_copy = SharedInt()
+    """Whether the loop must pause, for the lanes of ended runs to get a copy of a run that goes on.
+
+    A user's code in lanes need not expect a round after its stop.
+    """
 
     put_off_round = SharedInt()
     few = SharedInt()
@@ -58,7 +63,14 @@ class Stopping(Part):
     def __init__(self, setup: ResolvedSetup, size: Size) -> None:
         rows = Accounts.layout(setup.K, setup.D)[0]["gaps"].stop if setup.identifies else 0
         totals = InLanes(rows, width=size.width)
-        super().__init__(size, {"totals": totals, "is_needed": setup.identifies})
+        super().__init__(
+            size,
+            {
+                "totals": totals,
+                "is_needed": setup.identifies,
+                "copies": not (setup.policy.is_builtin() or setup.policy.single_run),
+            },
+        )
 
     def keep(self, accounts: Accounts, stops: Mask, t: int) -> None:
         """A kernel: copy the totals of the runs that had not ended, and end the runs in `stops`."""

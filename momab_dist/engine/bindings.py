@@ -433,10 +433,28 @@ class PlainBinding(Binding):
         self.call("should_stop", t)
         for lane, policy, run in self._playing(t) if "answer" in self._methods else ():
             if is_checkpoint or self._results["should_stop"].array[lane]:
-                answer = np.asarray(policy.answer(run))
+                answer = np.asarray(self._answer_without_traces(lane, policy, run))
                 if answer.dtype != bool or answer.shape != (self.setup.K,):
                     raise TypeError(f"{adapters.NOT_AN_ANSWER}, not {answer!r:.60}")
                 self._answers.array[:, lane] = answer
+
+    def _answer_without_traces(self, lane: int, policy: Any, run: _PlainRun) -> Any:
+        """A change that `answer` made would let the run depend on its checkpoints."""
+
+        def kept() -> list[Any]:
+            return [
+                *map(id, vars(policy).values()),
+                *(values[lane].tobytes() for values in self.variables.values()),
+            ]
+
+        held, before = dict(vars(policy)), kept()  # holding the values keeps their ids from being used again
+        answer = policy.answer(
+            _PlainRun(**{name: value for name, value in vars(run).items() if name != "rng"})
+        )
+        if kept() != before:
+            vars(policy).update(held)
+            raise TypeError("answer must leave `self` as it is, since it is also called at every checkpoint")
+        return answer
 
     def _playing(self, t: int) -> Iterator[tuple[int, Any, _PlainRun]]:
         """The lane, the `self` and the `run` in round t of each run that has not stopped."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from momab_dist.engine.bindings import Binding, PlainBinding, bind
 from momab_dist.engine.loop import BAD_ARM, BAD_ATTACK, BAD_CORRUPTION, BAD_REWARD, BlockState
-from momab_dist.engine.memory import Size
+from momab_dist.engine.memory import Part, Size
 from momab_dist.engine.noise import noise_of
 from momab_dist.engine.own_metrics import MetricBinding
 from momab_dist.engine.own_noise import DrawnRewards
@@ -189,6 +189,25 @@ class Block:
             arrays |= {f"ahead.{name}": array for name, array in self._ahead._state().items()}
         return arrays | {"seeds": self.seeds.array}
 
+    def _parts_of_a_run(self) -> list[Part]:
+        return [
+            self.memory,
+            *(part for part in self.memory.parts.values() if part is not self.memory.stopping),
+        ]
+
+    def _in_lanes(self) -> list[NDArray[Any]]:
+        """The arrays from which code in lanes plays on, with the lanes last."""
+        bindings = [bound for bound in self._bindings if not bound.player.single_run]
+        variables = [np.moveaxis(values, 0, -1) for bound in bindings for values in bound.variables.values()]
+        return [*(part["lanes"] for part in self._parts_of_a_run()), *variables, self.seeds.array]
+
+    def _copy_into_ended_lanes(self) -> None:
+        has_ended, objective = self.memory.stopping["has_ended"] > 0, self.memory.environment["objective"]
+        own_objective = objective.copy()  # it becomes the column `dimension`
+        for array in self._in_lanes():
+            array[..., has_ended] = array[..., has_ended.argmin(), None]
+        objective[...] = own_objective
+
     def _places(self) -> slice:
         return slice(self._first, min(self._first + self.width, len(self._all_replicates)))
 
@@ -290,6 +309,8 @@ class Block:
         self.memory.call(step, t)
         if self.memory["fault"]:
             raise self._explain_fault()
+        if self.memory.stopping["needs_copy"] and not self._all_have_ended:
+            self._copy_into_ended_lanes()
         self.record.extend_curves_if_full()
         if self._metrics and self.record.passed_checkpoints > checkpoint:
             memory = self.memory

@@ -4,7 +4,6 @@ A round's features depend on the run and on the round alone, so every policy mee
 here is state to be saved.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -102,7 +101,7 @@ class BlockFeatures(Frame):
 
     # Plain Python
 
-    def begin_runs(self, features: Sequence[Features]) -> None:
+    def begin_runs(self, features: list[Features]) -> None:
         """`features` are those of the runs that now have the lanes. Spare lanes get the first run's."""
         self._features, self._drawn_chunk = features, -1
         in_lanes = [*features, *features[:1] * (self.in_lanes.width - len(features))]

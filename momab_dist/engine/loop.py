@@ -186,7 +186,7 @@ class Steps:
             now.observers()
             if t == run.next_update:
                 now.update_totals()
-                if run.record.is_full() or run.stopping.all_have_ended:
+                if run.record.is_full() or run.stopping.all_have_ended or run.stopping.needs_copy:
                     return
 
     def pull_one_objective(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
@@ -278,12 +278,11 @@ class Steps:
         """Takes the place of `update_totals` for a policy that identifies, whose means never change."""
         if run.t == run.paused_round:
             return
-        accounts, stopping = run.accounts, run.stopping
-        stops = (
-            (run.should_stop() != 0) & (stopping.has_ended == 0)
-            if run.has_started and run.can_stop
-            else broadcast(0.0) > 0
-        )
+        accounts, stopping, asked = run.accounts, run.stopping, broadcast(0.0)
+        if run.has_started and run.can_stop:
+            asked = run.should_stop()
+        stops = (asked != 0) & (stopping.has_ended == 0)
+        stopping.needs_copy = stopping.copies and np.any(asked != 0)
         is_checkpoint = run.t == run.record.next_checkpoint()
         if is_checkpoint:
             accounts.draw_unread(run.environment, run.t)

@@ -83,14 +83,9 @@ class _BlockOfPass(Block):
         current.ended += count
 
     def _moving(self) -> list[NDArray[np.uint64]]:
-        """The bits of all that a run takes to another lane, as arrays [row, lane], or [row, 1] if shared."""
-        memory = self.memory
-        parts = [memory, *(part for part in memory.parts.values() if part is not memory.stopping)]
-        arrays = [array for part in parts for array in (part["lanes"], part.integers[:, None])]
-        arrays += [
-            np.moveaxis(values, 0, -1) for bound in self._bindings for values in bound.variables.values()
-        ]
-        arrays += [memory.stopping["totals"], self.seeds.array]
+        """The bits of all that a run takes to another block, as arrays [row, lane], or [row, 1] if shared."""
+        arrays = [*self._in_lanes(), self.memory.stopping["totals"]]
+        arrays += [part.integers[:, None] for part in self._parts_of_a_run()]
         return [array.view(np.uint64).reshape(-1, array.shape[-1], copy=False) for array in arrays]
 
     def _set_states(self, states: NDArray[np.uint64], played: int) -> None:

@@ -94,9 +94,10 @@ total(
 
 @metric("hypervolume gap", stores="nothing")
 def hypervolume_gap(answer: Floats, average_means: Floats, range_floor: Floats) -> Floats:
-    """The volume above `range_floor` that the means of the front dominate, and those of `answer` do not. Null
-    where `answer` is, and where the volume would take too long: past 31 objectives, or with more than about
-    30 arms on a front at D = 10, 250 at D = 6, or 1,000 at D = 5.
+    """The volume above `range_floor` that the means of the front dominate, and those of `answer` do not. An
+    arm on the floor has no volume, so give a `range` to means outside [0, 1], whose floor is otherwise their
+    least. Null where `answer` is, and where the volume would take too long: past 31 objectives, or with more
+    than about 35 arms on a front at D = 10, 250 at D = 6, or 1,000 at D = 5.
     """
     gaps = np.full(len(answer), np.nan)
     if len(answering := np.flatnonzero(~np.isnan(answer[:, 0]))):

@@ -36,9 +36,11 @@ def plot_stopping(
     for panel in panels:
         for line in split(panel.rows, ["algorithm"]):
             _draw(panel.axes, line.sort_values("x"), styles[line["algorithm"].iloc[0]], joins=by_delta)
-        heights = panel.rows["mean"].fillna(panel.rows["low"])
+        heights = panel.rows["at_least"]
         set_scale(panel.axes, "x", panel.rows["x"], log=not by_delta)
-        set_scale(panel.axes, "y", heights, log=not by_delta, ends=panel.rows[["low", "high"]])
+        set_scale(
+            panel.axes, "y", heights, log=not by_delta, ends=panel.rows.query("capped == 0")[["low", "high"]]
+        )
         panel.axes.set(xlabel="ln(1/delta)" if by_delta else axis_title(against), ylabel="stopping time")
 
     drawn = [name for name in reversed(styles) if name in set(points["algorithm"])]
@@ -62,4 +64,4 @@ def _draw(axes: Axes, line: pd.DataFrame, style: Style, joins: bool) -> None:
     small = {"markersize": 1.8, "alpha": 0.5, "mew": 0} if len(line) > _MANY_POINTS else {}
     axes.vlines(stopped["x"], stopped["low"], stopped["high"], color=style.color, linewidth=0.8)
     axes.plot(stopped["x"], stopped["mean"], label=line["algorithm"].iloc[0], **style.line(**look, **small))
-    axes.plot(capped["x"], capped["low"], color=style.color, **_CAPPED)  # type: ignore[arg-type]
+    axes.plot(capped["x"], capped["at_least"], color=style.color, **_CAPPED)  # type: ignore[arg-type]

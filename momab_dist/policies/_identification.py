@@ -12,7 +12,7 @@ from momab_dist.components.player import Problem, Run
 from momab_dist.components.policy import LaneVectorPolicy
 from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, View, broadcast, kernel, mark_front
+from momab_dist.lanes import Lanes, Mask, View, broadcast, kernel, mark_front
 from momab_dist.lanes.functions import log_in_range
 
 Parts = tuple[Lanes, Lanes]
@@ -45,6 +45,9 @@ class Identifier(LaneVectorPolicy):
 
     def average(self, run: Run, arm: Lanes, d: int, pulls: Lanes) -> Lanes:
         return run.sums[arm, d] / pulls * self._scales[d]
+
+    def should_stop(self, run: Run) -> Mask:
+        return self._is_finished > 0
 
     def answer(self, run: Run, chosen: View) -> None:
         if not np.all(self._is_finished > 0):

@@ -42,12 +42,17 @@ class APE(FixedConfidence, name="ape"):
             parts = self._look_up(run, broadcast(k))
             low, high = self._compare_with_all(run, broadcast(k), parts)
             self._renew_bound(run, broadcast(k), broadcast(0.0) == 0, low, high)
+        self.plan(run)
 
     def choose(self, run: Run) -> Lanes:
         return self._next_arm
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
-        parts = self._update_arm(run, arm, run._arm_pulls)
+        self._update_bounds(run, arm, self._update_arm(run, arm, run._arm_pulls))
+        self.plan(run)
+
+    def _update_bounds(self, run: Run, arm: Lanes, parts: Parts) -> None:
+        """Take in the pairs that hold the pulled arm."""
         rival, was_in_opt = self._rival[arm], self._bound[arm] == _IN_OPT
         for k in range(run.K):
             lead = leads(self.means[k], self._point)[0]
@@ -73,7 +78,8 @@ class APE(FixedConfidence, name="ape"):
             bound = np.where(was_in_opt & (low + self.epsilon > 0), _IN_OPT, bound)
         self._rival[arm], self._bound[arm] = rival, bound
 
-    def should_stop(self, run: Run) -> Mask:
+    def plan(self, run: Run) -> None:
+        """Find b and c, and so the next arm, or else the answer."""
         has_enough = self._count_opt(run) >= self._enough
         b, is_open = broadcast(0.0), (self._is_finished == 0) & ~has_enough
         while True:
@@ -95,7 +101,6 @@ class APE(FixedConfidence, name="ape"):
         stops = (has_enough | (top < 0)) & (self._is_finished == 0)
         if np.any(stops):
             self._finish(run, stops, has_enough)
-        return stops
 
     def _count_opt(self, run: Run) -> Lanes:
         """The size of OPT, or 0 if k is not set."""

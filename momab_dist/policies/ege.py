@@ -7,7 +7,7 @@ from pydantic import Field
 from momab_dist.components.base import State
 from momab_dist.components.player import Problem, Run
 from momab_dist.errors import InputError
-from momab_dist.lanes import Lanes, Mask, View, best_arm, broadcast, mark_front
+from momab_dist.lanes import Lanes, View, best_arm, broadcast, mark_front
 from momab_dist.lanes.operators import first_lane
 from momab_dist.lanes.views import first_rows
 from momab_dist.policies._identification import Identifier, leads
@@ -56,12 +56,13 @@ class EGE(Identifier, name="ege"):
             shares = (T - K) / (sizes * (0.5 + math.fsum(1 / sizes)))
             pulls = np.maximum(1, np.ceil(shares - np.minimum(_ROUNDING * shares, 1e-3))).astype(int)
         ends = np.cumsum(sizes * np.diff(pulls, prepend=0))
-        return super().resolve(problem) | {"_sizes": np.r_[sizes, 1], "_ends": np.r_[ends, -1]}
+        return super().resolve(problem) | {"_sizes": np.r_[sizes, 1], "_ends": np.r_[ends, T]}
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self._arms[k] = k
             self._update_arm(run, broadcast(k), run.pulls[k])
+        self.end_phases(run)
 
     def choose(self, run: Run) -> Lanes:
         phase = int(first_lane(self._phase))  # the schedule is the same in every run
@@ -69,16 +70,16 @@ class EGE(Identifier, name="ege"):
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
         self._update_arm(run, arm, run._arm_pulls)
+        self.end_phases(run)
 
-    def should_stop(self, run: Run) -> Mask:
+    def end_phases(self, run: Run) -> None:
         phase = int(first_lane(self._phase))
-        while run.t == self._ends[phase]:  # a phase may need no further pulls
+        while run.t >= self._ends[phase] and self._sizes[phase] > 1:  # a phase may need no further pulls
             self._find_gaps(run, self._sizes[phase])
             self._retire(run, self._sizes[phase], self._sizes[phase + 1])
             self._phase = phase = phase + 1
             if self._sizes[phase] == 1:
                 self._named[self._arms[0]] = self._is_finished = 1.0
-        return self._is_finished > 0
 
     def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
         for d in range(run.D):

@@ -23,32 +23,33 @@ class ParetoElimination(FixedConfidence, name="pareto_elimination"):
 
     _remaining = State("K")
     _sure = State("K")
-    _last_arm = State()
     _next_arm = State()
 
     def start(self, run: Run) -> None:
         for k in range(run.K):
             self._update_arm(run, broadcast(k), run.pulls[k])
+        self.plan(run, broadcast(run.K - 1))
 
     def choose(self, run: Run) -> Lanes:
         return self._next_arm
 
     def learn(self, run: Run, arm: Lanes, reward: View) -> None:
         self._update_arm(run, arm, run._arm_pulls)
+        self.plan(run, arm)
 
-    def should_stop(self, run: Run) -> Mask:
-        self._next_arm = self._active_after(run, self._last_arm)
+    def plan(self, run: Run, last_arm: Lanes) -> None:
+        """Find the next arm. Where every active arm has had its pull, judge them first."""
+        self._next_arm = self._active_after(run, last_arm)
         has_pulled_all = self._next_arm == run.K
         judges = has_pulled_all & (self._is_finished == 0)
         if np.any(judges):
-            parts = self.bonus_parts(run.pulls[self._last_arm], _LIL_WEIGHT)
+            parts = self.bonus_parts(run.pulls[last_arm], _LIL_WEIGHT)
             self._find_remaining_and_sure(run, judges, self.beta(parts, parts))
             self._retire(run, judges, self.beta(parts, parts))
         if np.any(has_pulled_all):
             self._next_arm = np.where(
                 has_pulled_all, self._active_after(run, broadcast(-1.0)), self._next_arm
             )
-        return self._is_finished > 0
 
     def _find_remaining_and_sure(self, run: Run, judges: Mask, beta: Lanes) -> None:
         for k in range(run.K):
@@ -86,7 +87,6 @@ class ParetoElimination(FixedConfidence, name="pareto_elimination"):
         self._is_finished += judges & ((left == 0) | (found >= self._enough))
 
     def _update_arm(self, run: Run, arm: Lanes, pulls: Lanes) -> None:
-        self._last_arm = arm
         for d in range(run.D):
             self.means[arm, d] = self.average(run, arm, d, pulls)
 

@@ -127,8 +127,8 @@ class Results(Selection):
             carried: Whether the mean would more than halve without its one or two largest runs.
             could_differ: If all runs are equal, which leaves no interval, an upper bound on the share of
                 further runs that would differ.
-            capped: Beside `stopping_time`, how many runs hit the cap T. If any did, `mean` is NaN and `low`
-                is a lower bound.
+            capped, at_least: Beside `stopping_time`, how many runs hit the cap T, and the mean if they had
+                stopped there. If any did, `mean` is NaN and `high` is infinite.
         """
         return summary.summarize(self, as_names(metric), over, confidence, quantile, finite=False)
 

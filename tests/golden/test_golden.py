@@ -30,6 +30,7 @@ def test_every_regime_has_a_case():
     assert {name.split()[0] for name in REGIMES} == set(builtins("regime"))
 
 
+@pytest.mark.slow
 def test_another_processor_gives_the_same_bits():
     """A generic processor has neither wide vectors nor a fused multiply-add."""
     subprocess.run(

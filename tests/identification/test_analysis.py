@@ -54,10 +54,11 @@ def test_capped_runs_are_counted_and_never_averaged(folder):
     times = results.filter(T=100_000).read("stopping_time")["stopping_time"]
     assert 0 < cut.capped == (times > 3000).sum() < 40
     assert np.isnan([cut.mean, cut.worst]).all()
-    assert 0.9 * times.clip(upper=3000).mean() < cut.low < times.clip(upper=3000).mean()
+    assert 0.9 * cut.at_least < cut.low < cut.at_least == times.clip(upper=3000).mean()
     assert (whole.capped, whole.mean) == (0, times.mean())
     for ask in (
         lambda: load(folder).compare("ape", "ape(delta=0.001)", "stopping_time"),
+        lambda: results.with_metric("log", lambda stopping_time: np.log(stopping_time)).summary("log"),
         lambda: results.growth("T", "stopping_time"),
         lambda: results.plot.heatmap(metric="stopping_time"),
     ):
@@ -68,6 +69,14 @@ def test_capped_runs_are_counted_and_never_averaged(folder):
 def test_a_regret_that_only_capped_runs_have_is_not_averaged(folder):
     with pytest.raises(InputError, match="null where runs stop"):
         load(folder).filter(algorithm="ape").summary("pareto_regret")
+
+
+def test_a_curve_is_not_averaged_over_just_the_instances_that_were_slow():
+    cells = ({"regime": RANDOM | {"instance": i}, "T": 20_000, "checkpoints": [5000]} for i in range(8))
+    results = load(simulate("ape", **cell, K=3, D=2, replicates=2) for cell in cells)
+    assert 0 < results.curves()["cell"].nunique() < 8
+    with pytest.raises(InputError, match="null where runs stop"):
+        results.curves(over="instance")
 
 
 def test_each_policy_gets_the_metrics_that_fit_it(folder):

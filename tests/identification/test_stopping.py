@@ -3,12 +3,24 @@
 import numpy as np
 import pytest
 
-from momab_dist import InputError, Metric, Policy, RunError, State, check_policy, load, replay, simulate
+from momab_dist import (
+    InputError,
+    LanePolicy,
+    Metric,
+    Policy,
+    RunError,
+    State,
+    check_policy,
+    load,
+    replay,
+    simulate,
+)
 from momab_dist.engine.block import Block
 from momab_dist.engine.resolved import ResolvedSetup
 from momab_dist.engine.runs import begin, resume
 from momab_dist.engine.stragglers import Passes
 from momab_dist.lanes import broadcast
+from momab_dist.policies.ape import APE
 from tests.identification.identifiers import Compiled, Formula, InLanes, Plain
 from tests.reference import identification as plain
 from tests.reference.harness import cell, run, stochastic, traced
@@ -114,8 +126,12 @@ def test_there_is_no_answer_without_every_objective_or_a_fixed_front(policy, reg
     assert rows[["correct", "jaccard", "stopped", "stopping_time", "hypervolume_gap"]].isna().all(axis=None)
 
 
-def test_putting_slow_runs_off_changes_no_row(monkeypatch):
-    setup, passes = ResolvedSetup(cell({"name": "ape", "epsilon": 0.03}, RANDOM, K=4, T=60_000)), []
+@pytest.mark.parametrize("adversary", ["none", {"name": "ace_attack", "budget": 50}], ids=["none", "attack"])
+def test_putting_slow_runs_off_changes_no_row(adversary, monkeypatch):
+    setup, passes = (
+        ResolvedSetup(cell({"name": "ape", "epsilon": 0.03}, RANDOM, adversary, K=4, T=60_000)),
+        [],
+    )
     begin_pass = Passes._begin
     monkeypatch.setattr(Passes, "_begin", lambda *given: passes.append(given[1]) or begin_pass(*given))
     together = begin(setup, range(150)).play_all(150).columns
@@ -168,6 +184,39 @@ def test_what_a_lane_does_after_its_stop_is_ignored():
     assert_same(run(cell(LostAfterItsStop, REGIME, T=200), 20), run(cell(InLanes, REGIME, T=200), 20))
 
 
+class Walks(LanePolicy, opening=1):
+    at = State()
+
+    def choose(self, run):
+        return self.at
+
+    def learn(self, run, arm, reward):
+        self.at += run.sums[self.at] >= 5
+
+    def should_stop(self, run):
+        return self.at == run.K
+
+
+def test_code_in_lanes_never_meets_a_round_after_its_stop():
+    setup = cell(Walks(dimension="random"), RANDOM, T=20_000)
+    together = run(setup, 40)
+    for replicate in (0, 21, 39):
+        assert_same(together, run(setup, [replicate]), [replicate])
+
+
+class Endless(APE):
+    def should_stop(self, run):
+        return False
+
+
+def test_a_subclass_may_change_the_stop_alone():
+    rows = simulate(Endless, stochastic([0.5, 0.45, 0.4]), T=500, replicates=4)
+    assert (
+        np.stack(rows["pulls"]).tolist()
+        == run(cell("ape", stochastic([0.5, 0.45, 0.4])), 4)["pulls"].tolist()
+    )
+
+
 class OnlyAnswers(Policy, compile=False):
     def choose(self, run):
         return (run.t - 1) % run.K
@@ -207,6 +256,12 @@ class CountsAnswers(InLanes):
         self.calls += 1
 
 
+class CountsAnswersInPython(Plain):
+    def answer(self, run):
+        self.calls = run.t
+        return run.pulls > 0
+
+
 class HasEpsilon(Compiled):
     epsilon: float = 0.5
 
@@ -217,6 +272,7 @@ class HasEpsilon(Compiled):
         (ListsArms, "K booleans"),
         (ListsArmsInPython, "K booleans"),
         (CountsAnswers, "read-only"),
+        (CountsAnswersInPython, "leave `self` as it is"),
         (HasEpsilon, "relaxes_answer=True"),
     ],
 )

@@ -234,7 +234,11 @@ def test_features_from_a_file_fix_only_k(tmp_path):
         ("stochastic", "pareto_linucb", "needs the arms' features"),
         ("{name: linear, features: [1, 2, 3]}", "ucb", "must be [K][n]"),
         ("{name: linear, features: [[1, 2], [3]]}", "ucb", "rows of equal length"),
-        ("{name: linear, features: [[1, 2], [3, .nan]]}", "ucb", "features[1][1] is nan"),
+        (
+            "{name: linear, features: [[1, 2], [3, .nan]]}",
+            "ucb",
+            "finite numbers only, in rows of equal length, but holds '.nan'",
+        ),
         (
             "{name: linear, features: [[1, 2], [3, 4]], theta: [1, 2, 3]}",
             "ucb",

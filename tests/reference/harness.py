@@ -26,6 +26,7 @@ NEED_MEANS = (
     "dynamic_pareto_regret",
     "curve_dynamic_pareto_regret",
 )
+OF_ANSWERS = ("curve_correct", "curve_jaccard")  # tests/identification has those
 
 
 def cell(policy, regime="stochastic", adversary="none", *, K=5, D=2, T=500, seed=0, checkpoints=6):
@@ -140,7 +141,7 @@ def assert_columns(setup, histories, target=-1):
         expected = curves[-1] | {
             name: [point[name.removeprefix("curve_")] for point in curves]
             for name in columns
-            if name.startswith("curve_")
+            if name.startswith("curve_") and name not in OF_ANSWERS
         }
         if not setup.regime.iid or setup.adversary.edits:
             expected["stochastic_pareto_regret"] = expected["curve_stochastic_pareto_regret"] = np.nan

@@ -118,7 +118,7 @@ def test_a_start_brings_its_noise_unless_the_space_has_its_own():
         ({"space": {"phases": 2}}, "`name` is missing"),
         (stochastic(phases=2), "unknown parameter of the stochastic space: 'phases'"),
         (stochastic(bounds=[1, 0]), r"bounds: expected \[low, high\]"),
-        (stochastic(bounds=[0, "x"]), "bounds: it must hold numbers only"),
+        (stochastic(bounds=[0, "x"]), "bounds: it must hold finite numbers only"),
         (stochastic(bounds=[0, 2]), r"Bernoulli means lie in \[0, 1\]"),
         (stochastic(sigma=0.2), "`sigma` has no effect"),
         (stochastic(noise="gaussian", sigma=[1, 2]), "a space has one noise"),

@@ -59,7 +59,8 @@ def test_a_flipped_bit_anywhere_never_gives_wrong_rows(folder, caplog):
     store(folder, rows("a", range(3)))
     path = folder.path / store(folder, rows("b", range(3)))
     sound, rng = path.read_bytes(), random.Random(0)
-    for offset in [*range(len(sound) - 1, len(sound) - 400, -7), *rng.sample(range(len(sound)), 60)]:
+    offsets = {*range(len(sound) - 1, len(sound) - 400, -7), *rng.sample(range(len(sound)), 60)}
+    for offset in sorted(offsets):  # the same damage twice would get one warning
         damaged = bytearray(sound)
         damaged[offset] ^= 1 << rng.randrange(8)
         path.write_bytes(damaged)
