@@ -63,32 +63,34 @@ def mean_interval(values: ArrayLike, confidence: ArrayLike = 0.95) -> Interval:
     return Interval(mean.reshape(shape), low.reshape(shape), high.reshape(shape))
 
 
-def share_interval(hits: ArrayLike, trials: ArrayLike, confidence: float = 0.95) -> Interval:
+def share_interval(hits: ArrayLike, trials: ArrayLike, confidence: ArrayLike = 0.95) -> Interval:
     """The share `hits` / `trials`, with Clopper and Pearson's exact interval."""
     from scipy.special import betaincinv
 
     hits, trials = np.asarray(hits, dtype=float), np.asarray(trials, dtype=float)
-    tail = (1 - confidence) / 2
+    tail = (1 - np.asarray(confidence)) / 2
     low = np.where(hits > 0, betaincinv(hits, trials - hits + 1, tail), 0.0)
     high = np.where(hits < trials, betaincinv(hits + 1, trials - hits, 1 - tail), 1.0)
     return Interval(hits / trials, low, high)
 
 
-def exact_or_bootstrap(values: Floats, confidence: float = 0.95) -> Interval:
+def exact_or_bootstrap(values: Floats, confidence: ArrayLike = 0.95) -> Interval:
     """For shares in `values` [..., n]: `share_interval` where each is 0 or 1, and else `mean_interval`."""
     is_binary = ((values == 0) | (values == 1)).all(axis=-1)
     ends = np.array(share_interval(np.where(is_binary, values.sum(axis=-1), 0), values.shape[-1], confidence))
     if not is_binary.all():
-        ends[:, ~is_binary] = mean_interval(values[~is_binary], confidence)
+        ends[:, ~is_binary] = mean_interval(
+            values[~is_binary], np.broadcast_to(confidence, is_binary.shape)[~is_binary]
+        )
     return Interval(*ends)
 
 
-def share_that_could_differ(observations: ArrayLike, confidence: float = 0.95) -> Floats:
+def share_that_could_differ(observations: ArrayLike, confidence: ArrayLike = 0.95) -> Floats:
     """After so many equal observations, an exact upper bound on the chance that another differs."""
     return share_interval(np.zeros_like(observations), observations, confidence).high
 
 
-def most_would_agree(observations: ArrayLike, confidence: float = 0.95) -> NDArray[np.bool_]:
+def most_would_agree(observations: ArrayLike, confidence: ArrayLike = 0.95) -> NDArray[np.bool_]:
     """Whether so many equal observations show that most others would equal them too: the sign test."""
     return share_that_could_differ(observations, confidence) < 0.5
 

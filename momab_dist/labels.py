@@ -5,6 +5,7 @@ perhaps a version. Plans store nothing else of a cell that has no runs yet, so m
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 PER_RUN = "per_run"
@@ -13,12 +14,13 @@ PER_RUN = "per_run"
 JOIN = "+"
 """Stands between the names of an adversary and an attack that are combined, as in `punisher+flip`."""
 
-_VERSION = re.compile(r"@[0-9a-f]{8}$")
+_VERSION, _VERSIONS = re.compile(r"@[0-9a-f]{8}$"), re.compile(r"@[0-9a-f]{8}\b")
+_NUMBER_SETTING = re.compile(r"(?<=\()(\w+=-?\d[\d.e+-]*(, |(?=\))))+|, \w+=-?\d[\d.e+-]*(?=[,)])")
 
 
 def label_name(label: str) -> str:
     """A label without its parameters and version: "ucb" for "ucb(alpha=0.5)"."""
-    return re.split(r"[(@]", label, maxsplit=1)[0]
+    return re.split(r"\(\w+=|@\w*$", label, maxsplit=1)[0]
 
 
 def without_version(label: str) -> str:
@@ -62,3 +64,15 @@ def grouped_by_name(labels: Iterable[str]) -> list[str]:
     labels = list(labels)
     names = {name: rank for rank, name in enumerate(dict.fromkeys(map(label_name, labels)))}
     return sorted(labels, key=lambda label: names[label_name(label)])
+
+
+def without_lone_versions(labels: Iterable[str]) -> dict[str, str]:
+    """Each label as it is shown: with its version only if another version stands beside it.
+
+    Labels that differ only in numbers count as one, since their cells may be averaged, or joined in a line.
+    """
+    versions: dict[str, set[str]] = defaultdict(set)
+    kinds = {label: _NUMBER_SETTING.sub("", _VERSIONS.sub("", label)).removesuffix("()") for label in labels}
+    for label, kind in kinds.items():
+        versions[kind].add("".join(_VERSIONS.findall(label)))
+    return {label: _VERSIONS.sub("", label) if len(versions[kinds[label]]) == 1 else label for label in kinds}

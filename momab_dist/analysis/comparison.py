@@ -1,4 +1,4 @@
-"""Comparing two policies, paired by replicate on common random numbers."""
+"""Comparing policies, paired by replicate on common random numbers."""
 
 import logging
 from dataclasses import replace
@@ -9,7 +9,7 @@ import pandas as pd
 from momab_dist.analysis.cell_index import SETTING
 from momab_dist.analysis.sample import Sample, require_distinct
 from momab_dist.analysis.selection import Selection, require_defined, require_share
-from momab_dist.analysis.summary import clipping_differs, tails
+from momab_dist.analysis.summary import tails
 from momab_dist.errors import InputError
 from momab_dist.intervals import ROUNDING, most_would_agree
 from momab_dist.labels import spellings
@@ -20,29 +20,28 @@ _log = logging.getLogger(__name__)
 
 
 def compare(
-    selection: Selection, first: str, second: str, metric: str, over: str | None, confidence: float
+    selection: Selection, first: str, second: str | None, metric: str, over: str | None, confidence: float
 ) -> pd.DataFrame:
     """The rows of `Results.compare`."""
     require_share("confidence", confidence)
-    sides = [_side(selection, label) for label in (first, second)]
-    both = sides[0].cells["algorithm"][sides[0].cells["cell"].isin(sides[1].cells["cell"])]
-    if len(both):
+    own = _side(selection, first)
+    rivals = selection.without(own.cells) if second is None else _side(selection, second)
+    if len(both := own.cells["algorithm"][own.cells["cell"].isin(rivals.cells["cell"])]):
         raise InputError(
             f"{first!r} and {second!r} both stand for {both.iloc[0]}, which cannot be compared with itself. "
             f"The policies here are {listing(selection.cells['algorithm'].unique())}"
         )
-    a, b = _paired(*(require_defined(side.sample(metric, over), metric) for side in sides))
+    if rivals.cells.empty:
+        raise InputError(f"{first} is the only policy here")
+    a, b, gaps = differences(*(require_defined(side.sample(metric, over), metric) for side in (own, rivals)))
     if not len(a.groups):
         raise InputError(
-            f"{first} and {second} have no run in common: no setting, seed and replicate has both"
+            f"{first} and {second or 'the others'} have no run in common: "
+            "no setting, seed and replicate has both"
         )
 
-    gaps = _differences(a, b)
     difference = gaps.over(over)
-    mean, low, high = difference.interval(confidence)
-    groups = difference.groups
-    equal_pairs = np.where(np.isnan(low) & most_would_agree(difference.sizes, confidence), mean, np.nan)
-    lower = [(high < 0) | (equal_pairs < 0), (low > 0) | (equal_pairs > 0)]
+    groups, tested = difference.groups, verdicts(difference, confidence, holm=second is None)
     first_runs, second_runs = a.pooled(over), b.pooled(over)
     unequal = _clipping_differs(selection, a)
     frame = groups.assign(
@@ -51,16 +50,13 @@ def compare(
         metric=metric,
         first_mean=a.over(over).means(),
         second_mean=b.over(over).means(),
-        difference=mean,
-        low=low,
-        high=high,
-        verdict=np.select(lower, ["first is lower", "second is lower"], "cannot tell"),
+        **{name: values.to_numpy() for name, values in tested.items()},
         first_lower_share=gaps.having(gaps.values < 0).over(over).means(),
         tie_share=gaps.having(gaps.values == 0).over(over).means(),
         pairs=groups["runs"],
         clipping_differs=a.having(np.repeat(unequal, a.sizes)).over(over).means() > 0,
-        first_worst=tails(first_runs, metric)["worst"],
-        second_worst=tails(second_runs, metric)["worst"],
+        first_worst=tails(first_runs, metric)["worst"].to_numpy(),
+        second_worst=tails(second_runs, metric)["worst"].to_numpy(),
         carried=first_runs.carried() | second_runs.carried(),
     )
     if metric == PSEUDO_REGRET:  # no run has one of its own
@@ -68,6 +64,32 @@ def compare(
     added = [column for column in frame if column not in groups]
     context = [column for column in ("instances", "seeds", "seed") if column in groups]
     return frame[[*SETTING[:-1], *added, *context]].reset_index(drop=True)
+
+
+def verdicts(difference: Sample, confidence: float, holm: bool) -> pd.DataFrame:
+    """Each group's `difference`, `low`, `high` and `verdict`.
+
+    With `holm`, the groups of one setting share the chance of a wrong verdict. While m of them are undecided,
+    those are tested at 1/m of that chance. The column `confidence` is the level of each one's last test.
+    """
+    groups = difference.groups
+    setting = groups.groupby([key for key in SETTING if key in groups]).ngroup().to_numpy()
+    ends, levels, signs = np.empty((3, len(groups))), np.full(len(groups), confidence), np.zeros(len(groups))
+    pending = np.arange(len(groups))
+    while len(pending):
+        if holm:
+            levels[pending] = 1 - (1 - confidence) / np.bincount(setting[pending])[setting[pending]]
+        some = difference.take(pending)
+        ends[:, pending] = mean, low, high = some.interval(levels[pending])
+        equal_pairs = np.where(np.isnan(low) & most_would_agree(some.sizes, levels[pending]), mean, np.nan)
+        signs[pending] = np.select(
+            [(high < 0) | (equal_pairs < 0), (low > 0) | (equal_pairs > 0)], [-1, 1], 0
+        )
+        changed = setting[pending][signs[pending] != 0] if holm else []
+        pending = pending[(signs[pending] == 0) & np.isin(setting[pending], changed)]
+    words = np.select([signs < 0, signs > 0], ["first is lower", "second is lower"], "cannot tell")
+    columns = dict(zip(("difference", "low", "high"), ends, strict=True)) | {"verdict": words}
+    return pd.DataFrame(columns | ({"confidence": levels} if holm else {}))
 
 
 def _side(selection: Selection, label: str) -> Selection:
@@ -84,13 +106,21 @@ def _side(selection: Selection, label: str) -> Selection:
     return side
 
 
-def _differences(a: Sample, b: Sample) -> Sample:
-    """First minus second in each pair. Sums that differ only by rounding tie."""
+def differences(a: Sample, b: Sample) -> tuple[Sample, Sample, Sample]:
+    """Both samples in pairs, and first minus second in each. Sums that differ only by rounding tie.
+
+    `a` has one group in a setting at most. The results have a group for each rival that it meets there.
+    """
+    a, b = _paired(a, b)
     gaps = a.values - b.values
     sample = a.having(np.where(np.abs(gaps) <= ROUNDING * np.abs(a.values), 0.0, gaps))
     if a.bracket is None or b.bracket is None:
-        return sample
-    return replace(sample, bracket=sample.values + (a.bracket - a.values) - (b.bracket[::-1] - b.values))
+        return a, b, sample
+    return (
+        a,
+        b,
+        replace(sample, bracket=sample.values + (a.bracket - a.values) - (b.bracket[::-1] - b.values)),
+    )
 
 
 def _paired(a: Sample, b: Sample) -> tuple[Sample, Sample]:
@@ -116,5 +146,4 @@ def _clipping_differs(selection: Selection, a: Sample) -> np.ndarray:
         pd.Series(selection.sample(name).means() > 0, selection.positions)[both].to_numpy()
         for name in ("attack_cost", "clipped")
     )
-    cells = selection.cells.loc[both].reset_index(drop=True)
-    return clipping_differs(cells, attacked, clipped)[: len(a.groups)]
+    return np.asarray(attacked.reshape(2, -1).any(axis=0) & np.not_equal(*clipped.reshape(2, -1)))

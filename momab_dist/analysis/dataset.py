@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from momab_dist.analysis.cell_index import index_cells
 from momab_dist.analysis.listed_metrics import MetricValues, SimulatedRows
 from momab_dist.errors import InputError
+from momab_dist.labels import without_lone_versions
 from momab_dist.metrics import METRICS, Definition, split_entry
 from momab_dist.pareto import Floats
 from momab_dist.store.columns import as_array
@@ -54,6 +55,8 @@ class Dataset:
         self.sources = sources
         self.lacking: dict[str, set[str]] = {}
         """For each cell's digest, the columns that are null because an earlier release stored its runs."""
+        self.stored_labels: dict[str, str] = {}
+        """The labels that are shown without their version, by their stored form."""
         self.folders = folders = [source for source in sources if isinstance(source, Folder)]
         self.plans = sorted((p for folder in folders for p in read_plans(folder)), key=lambda plan: plan.time)
 
@@ -89,6 +92,26 @@ class Dataset:
         """Every column that can be read."""
         self.unmeasured = {name: self._cells_without(name) for name in self.listed}
         """For each such metric, the positions of the cells in which some runs lack it. It is null in all."""
+
+    def hide_lone_versions(self, shown: pd.Series) -> None:
+        """Take the version off each label of the `shown` cells, unless they hold another version of it."""
+        for axis in LABELS:
+            labels = self.cells[axis]
+            new = without_lone_versions(labels[shown].unique().tolist())
+            self.stored_labels |= {old: label for old, label in new.items() if old != label}
+            taken = set(new.values())  # an older revision of a built-in has had the bare label
+            new |= {
+                label: f"{label}@"
+                for label in labels.unique().tolist()
+                if label in taken and label not in new
+            }
+            self.cells[axis] = labels.map(lambda label, new=new: new.get(label, label))
+
+    def spellings(self) -> dict[str, str]:
+        """Every label, by itself and as it is stored."""
+        return {
+            label: label for axis in LABELS[::-1] for label in self.cells[axis].unique()
+        } | self.stored_labels
 
     def definition(self, metric: str) -> Definition | None:
         """Of a built-in or a listed metric, or of the vector whose entry this is."""

@@ -27,6 +27,7 @@ SLACK = 0.02
 """The relative error by which a mean may miss a law, beyond its noise. Real regret has terms of lower
 order, so without this, enough runs would rule out every law.
 """
+_UNKNOWN_ERROR = 0.25  # the share by which a mean without an interval is taken to be off
 FEWEST_POINTS, LEAST_SPAN = 5, 1000
 """What a law needs: so many points, the last at so many times the first. Over less, a policy that is still
 passing from exploring to exploiting fits a law that it does not keep."""
@@ -196,10 +197,27 @@ def _lines(
                 dict(zip(keys, key, strict=True))
                 | {"metric": metric, "along": along}
                 | _fit(line, x[members], str(values.name), confidence, independent)
+                | _unless_hump(means, lows, highs, line.sizes)
                 | {"x": x[members], "means": means, "lows": lows, "highs": highs}
                 | ({f"{over}s": int(line.sizes.min())} if over else {})
             )
     return rows
+
+
+def _unless_hump(means: Floats, lows: Floats, highs: Floats, sizes: np.ndarray) -> dict[str, Any]:
+    """No power law has a point that is clearly above, or below, one on each side of it."""
+    margin = np.abs(means) * np.where(sizes > 1, SLACK, _UNKNOWN_ERROR)
+    lows, highs = np.fmin(lows, means) - margin, np.fmax(highs, means) + margin
+    has_hump = any(
+        (
+            low[1:-1]
+            > np.maximum(np.minimum.accumulate(high)[:-2], np.minimum.accumulate(high[::-1])[-3::-1])
+        ).any()
+        for low, high in (((lows, highs), (-highs, -lows)) if len(means) > 2 else ())
+    )
+    return {"hump": has_hump} | dict.fromkeys(
+        ("exponent", "low", "high", "scale") if has_hump else (), np.nan
+    )
 
 
 def _fit(line: Sample, x: Floats, name: str, confidence: float, independent: bool) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Finding cells by their axes and parameters, and grouping those that differ in one parameter."""
 
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,7 @@ def lookup(cells: pd.DataFrame, name: str) -> tuple[str, pd.Series]:
     """
     if name in _COLUMNS:
         return name, cells[name]
-    codes, texts = cells["parameters"].factorize()
-    parsed = [json.loads(text) for text in texts.tolist()]
-    known = sorted({(axis, key) for one in parsed for axis in LABELS for key in one[axis]})
+    codes, parsed, known = _parsed(cells)
     found = [(axis, key) for axis, key in known if name in (key, f"{axis}.{key}")]
     if not found:
         names = [*_COLUMNS, *sorted({key for _, key in known} - {"name"})]
@@ -38,15 +37,60 @@ def lookup(cells: pd.DataFrame, name: str) -> tuple[str, pd.Series]:
     return axis, pd.Series([values[code] for code in codes], cells.index, dtype=object, name=key)
 
 
-def select(cells: pd.DataFrame, conditions: Mapping[str, Any], loaded: pd.DataFrame) -> pd.DataFrame:
+def _parsed(cells: pd.DataFrame) -> tuple[np.ndarray, list[Any], list[tuple[str, str]]]:
+    """Which of the distinct `parameters` each cell has, those decoded, and every axis and key in them."""
+    codes, texts = cells["parameters"].factorize()
+    parsed = [json.loads(text) for text in texts.tolist()]
+    return codes, parsed, sorted({(axis, key) for one in parsed for axis in LABELS for key in one[axis]})
+
+
+def parameter_names(cells: pd.DataFrame) -> set[str]:
+    return {name for axis, key in _parsed(cells)[2] for name in (key, f"{axis}.{key}")}
+
+
+def labelled_parameters(cells: pd.DataFrame, taken: Container[str]) -> pd.DataFrame:
+    """A column for each parameter that some label shows as a number or a word.
+
+    It is named in full if two axes have it, or if its name is `taken`.
+    """
+    (codes, parsed, known), columns = _parsed(cells), {}
+    for axis in LABELS[::-1]:
+        for key in dict.fromkeys(re.findall(r"(\w+)=", " ".join(cells[axis].unique()))):
+            values = [one[axis].get(key) for one in parsed]
+            if (axis, key) in known and not any(isinstance(value, list | dict) for value in values):
+                is_plain = key not in taken and [name for _, name in known].count(key) == 1
+                columns[key if is_plain else f"{axis}.{key}"] = pd.Series(values).array[codes]
+    return pd.DataFrame(columns, cells.index)
+
+
+def with_parameters(
+    summary: pd.DataFrame, dataset: Dataset, cells: pd.DataFrame, names: Iterable[str], over: str | None
+) -> pd.DataFrame:
+    """The summary with a column for each parameter among `names`, which is taken out of the labels.
+
+    `cells` are the first cell of each of its rows.
+    """
+    frame = summary.copy()
+    parameters: dict[str, list[str]] = {axis: [] for axis in LABELS}
+    for name in names:
+        if name not in (*AXES, "seed"):
+            axis, values = lookup(cells, name)
+            frame[name] = pd.Series([str(v) if type(v) is list else v for v in values], dtype=object)
+            if axis in LABELS:
+                parameters[axis].append(str(values.name))
+                frame[axis] = cells[axis].map(group_names(dataset, axis, parameters[axis], over)).array
+    return frame
+
+
+def select(cells: pd.DataFrame, conditions: Mapping[str, Any], dataset: Dataset) -> pd.DataFrame:
     """The cells that meet every condition: a value, several, or a function that says yes or no.
 
-    Labels are looked up among all the `loaded` cells, so that one means the same whatever was filtered out.
+    Labels are looked up among all the dataset's cells, so that one means the same whatever was filtered out.
     """
     chosen = np.ones(len(cells), dtype=bool)
     for name, wanted in conditions.items():
         _, values = lookup(cells, name)
-        met = matches(values, wanted, loaded[name] if name in LABELS else None)
+        met = matches(values, wanted, dataset.cells[name] if name in LABELS else None, dataset.stored_labels)
         if not met.any():
             there = list(dict.fromkeys(str(value) for value in values.tolist() if value is not None))
             asked = "that passes the test" if callable(wanted) else f"= {wanted!r}"
@@ -75,13 +119,20 @@ def is_per_run(dataset: Dataset, cells: pd.DataFrame) -> np.ndarray:
     return np.asarray(cells["regime"].isin(labels))
 
 
-def matches(values: pd.Series, wanted: Any, labels: pd.Series | None = None) -> np.ndarray:
-    """Which `values` are `wanted`. If they are labels, `labels` is the column of all that there are."""
+def matches(
+    values: pd.Series, wanted: Any, labels: pd.Series | None, stored: Mapping[str, str]
+) -> np.ndarray:
+    """Which `values` are `wanted`.
+
+    If they are labels, `labels` is the column of all that there are, and `stored` has those that are shown
+    without their version, by their stored form.
+    """
     items = values.tolist()
     if callable(wanted):
         return np.array([item not in (None, PER_RUN) and bool(wanted(item)) for item in items])
     options = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     if labels is not None:
+        options = [stored.get(option, option) if isinstance(option, str) else option for option in options]
         return np.asarray(values.isin(labels_meant(options, labels.unique(), str(labels.name))))
     if values.dtype != object:
         return np.asarray(values.isin(options))

@@ -74,14 +74,14 @@ class Sample:
             means[groups] = values.mean(axis=1)
         return means
 
-    def interval(self, confidence: float) -> Interval:
+    def interval(self, confidence: float | Floats) -> Interval:
         """Each group's mean. Unless it is a share, its interval is NaN if its observations are all equal."""
-        ends = np.empty((3, len(self.sizes)))
+        ends, levels = np.empty((3, len(self.sizes))), np.broadcast_to(confidence, self.sizes.shape)
         for groups, values in self.stacks():
-            ends[:, groups] = (exact_or_bootstrap if self.is_share else mean_interval)(values, confidence)
+            ends[:, groups] = (exact_or_bootstrap if self.is_share else mean_interval)(values, levels[groups])
         if self.bracket is not None:
             tied = np.flatnonzero(self.having((self.bracket != self.values).any(axis=0)).means())
-            lower, upper = (self.having(values).take(tied).interval(confidence) for values in self.bracket)
+            lower, upper = (self.having(values).take(tied).interval(levels[tied]) for values in self.bracket)
             ends[1, tied] = np.minimum(ends[1, tied], np.fmin(lower.low, lower.mean))
             ends[2, tied] = np.maximum(ends[2, tied], np.fmax(upper.high, upper.mean))
         return Interval(*ends).where_runs_differ()

@@ -10,7 +10,7 @@ import pandas as pd
 from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.dataset import Dataset, Ints
 from momab_dist.analysis.metrics import UserMetric, run_values
-from momab_dist.analysis.parameters import is_per_run, lookup, select
+from momab_dist.analysis.parameters import is_per_run, lookup, parameter_names, select
 from momab_dist.analysis.sample import Sample, merge
 from momab_dist.errors import InputError
 from momab_dist.metrics import METRICS, PSEUDO_REGRET, split_entry
@@ -44,7 +44,7 @@ class Selection:
                 that two axes have is named in full: `filter({"regime.sigma": 0.1})`. A label matches whatever
                 its version or instance number. Text that is no label in the folders is taken for a name.
         """
-        return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset.cells))
+        return replace(self, planned=select(self.planned, {**(conditions or {}), **more}, self.dataset))
 
     def with_shared_arms(self) -> Self:
         """These results without the cells in which each run had arms of its own, or contexts."""
@@ -86,7 +86,7 @@ class Selection:
         return lookup(self.cells, name)[1]
 
     def read(self, *columns: str) -> pd.DataFrame:
-        """One row a run, by cell and then replicate, with only the columns or metrics named."""
+        """One row a run, by cell and then replicate, with only the columns, metrics or parameters named."""
         if PSEUDO_REGRET in columns:
             raise InputError(f"{PSEUDO_REGRET} belongs to a cell, not a run: take it from summary()")
         stored = [name for name in columns if name in self.dataset.fields and name not in LABELS]
@@ -95,9 +95,14 @@ class Selection:
         for name in columns:
             if name in LABELS:
                 frame[name] = cells[name].repeat(cells["runs"]).array
+            elif name not in stored and name in parameter_names(cells) and not self._is_metric(name):
+                frame[name] = self.parameter(name).repeat(cells["runs"]).infer_objects().array
             elif name not in stored:
                 frame[name] = run_values(self.dataset, self.positions, name, self.own_metrics)
         return frame[list(columns)]
+
+    def _is_metric(self, name: str) -> bool:
+        return name in self.own_metrics or self.dataset.definition(name) is not None
 
     def arrays(self, *columns: str) -> dict[str, np.ndarray]:
         """Numeric columns of the one cell selected, as arrays whose first axis is the run."""

@@ -9,7 +9,7 @@ import pandas as pd
 from momab_dist.analysis import pseudo_regret
 from momab_dist.analysis.cell_index import SETTING
 from momab_dist.analysis.metrics import within_range, worst_of
-from momab_dist.analysis.parameters import group_names
+from momab_dist.analysis.parameters import group_names, labelled_parameters
 from momab_dist.analysis.sample import Sample
 from momab_dist.analysis.selection import Selection, require_share, undefined
 from momab_dist.errors import InputError
@@ -33,6 +33,7 @@ def summarize(
     confidence: float = 0.95,
     quantile: float = 0.95,
     finite: bool = True,
+    with_parameters: bool = False,
 ) -> pd.DataFrame:
     """The rows of `Results.summary`, which has defaults if `metrics` is empty. `finite` is as for a
     sample.
@@ -48,9 +49,12 @@ def summarize(
     if not np.array_equal(estimates.pop("runs"), context["runs"].reindex(estimates.index)):
         raise InputError(f"a metric that is null for some {over}s has no average over them")
     summary = context.join(estimates, how="inner").sort_index(kind="stable")
-    return summary[[c for c in (*AXES, *_ESTIMATES, *_CONTEXT, *_TAILS) if c in summary]].reset_index(
-        drop=True
-    )
+    names = (*AXES, *_ESTIMATES, *_CONTEXT, *_TAILS)
+    summary = summary[[name for name in names if name in summary]]
+    if with_parameters:
+        parameters = labelled_parameters(selection.cells.loc[context.index], names)
+        summary = summary.join(parameters.drop(columns=[over, f"regime.{over}"], errors="ignore"))
+    return summary.reset_index(drop=True)
 
 
 def _defaults(selection: Selection) -> dict[str, Selection]:

@@ -47,10 +47,17 @@ def summary(
     folders: Annotated[list[str], typer.Argument(metavar="DIR...", help="Results folders or s3:// URLs.")],
     metric: Metrics = None,
     format: Annotated[
-        Format, typer.Option(case_sensitive=False, help="LaTeX needs booktabs.")
+        Format, typer.Option(case_sensitive=False, help="Without --rows or --columns, LaTeX needs booktabs.")
     ] = Format.table,
     where: Where = None,
     over: Over = None,
+    rows: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Make a paper's table, with this axis or parameter down. May be repeated."
+        ),
+    ] = None,
+    columns: Annotated[list[str] | None, typer.Option(metavar="NAME", help="The same, across.")] = None,
     confidence: Annotated[float, typer.Option(metavar="P", help="The level of the intervals.")] = LEVEL,
     quantile: Annotated[float, typer.Option(metavar="P", help="Which quantile of the runs to show.")] = LEVEL,
     superseded: Superseded = False,
@@ -74,9 +81,18 @@ def summary(
 
     results = load(folders, superseded=superseded).filter(read_conditions(where or []))
     if isinstance(results, Searches):
-        if metric or over or (confidence, quantile) != (LEVEL, LEVEL):
+        if metric or over or rows or columns or (confidence, quantile) != (LEVEL, LEVEL):
             raise InputError("a search has its own objective and interval: only --where and --format apply")
         print(of_searches(results))
+        return
+    if rows or columns:
+        down = rows or [name for name in ["algorithm"] if name not in (columns or ())]
+        for name in metric or ["pareto_regret"]:
+            table = results.table(name, down, columns or (), over=over, confidence=confidence)
+            write = {Format.table: table.__str__, Format.csv: table.to_csv, Format.latex: table.to_latex}[
+                format
+            ]
+            print(write().rstrip("\n"))
         return
     frame = results.summary(metric or (), over=over, confidence=confidence, quantile=quantile)
     print(as_csv(frame) if is_csv else renderers[format](summary_table(frame, confidence, quantile)))

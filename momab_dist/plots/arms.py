@@ -12,8 +12,8 @@ from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
 from momab_dist.plots.objective_space import MOST_NAMED, ArmsView, draw_arms, legend_entries
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels
-from momab_dist.plots.styles import PlotOptions
 from momab_dist.plots.text import sample_note
 from momab_dist.store import costs
 from momab_dist.store.schema import AXES

@@ -12,9 +12,10 @@ from momab_dist.analysis.sample import require_distinct
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels, split
 from momab_dist.plots.scales import ZEROS, check_log_axes, set_scale
-from momab_dist.plots.styles import PlotOptions, Style
+from momab_dist.plots.styles import Style
 from momab_dist.plots.text import axis_title, sample_note, wrap
 from momab_dist.store.schema import AXES
 

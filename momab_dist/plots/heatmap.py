@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from momab_dist.analysis.parameters import group_names, lookup
+from momab_dist.analysis.parameters import with_parameters
 from momab_dist.analysis.sample import require_distinct
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.display.estimates import CARRIED, CARRIED_NOTE
+from momab_dist.display.naming import Naming
 from momab_dist.errors import InputError
 from momab_dist.labels import grouped_by_name
 from momab_dist.plots import matrix
 from momab_dist.plots.curves import undefined_in
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels, split
-from momab_dist.plots.styles import PlotOptions
 from momab_dist.plots.text import (
     SMALL,
     axis_title,
@@ -48,13 +49,17 @@ def plot_heatmap(
     if over is not None and over in (x, y):
         raise InputError(f"{over} cannot be both averaged over and an axis of the heat map")
     summary = summarize(selection, [metric], over)
-    frame = _with_parameters(summary, selection, metric, over, [x] if y is None else [x, y])
+    cells = selection.cells.loc[selection.sample(metric, over).over(over).groups.index]
+    names = [x] if y is None else [x, y]
+    frame = with_parameters(summary, selection.dataset, cells, names, over).dropna(subset=names)
+    if frame.empty:
+        raise InputError(f"no cell has both {' and '.join(names)}")
     keys = [key for key in (*PANEL_KEYS, "algorithm") if key in frame and key not in (x, y)]
     down = [y] if y else [key for key in keys if frame[key].nunique() > 1] or keys[:1]
     keys = [key for key in keys if key not in down]
     require_distinct(frame, [*keys, *down, x])
-    frame, rows = _numbered(frame, down, "row")
-    frame, columns = _numbered(frame, [x], "column")
+    frame, rows = _numbered(frame, down, "row", options)
+    frame, columns = _numbered(frame, [x], "column", options)
 
     widest = max(text_width(short_number(mean), SMALL) for mean in frame["mean"])
     side = min(3.2, (options.width or 8) / 2.5)
@@ -86,52 +91,30 @@ def plot_heatmap(
         note += (
             f" Left out: {len(summary) - len(frame):,} of {len(summary):,} means, which lack the parameter."
         )
-    return panels.finish(height + headings.below, note=note + undefined_in(selection, summary))
+    return panels.finish(height + headings.below, note=note + undefined_in(selection, summary), has_rows=True)
 
 
-def _with_parameters(
-    summary: pd.DataFrame, selection: Selection, metric: str, over: str | None, names: list[str]
-) -> pd.DataFrame:
-    """The summary with a column for each parameter among `names`, which is taken out of the labels.
-
-    Rows that lack one of the parameters are dropped.
-    """
-    frame, cells = summary.copy(), selection.cells.loc[selection.sample(metric).over(over).groups.index]
-    parameters: dict[str, list[str]] = {axis: [] for axis in LABELS}
-    for name in names:
-        if name not in (*PANEL_KEYS, "algorithm"):
-            axis, values = lookup(cells, name)
-            frame[name] = pd.Series([str(v) if type(v) is list else v for v in values], dtype=object)
-            if axis in LABELS:
-                parameters[axis].append(str(values.name))
-                frame[axis] = (
-                    cells[axis].map(group_names(selection.dataset, axis, parameters[axis], over)).array
-                )
-    frame = frame.dropna(subset=names)
-    if frame.empty:
-        raise InputError(f"no cell has both {' and '.join(names)}")
-    return frame
-
-
-def _numbered(frame: pd.DataFrame, keys: list[str], name: str) -> tuple[pd.DataFrame, list[str]]:
+def _numbered(
+    frame: pd.DataFrame, keys: list[str], name: str, options: PlotOptions
+) -> tuple[pd.DataFrame, list[str]]:
     """The frame with a column that numbers the combinations of `keys`, and a heading for each."""
     if (count := frame.groupby(keys, sort=False).ngroups) > MOST_LINES:
         raise InputError(
             f"{', '.join(keys)} would make {count:,} {name}s, and a heat map has room for {MOST_LINES}. "
             "Call filter first, or average with over='instance'"
         )
-    parts = split(frame, keys)
+    parts = split(frame, keys, options.naming)
     if keys == ["algorithm"]:
         by_label = {part["algorithm"].iloc[0]: part for part in parts}
-        parts = [by_label[label] for label in grouped_by_name(by_label)]
-    headings = [_heading({key: part[key].iloc[0] for key in keys}) for part in parts]
+        parts = [by_label[label] for label in sorted(grouped_by_name(by_label), key=options.naming.rank)]
+    headings = [_heading({key: part[key].iloc[0] for key in keys}, options.naming) for part in parts]
     return pd.concat(part.assign(**{name: number}) for number, part in enumerate(parts)), headings
 
 
-def _heading(values: dict[str, Any]) -> str:
+def _heading(values: dict[str, Any], naming: Naming) -> str:
     (name, value), *others = values.items()
     if others or name in LABELS:
-        return setting_title(values)
+        return setting_title(values, naming)
     return tick_text(value) if name == "T" else str(value)
 
 

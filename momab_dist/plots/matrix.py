@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from momab_dist.pareto import Floats
 from momab_dist.plots.panels import Panels
 from momab_dist.plots.styles import INK, MUTED
-from momab_dist.plots.text import SMALL, short_number, text_height, text_width, tick_text, wrap
+from momab_dist.plots.text import SMALL, in_points, short_number, text_height, text_width, tick_text, wrap
 
 MOST_NUMBERS = 1500
 ROW = 0.22
@@ -59,8 +59,10 @@ class Shading:
             pad=0.1 / panels.width,
             format=FuncFormatter(lambda value, _: tick_text(value)),
         )
-        bar.set_label(wrap(label, max(length, 1.1), SMALL, 3), size=SMALL, color=INK)
-        bar.ax.tick_params(labelsize=SMALL, color=MUTED, labelcolor=INK, length=2.5, width=0.6, pad=2)
+        bar.set_label(wrap(label, max(length, 1.1), SMALL, 3), size=in_points(SMALL), color=INK)
+        bar.ax.tick_params(
+            labelsize=in_points(SMALL), color=MUTED, labelcolor=INK, length=2.5, width=0.6, pad=2
+        )
         if self.logarithmic and self.norm(100 * (self.norm.vmin or 1)) > 1:
             bar.set_ticks([float(f"{value:.2g}") for value in self.norm.inverse(np.array([0.1, 0.5, 0.9]))])
         bar.ax.yaxis.set_minor_locator(NullLocator())
@@ -133,7 +135,14 @@ def draw(axes: Axes, values: Floats, shading: Shading, texts: Sequence[Sequence[
             if text:
                 color = "white" if dark[row, column] else INK
                 axes.text(
-                    column, row, text, ha="center", va="center", size=SMALL, color=color, in_layout=False
+                    column,
+                    row,
+                    text,
+                    ha="center",
+                    va="center",
+                    size=in_points(SMALL),
+                    color=color,
+                    in_layout=False,
                 )
 
 

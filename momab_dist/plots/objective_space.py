@@ -17,7 +17,7 @@ from momab_dist.pareto import Floats
 from momab_dist.plots.point_labels import label_points, spaced
 from momab_dist.plots.scales import set_scale
 from momab_dist.plots.styles import INK, MUTED, WASH
-from momab_dist.plots.text import SMALL, short_number, text_height, text_width, wrap
+from momab_dist.plots.text import SMALL, in_points, short_number, text_height, text_width, wrap
 from momab_dist.text import percent
 
 MOST_NAMED, _NAMED_AMONG_MANY = 12, 4
@@ -192,7 +192,9 @@ def _draw_points(
         listed = labels[: 3 if view.arm_names else 4]
         blank = [Line2D([], [], linestyle="") for _ in listed]
         tight: dict[str, Any] = {"handlelength": 0, "handletextpad": 0, "labelspacing": 0.15, "borderpad": 0}
-        axes.legend(blank, listed, loc="best", frameon=False, fontsize=SMALL, labelcolor=MUTED, **tight)
+        axes.legend(
+            blank, listed, loc="best", frameon=False, fontsize=in_points(SMALL), labelcolor=MUTED, **tight
+        )
 
 
 def _draw_parallel_axes(axes: Axes, view: ArmsView, inches: tuple[float, float]) -> None:
@@ -222,7 +224,9 @@ def _draw_parallel_axes(axes: Axes, view: ArmsView, inches: tuple[float, float])
         axes.spines["left"].set_visible(False)
         for d in range(len(x)):
             for y, end in ((-0.1, low[d]), (1.1, high[d])):
-                axes.text(d, y, short_number(end), ha="center", va="center", size=SMALL, color=MUTED)
+                axes.text(
+                    d, y, short_number(end), ha="center", va="center", size=in_points(SMALL), color=MUTED
+                )
     axes.yaxis.grid(False)
     axes.set_xlim(-0.04 * x[-1] - 0.2 * (not unit), 1.04 * x[-1])
     _label_parallel_axes(axes, view, heights[:, -1], inches)
@@ -258,6 +262,6 @@ def _label_parallel_axes(axes: Axes, view: ArmsView, ends: Floats, inches: tuple
             textcoords="axes fraction",
             arrowprops=leader,
             va="center",
-            size=SMALL,
+            size=in_points(SMALL),
             color=INK if leads else MUTED,
         )

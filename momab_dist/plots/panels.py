@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import pandas as pd
@@ -15,18 +15,22 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
+from momab_dist.display.naming import Naming
 from momab_dist.errors import InputError
-from momab_dist.plots.styles import FAINT, INK, MUTED, PlotOptions
+from momab_dist.plots.options import PlotOptions
+from momab_dist.plots.styles import FAINT, INK, MUTED, Style
 from momab_dist.plots.tex import escape_for_tex
-from momab_dist.plots.text import SIZE, SMALL, setting_title, text_height, wrap
+from momab_dist.plots.text import LEGEND, SIZE, SMALL, TITLE, in_points, setting_title, text_height, wrap
+from momab_dist.store.schema import LABELS
 
 MOST_PANELS = 48
 PAGE = 6.75
 """The inches across both columns of a paper."""
 PANEL_KEYS = ("regime", "adversary", "K", "D", "T", "seed")
+_TALLEST = 0.9  # of a figure's width
+_LEAST_PANEL = 0.8  # inches
 _LEGEND: dict[str, Any] = {
     "loc": "center",
-    "fontsize": SIZE,
     "labelcolor": INK,
     "frameon": False,
     "borderaxespad": 0,
@@ -86,11 +90,12 @@ class Panels:
         keys = [key for key in keys if key in frame]
         varying = [key for key in keys if frame[key].nunique() > 1]
         self._title = setting_title(
-            {key: frame[key].iloc[0] for key in keys if key not in (*varying, "seed", "metric")}
+            {key: frame[key].iloc[0] for key in keys if key not in (*varying, "seed", "metric")},
+            options.naming,
         )
-        parts = split(frame, varying)
+        parts = split(frame, varying, options.naming)
         if apart is not None and any(part[apart].nunique() > 1 for part in parts):
-            parts = split(frame, varying := [*varying, apart])
+            parts = split(frame, varying := [*varying, apart], options.naming)
         if len(parts) > MOST_PANELS:
             raise InputError(
                 f"these cells differ in {', '.join(varying)}, which makes {len(parts):,} panels, and a "
@@ -105,16 +110,39 @@ class Panels:
         self.width = options.width or max(4.6 if self.columns == 1 else PAGE, beside + self.columns * across)
         self.panel_width = (self.width - beside) / self.columns
 
-        self.figure = PaperFigure(figsize=(self.width, 1), dpi=200, facecolor="white")
-        self._grid = self.figure.add_gridspec(self.rows, self.columns)
+        self.figure: Figure
+        if options.axes:
+            self._take_users_axes(len(parts), varying)
+        else:
+            self.figure = PaperFigure(figsize=(self.width, 1), dpi=200, facecolor="white")
+            self._grid = self.figure.add_gridspec(self.rows, self.columns)
         self._panels: list[Panel] = []
         for position, rows in enumerate(parts):
             row, column = divmod(position, self.columns)
-            axes = _style_axes(self.figure.add_subplot(self._grid[row, column]))
-            title = setting_title({key: rows[key].iloc[0] for key in varying if key != "metric"})
+            axes = (
+                options.axes[position]
+                if options.axes
+                else _style_axes(self.figure.add_subplot(self._grid[row, column]))
+            )
+            title = setting_title(
+                {key: rows[key].iloc[0] for key in varying if key != "metric"}, options.naming
+            )
             title_text = wrap(title, self.panel_width - 0.5)
-            axes.set_title(title_text, fontsize=SIZE, color=INK, pad=4, y=1)
+            axes.set_title(title_text, fontsize=in_points(TITLE), color=INK, pad=4, y=1)
             self._panels.append(Panel(axes, rows, row, column, title))
+
+    def _take_users_axes(self, count: int, varying: Sequence[str]) -> None:
+        axes = self.options.axes
+        if len(axes) != count:
+            why = (
+                f"these cells differ in {', '.join(varying)}, which makes {count} panels"
+                if varying
+                else "this plot has one panel"
+            )
+            raise InputError(f"{why}, but ax has {len(axes)}. Give one for each, or call filter first")
+        self.figure = cast(Figure, axes[0].get_figure(root=True))
+        self.width, self.columns, self.rows = self.figure.get_figwidth(), 1, count
+        self.panel_width = axes[0].get_position().width * self.width + 0.5
 
     def __len__(self) -> int:
         return len(self._panels)
@@ -129,14 +157,19 @@ class Panels:
 
     def add_beside(self, panel: Panel, ratio: float) -> Axes:
         """New axes to the right of a panel's own, `ratio` times as wide."""
-        halves = self._grid[panel.row, panel.column].subgridspec(1, 2, width_ratios=(1, ratio))
+        place: Any = panel.axes.get_subplotspec()
+        halves = place.subgridspec(1, 2, width_ratios=(1, ratio))
         panel.axes.set_subplotspec(halves[0])
         return _style_axes(self.figure.add_subplot(halves[1]))
 
     def policies(self, labels: Iterable[str]) -> dict[str, Artist]:
         """Entries for the legend."""
-        styles = self.options.styles
-        return {label: Line2D([], [], **styles[label].line()) for label in styles.in_order(labels)}
+        return self.legend_of({label: self.options.styles[label] for label in self.options.in_order(labels)})
+
+    def legend_of(self, styles: Mapping[str, Style], **changes: Any) -> dict[str, Artist]:
+        """The same for lines with these styles, by their labels."""
+        labels = sorted(styles, key=self.options.naming.rank)
+        return {label: Line2D([], [], **styles[label].line(**changes)) for label in labels}
 
     def finish(
         self,
@@ -144,45 +177,74 @@ class Panels:
         legend: Mapping[str, Artist] | None = None,
         note: str = "",
         gap: float = 0.0,
+        has_rows: bool = False,
     ) -> Figure:
         """Lay the figure out, with so many inches for each row of panels, not counting their titles.
 
-        `gap` is the share of the width that is left free between panels.
+        `gap` is the share of the width that is left free between panels. Unless a panel `has_rows` of text,
+        which need their height, a single row of panels is kept wider than it is tall.
         """
+        if self.options.axes:
+            return self._finish_on_users_axes(legend)
         figure, room = self.figure, self.width - 0.2
         heights = list(heights) if isinstance(heights, Sequence) else [heights] * self.rows
         self._grid.set_height_ratios(heights)
         self._drop_repeated_labels()
-        title = wrap(self._title, room) if self.options.captions else ""
+        title = wrap(self._title, room, TITLE) if self.options.captions else ""
         note = wrap(note, room, SMALL, lines=16) if self.options.captions else ""
         drawn, legend_height = self._add_legend(legend, room) if legend else (None, 0.0)
 
         titles = [[p.axes.get_title() for p in self if p.row == row] for row in range(self.rows)]
         below = text_height(note, SMALL) + (0.08 if note else 0)
-        height = sum(heights) + sum(max(map(text_height, row)) for row in titles)
-        height += text_height(title) + legend_height + below + 0.15
+        around = sum(max(text_height(text, TITLE) for text in row) for row in titles)
+        around += text_height(title, TITLE) + legend_height + below + 0.15
+        height = sum(heights) + around
+        if self.options.height:
+            if (height := self.options.height) < (least := around + _LEAST_PANEL * self.rows):
+                raise InputError(
+                    f"height is {height:g}, but the panels and their text need {least:.1f} inches"
+                )
+        elif self.rows == 1 and not has_rows:
+            height = min(height, max(_TALLEST * self.width, around + 1.5 * _LEAST_PANEL))
         figure.set_size_inches(self.width, height)
         bottom = (below + legend_height) / height
         area = (0.0, bottom, 1.0, 1 - bottom)
         figure.set_layout_engine("constrained", rect=area, h_pad=0.06, w_pad=0.06, hspace=0, wspace=gap)
         if title:
-            figure.suptitle(title, fontsize=SIZE, color=INK)
+            figure.suptitle(title, fontsize=in_points(TITLE), color=INK)
         if note:
-            figure.text(0.5, 0.05 / height, note, ha="center", va="bottom", fontsize=SMALL, color=MUTED)
+            figure.text(
+                0.5, 0.05 / height, note, ha="center", va="bottom", fontsize=in_points(SMALL), color=MUTED
+            )
         if drawn:
             drawn.set_bbox_to_anchor((0.5, (below + legend_height / 2) / height))
         if matplotlib.rcParams["text.usetex"]:
             escape_for_tex(figure)
         return figure
 
+    def _finish_on_users_axes(self, legend: Mapping[str, Artist] | None) -> Figure:
+        """The layout is theirs. The first axes get the legend, and the title if there is one panel."""
+        axes = self.options.axes[0]
+        if self.options.captions and not axes.get_title():
+            axes.set_title(wrap(self._title, self.panel_width - 0.5, TITLE), fontsize=in_points(TITLE))
+        if legend:
+            labels = [wrap(self.options.naming.text(label), self.panel_width, LEGEND) for label in legend]
+            axes.legend(list(legend.values()), labels, fontsize=in_points(LEGEND), frameon=False)
+        if matplotlib.rcParams["text.usetex"]:
+            for panel in self:
+                escape_for_tex(panel.axes)
+        return self.figure
+
     def _add_legend(self, entries: Mapping[str, Artist], room: float) -> tuple[Legend, float]:
         """A legend with the fewest rows that keep it within `room` inches, and its height with margins."""
-        labels = [wrap(label, min(room - 0.6, 2.7)) for label in entries]
+        labels = [wrap(self.options.naming.text(label), min(room - 0.6, 2.7), LEGEND) for label in entries]
         counts = {ceil(len(labels) / rows) for rows in range(1, len(labels) + 1)}
         for columns in sorted((n for n in counts if n == 1 or n <= 2 * room), reverse=True):
             self.figure.legends.clear()
             with matplotlib.rc_context({"text.usetex": False}):  # the labels are not escaped for TeX yet
-                legend = self.figure.legend(list(entries.values()), labels, ncols=columns, **_LEGEND)
+                legend = self.figure.legend(
+                    list(entries.values()), labels, ncols=columns, fontsize=in_points(LEGEND), **_LEGEND
+                )
             with warnings.catch_warnings(action="ignore"):  # drawing the figure warns of missing letters
                 width, height = (
                     legend.get_window_extent().transformed(self.figure.dpi_scale_trans.inverted()).size
@@ -204,15 +266,17 @@ class Panels:
                 panel.axes.yaxis.label.set_text("")
 
 
-def split(frame: pd.DataFrame, keys: Sequence[str]) -> list[pd.DataFrame]:
+def split(frame: pd.DataFrame, keys: Sequence[str], naming: Naming | None = None) -> list[pd.DataFrame]:
     """The rows of each combination of `keys`, ordered as by `ranks`."""
     if not keys:
         return [frame]
-    return [rows for _, rows in frame.groupby([ranks(frame[key]) for key in keys])]
+    return [rows for _, rows in frame.groupby([ranks(frame[key], naming) for key in keys])]
 
 
-def ranks(values: pd.Series) -> Any:
-    """Each value's place in the order of panels: numbers rise, and labels come as they first appear."""
+def ranks(values: pd.Series, naming: Naming | None) -> Any:
+    """Each value's place: numbers rise, and labels come in the user's order, or as they appear."""
+    if naming and values.name in LABELS:
+        return pd.Index(sorted(values.unique(), key=naming.rank)).get_indexer(values)
     numeric = all(type(value) in (int, float) for value in values.drop_duplicates().tolist())
     return values.factorize(sort=numeric)[0]
 
@@ -235,11 +299,11 @@ def _style_axes(axes: Axes) -> Axes:
     axes.set_facecolor("white")
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[:].set(color=MUTED, linewidth=0.6)
-    axes.tick_params(labelsize=SMALL, color=MUTED, labelcolor=INK, length=2.5, width=0.6, pad=2)
+    axes.tick_params(labelsize=in_points(SMALL), color=MUTED, labelcolor=INK, length=2.5, width=0.6, pad=2)
     axes.tick_params(which="minor", color=MUTED, length=1.3, width=0.4)
     axes.grid(True, color=FAINT, linewidth=0.5)
     axes.set_axisbelow(True)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.label.set(fontsize=SIZE, color=INK)
+        axis.label.set(fontsize=in_points(SIZE), color=INK)
         axis.labelpad = 2.5
     return axes

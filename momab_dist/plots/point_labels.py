@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from momab_dist.pareto import Floats
 from momab_dist.plots.styles import INK, MUTED
-from momab_dist.plots.text import SMALL, text_height, text_width
+from momab_dist.plots.text import SMALL, in_points, text_height, text_width
 
 _TURNS = np.radians([45, 0, 90, 225, 180, 270, 315, 135, 22, 68, 202, 248, 338, 112, 292, 158])
 _SIDES = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
@@ -42,7 +42,7 @@ def label_points(
             arrowprops=leader if reaches[best] > _DISTANCES[0] else None,
             ha="center",
             va="center",
-            size=SMALL,
+            size=in_points(SMALL),
             color=INK,
             zorder=6,
             bbox={"pad": 0, "facecolor": "none", "edgecolor": "none"},

@@ -8,8 +8,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from momab_dist.analysis.selection import Selection
 from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels
-from momab_dist.plots.styles import INK, PlotOptions
+from momab_dist.plots.styles import INK
 from momab_dist.plots.text import tick_text, wrap
 from momab_dist.replays import COLUMNS, Replay
 from momab_dist.text import counted
@@ -46,7 +47,7 @@ def plot_pulls(selection: Selection, options: PlotOptions, replicate: int) -> Fi
     stretch = counted(lengths.pop(), "round") if len(lengths) == 1 else f"1/{_STRETCHES} of the run"
     note = f"Replicate {replicate}. The darker, the greater the arm's share of the pulls in {stretch}."
     arms = min(_MOST_NAMED, selection.cells["K"].max())
-    return panels.finish(max(1.2, 0.5 + 0.14 * arms), note=note)
+    return panels.finish(max(1.2, 0.5 + 0.14 * arms), note=note, has_rows=True)
 
 
 def _shares(run: Replay, length: int) -> Floats:

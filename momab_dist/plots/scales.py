@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from momab_dist.errors import InputError
 from momab_dist.plots.styles import MUTED
-from momab_dist.plots.text import SIZE, tick_text
+from momab_dist.plots.text import SIZE, in_points, tick_text
 
 Side = Literal["x", "y"]
 ZEROS = "Log axes are linear near 0."
@@ -52,7 +52,9 @@ def set_scale(
     if not every.any():
         axis.set_major_locator(FixedLocator([0]))
         low, high = 0.0, 1.0
-        axes.text(0.5, 0.5, "all are 0", transform=axes.transAxes, ha="center", color=MUTED, size=SIZE)
+        axes.text(
+            0.5, 0.5, "all are 0", transform=axes.transAxes, ha="center", color=MUTED, size=in_points(SIZE)
+        )
     elif not log or not values.any():
         low, high = (min(every.min(), 0), max(every.max(), 0)) if origin else (every.min(), every.max())
         axis.set_major_locator(MaxNLocator(most - 2, steps=[1, 2, 5, 10]))

@@ -14,10 +14,11 @@ from momab_dist.analysis.parameters import group_names, lookup
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.plots.curves import lacking
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels
 from momab_dist.plots.scales import ZEROS, set_scale
-from momab_dist.plots.styles import INK, PlotOptions, Style
-from momab_dist.plots.text import SMALL, axis_title, sample_note, with_minus_signs, wrap
+from momab_dist.plots.styles import INK, Style
+from momab_dist.plots.text import SMALL, axis_title, in_points, sample_note, with_minus_signs, wrap
 from momab_dist.text import listing
 
 _LIST_WIDTH = 1.35
@@ -29,38 +30,55 @@ def plot_scaling(
     along: str,
     metric: str,
     over: str | None,
+    join: bool,
     sharey: bool,
     confidence: float,
 ) -> Figure:
     fits = growth(selection, along, metric, over, confidence)
     styles = _styles(selection, options, along)
-    panels = Panels(options, fits, PANEL_KEYS, across=2.35 + _LIST_WIDTH)
+    fits = fits.assign(exponent=np.nan) if join else fits
+    panels = Panels(options, fits, PANEL_KEYS, across=2.35 + (0 if join else _LIST_WIDTH))
+    in_legend = len(panels) == 1 and (bool(options.axes) or panels.panel_width <= 1.7 + _LIST_WIDTH)
     beside = panels.panel_width > 1.7 + _LIST_WIDTH
     has_zeros = False
     for panel in panels:
         axes, scaled = panel.axes, fits if sharey else panel.rows
         for fit in panel.rows.itertuples():
-            _draw(axes, fit, styles[fit.algorithm])
+            _draw(axes, fit, styles[fit.algorithm], join)
         x, (means, *ends) = _joined(panel.rows["x"]), (_joined(scaled[c]) for c in ("means", "lows", "highs"))
         has_zeros |= set_scale(axes, "x", x, log=True) | set_scale(axes, "y", means, log=True, ends=ends)
         if along != "T" and len(np.unique(x)) <= 6:
             axes.xaxis.set_major_locator(FixedLocator(np.unique(x).tolist()))
         axes.set(xlabel=wrap(axis_title(along), 2), ylabel=wrap(axis_title(metric), 1.9))
         axes.title.set(x=0, ha="left")
-        _list_exponents(axes, panel.rows, styles, beside)
+        if not (join or in_legend):
+            _list_exponents(axes, panel.rows, styles, beside)
 
-    note = _note(selection, fits, along, metric, over, confidence)
+    note = _note(selection, fits, along, metric, over, confidence, join)
     if has_zeros:
         note += f" {ZEROS}"
     listed = 0.3 + 0.135 * max(len(panel.rows) for panel in panels)
     height = max(2.6 if len(panels) == 1 else 2.1, listed + 0.5) if beside else 2.0 + listed
-    drawn = set(fits["algorithm"])
-    legend = {label: Line2D([], [], **styles[label].line()) for label in styles if label in drawn}
-    return panels.finish(height, legend, note)
+    legend = panels.legend_of({label: styles[label] for label in styles if label in set(fits["algorithm"])})
+    if in_legend and not join:
+        exponents = {fit.algorithm: _exponent(fit) for fit in fits.itertuples()}
+        legend = {f"{options.naming.text(label)}: {exponents[label]}": line for label, line in legend.items()}
+    return panels.finish(
+        panels.line_height if join or in_legend else height,
+        legend,
+        note,
+        has_rows=not (join or in_legend or beside),
+    )
 
 
 def _note(
-    selection: Selection, fits: pd.DataFrame, along: str, metric: str, over: str | None, confidence: float
+    selection: Selection,
+    fits: pd.DataFrame,
+    along: str,
+    metric: str,
+    over: str | None,
+    confidence: float,
+    join: bool,
 ) -> str:
     defined = selection.filter(cell=selection.sample(metric).groups["cell"].tolist())
     summaries = [
@@ -70,13 +88,7 @@ def _note(
     if len(summaries) > 1:
         regimes = [listing(summary["regime"].unique().tolist(), 4) for summary in summaries]
         sentences = [f"{names}: {sentence}" for names, sentence in zip(regimes, sentences, strict=True)]
-    sentences.append("Lines are fitted power laws.")
-    if "instances" in fits and (fits["instances"] == 1).any():
-        sentences.append(
-            "An exponent from one instance has no interval, and another instance may give another."
-        )
-    if fits["exponent"].isna().any():
-        sentences.append("A policy with a 0 or less among its points has no fit, and a thin line joins them.")
+    sentences += [] if join else _about_fits(fits)
     means = sum(map(len, summaries))
     if alone := means - fits["points"].sum():
         sentences.append(f"Left out: {alone:,} of {means:,} means, which are on no line along {along}.")
@@ -85,24 +97,29 @@ def _note(
     )
 
 
+def _about_fits(fits: pd.DataFrame) -> list[str]:
+    sentences = ["Lines are fitted power laws."]
+    if "instances" in fits and (fits["instances"] == 1).any():
+        sentences.append(
+            "An exponent from one instance has no interval, and another instance may give another."
+        )
+    if (fits["exponent"].isna() & ~fits["hump"]).any():
+        sentences.append("A policy with a 0 or less among its points has no fit, and a thin line joins them.")
+    if fits["hump"].any():
+        sentences.append("Points that both rise and fall have no fit, and a thin line joins them.")
+    return sentences
+
+
 def _styles(selection: Selection, options: PlotOptions, along: str) -> dict[str, Style]:
-    """The style of each line. One along a policy's parameter takes that of the policy's first label."""
-    labels = pd.Series(options.styles.in_order(selection.dataset.cells["algorithm"].unique()))
+    labels = selection.dataset.cells["algorithm"].unique()
     axis, values = lookup(selection.cells, along)
-    lines = (
-        labels.map(group_names(selection.dataset, axis, [str(values.name)]))
-        if axis == "algorithm"
-        else labels
-    )
-    styles = {
-        line: options.styles[label] for line, label in labels.groupby(lines, sort=False).first().items()
-    }
-    return styles | {label: options.styles[label] for label in labels}
+    names = group_names(selection.dataset, "algorithm", [str(values.name)]) if axis == "algorithm" else {}
+    return options.styles.of_lines({label: names.get(label, label) for label in labels})
 
 
-def _draw(axes: Axes, fit: Any, style: Style) -> None:
+def _draw(axes: Axes, fit: Any, style: Style, join: bool) -> None:
     if np.isnan(fit.exponent):
-        axes.plot(fit.x, fit.means, **style.line(marker="", linewidth=0.5))
+        axes.plot(fit.x, fit.means, **style.line(marker="", **{} if join else {"linewidth": 0.5}))
     else:
         x = np.geomspace(fit.x[0], fit.x[-1], 16)
         axes.plot(x, fit.scale * x**fit.exponent, **style.line(marker=""))
@@ -120,8 +137,8 @@ def _list_exponents(axes: Axes, fits: pd.DataFrame, styles: dict[str, Style], be
         loc="upper left" if beside else "upper center",
         bbox_to_anchor=(1, 1) if beside else (0.5, -0.25),
         alignment="left",
-        fontsize=SMALL,
-        title_fontsize=SMALL,
+        fontsize=in_points(SMALL),
+        title_fontsize=in_points(SMALL),
         labelcolor=INK,
         frameon=False,
         borderaxespad=0,
@@ -135,7 +152,13 @@ def _list_exponents(axes: Axes, fits: pd.DataFrame, styles: dict[str, Style], be
 def _exponent(fit: Any) -> str:
     if np.isnan(fit.exponent):
         sign = "0" if fit.means.min() == 0 else "≤ 0"
-        return f"none: {sign} at {fit.zeros} of {fit.points}" if fit.zeros else "none"
+        return (
+            f"none: {sign} at {fit.zeros} of {fit.points}"
+            if fit.zeros
+            else "none: a hump"
+            if fit.hump
+            else "none"
+        )
     if np.isnan(fit.low):
         return with_minus_signs(f"{fit.exponent:z.2f}")
     places = next((n for n in range(2, 6) if round(fit.low, n) != round(fit.high, n)), 6)

@@ -1,6 +1,6 @@
 """The figures of searches: their progress, their worst cases, and each policy on each of those."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -17,10 +17,11 @@ from momab_dist.errors import InputError
 from momab_dist.pareto import Floats
 from momab_dist.plots import matrix
 from momab_dist.plots.objective_space import ArmsView, draw_arms, legend_entries
+from momab_dist.plots.options import PlotKeywords, PlotOptions, drawing
 from momab_dist.plots.panels import Panels
 from momab_dist.plots.scales import set_scale
-from momab_dist.plots.styles import INK, MUTED, VERMILION, PlotKeywords, PlotOptions
-from momab_dist.plots.text import SIZE, SMALL, count_range, setting_title, short_number, wrap
+from momab_dist.plots.styles import INK, MUTED, VERMILION
+from momab_dist.plots.text import SIZE, SMALL, count_range, in_points, setting_title, short_number, wrap
 from momab_dist.store.findings import SEARCH_KEYS, Finding
 from momab_dist.store.trials import BASELINE
 
@@ -29,8 +30,7 @@ from momab_dist.store.trials import BASELINE
 class SearchPlots:
     """Each call returns a matplotlib figure. `filter` first to choose the searches.
 
-    Every call takes `width` (inches), `columns` (panels in a row), `captions` (False for no title and
-    note) and `colors` (by policy's label).
+    Every call takes the `PlotKeywords`.
     """
 
     findings: list[Finding]
@@ -38,20 +38,22 @@ class SearchPlots:
     cross_scores: pd.DataFrame
     read_trials: Callable[[str], pd.DataFrame]
     policies: list[str]
+    spellings: Mapping[str, str]
 
     def progress(self, **keywords: Unpack[PlotKeywords]) -> Figure:
         """The best value so far over the trials, beside random search's, and both scores on new runs."""
-        return _plot_progress(
-            self.findings, self.scores, self.read_trials("value"), PlotOptions.of(self.policies, keywords)
-        )
+        with drawing(self.policies, self.spellings, keywords) as options:
+            return _plot_progress(self.findings, self.scores, self.read_trials("value"), options)
 
     def worst(self, **keywords: Unpack[PlotKeywords]) -> Figure:
         """Each worst instance: its means in each phase, and its arms in objective space."""
-        return _plot_worst(self.findings, self.scores, PlotOptions.of(self.policies, keywords))
+        with drawing(self.policies, self.spellings, keywords) as options:
+            return _plot_worst(self.findings, self.scores, options)
 
     def cross(self, *, log: bool | None = None, **keywords: Unpack[PlotKeywords]) -> Figure:
         """Every policy on every policy's worst case. `log` is as for a heat map."""
-        return _plot_cross(self.cross_scores, PlotOptions.of(self.policies, keywords), log)
+        with drawing(self.policies, self.spellings, keywords) as options:
+            return _plot_cross(self.cross_scores, options, log)
 
     def __repr__(self) -> str:
         return "Plots: call .progress(), .worst() or .cross()"
@@ -81,7 +83,13 @@ def _plot_progress(
             else:
                 text = f"proven bound: {short_number(found.bound.value)}"
                 panel.axes.text(
-                    0.97, 0.04, text, transform=panel.axes.transAxes, ha="right", size=SMALL, color=MUTED
+                    0.97,
+                    0.04,
+                    text,
+                    transform=panel.axes.transAxes,
+                    ha="right",
+                    size=in_points(SMALL),
+                    color=MUTED,
                 )
         set_scale(panel.axes, "y", values, log=False)
         panel.axes.set(xlabel="trials", ylabel=wrap(found.objective, 1.6))
@@ -134,9 +142,14 @@ def _plot_worst(findings: list[Finding], scores: pd.DataFrame, options: PlotOpti
         means, lengths = np.array(found.means), np.diff([0, *found.breaks, 1])
         _draw_means(panel.axes, means, lengths, (table - 0.6) / means[:, 0].size)
         title = ", ".join(
-            filter(None, [panel.name or found.algorithm, _attack_text(found), _score_text(found)])
+            filter(
+                None,
+                [panel.name or options.naming.text(found.algorithm), _attack_text(found), _score_text(found)],
+            )
         )
-        panel.axes.set_title(wrap(title, max(1, table - 0.5)), fontsize=SIZE, color=INK, pad=15, y=1)
+        panel.axes.set_title(
+            wrap(title, max(1, table - 0.5)), fontsize=in_points(SIZE), color=INK, pad=15, y=1
+        )
         color = options.styles[found.algorithm].color
         views.append(ArmsView(np.tensordot(lengths, means, 1), range(found.D), color))
         axes = panels.add_beside(panel, (_SPACE - 0.5) / max(0.5, table - 0.5))
@@ -145,7 +158,7 @@ def _plot_worst(findings: list[Finding], scores: pd.DataFrame, options: PlotOpti
     note += ", averaged over all rounds." if shapes[:, 0].max() > 1 else "."
     if len(frame) < len(findings):
         note += " Left out: searches for an attack alone."
-    return panels.finish(height, legend_entries(views), note)
+    return panels.finish(height, legend_entries(views), note, has_rows=True)
 
 
 def _draw_means(axes: Axes, means: Floats, lengths: Floats, column: float) -> None:
@@ -167,7 +180,9 @@ def _draw_means(axes: Axes, means: Floats, lengths: Floats, column: float) -> No
     for d in range(D):
         name = f"objective {d}" if column * P > 0.7 else str(d)
         place = (d * P + (P - 1) / 2, -0.5)
-        axes.annotate(name, place, (0, 3), textcoords="offset points", ha="center", size=SMALL, color=INK)
+        axes.annotate(
+            name, place, (0, 3), textcoords="offset points", ha="center", size=in_points(SMALL), color=INK
+        )
 
 
 def _attack_text(found: Finding) -> str:
@@ -181,13 +196,14 @@ def _score_text(found: Finding) -> str:
 
 
 def _plot_cross(frame: pd.DataFrame, options: PlotOptions, log: bool | None) -> Figure:
-    policies = frame["algorithm"].unique().tolist()
+    policies = sorted(frame["algorithm"].unique().tolist(), key=options.naming.rank)
     cases = [label for label in policies if (frame["worst_case_of"] == label).any()]
-    least = matrix.least_column(frame["value"].to_numpy(), cases)
-    tight = matrix.Headings.of(policies, cases, least, 2.2)
+    down, across_top = (list(map(options.naming.text, labels)) for labels in (policies, cases))
+    least = matrix.least_column(frame["value"].to_numpy(), across_top)
+    tight = matrix.Headings.of(down, across_top, least, 2.2)
     across = max(1.8, max(least, tight.column) * len(cases) + 0.15)
     panels = Panels(options, frame, SEARCH_KEYS, across, tight.left + 1.05, apart="study")
-    headings = matrix.Headings.of(policies, cases, (panels.panel_width - 0.15) / len(cases), 2.2)
+    headings = matrix.Headings.of(down, across_top, (panels.panel_width - 0.15) / len(cases), 2.2)
     shading = matrix.Shading.of(frame["value"].to_numpy(dtype=float), log)
     for panel in panels:
         table = panel.rows.pivot(index="algorithm", columns="worst_case_of", values="value")
@@ -203,4 +219,4 @@ def _plot_cross(frame: pd.DataFrame, options: PlotOptions, log: bool | None) -> 
     height = max(1.1, headings.height(0.34 if len(policies) <= 6 else 0.26))
     shading.add_bar(panels, " or ".join(frame["statistic"].unique()), height)
     note = f"Each from {count_range(frame['runs'], 'new run')}. A frame marks a policy on its own worst case."
-    return panels.finish(height + headings.below, note=note + shading.note)
+    return panels.finish(height + headings.below, note=note + shading.note, has_rows=True)

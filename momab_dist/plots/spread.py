@@ -15,10 +15,11 @@ from momab_dist.errors import InputError
 from momab_dist.metrics import PSEUDO_REGRET
 from momab_dist.pareto import Floats
 from momab_dist.plots.curves import undefined_in
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels
 from momab_dist.plots.scales import ZEROS, set_scale
-from momab_dist.plots.styles import INK, MUTED, PlotOptions, Style
-from momab_dist.plots.text import SMALL, axis_title, sample_note, text_height, text_width, wrap
+from momab_dist.plots.styles import INK, MUTED, Style
+from momab_dist.plots.text import SMALL, axis_title, in_points, sample_note, text_height, text_width, wrap
 from momab_dist.store.schema import AXES
 from momab_dist.text import percent
 
@@ -44,7 +45,10 @@ def plot_spread(
     require_distinct(summary, [key for key in (*AXES, "seed") if key in summary])
     sample = selection.sample(metric, over).over(over)
     room = min(2.2, (options.width or 7) / 3)
-    labels = {label: wrap(label, room, SMALL) for label in options.styles.in_order(summary["algorithm"])}
+    labels = {
+        label: wrap(options.naming.text(label), room, SMALL)
+        for label in options.in_order(summary["algorithm"])
+    }
     beside = max(text_width(text, SMALL) for text in labels.values()) + 0.1
     panels = Panels(options, summary, PANEL_KEYS, across=2.4, beside=beside)
     step = max(0.26, *(text_height(text, SMALL) + 0.03 for text in labels.values()))
@@ -80,7 +84,7 @@ def plot_spread(
     if sample.sizes.max() > MOST_DOTS:
         note += f" Dots are {MOST_DOTS} evenly spaced ranks, from the least to the greatest."
     note += f" {ZEROS if has_zeros else ''}{undefined_in(selection, summary)}"
-    return panels.finish(list(heights.values()), legend, note, gap=0.06)
+    return panels.finish(list(heights.values()), legend, note, gap=0.06, has_rows=True)
 
 
 def _draw(axes: Axes, y: int, cell: Any, values: Floats, style: Style, of_runs: bool) -> None:
@@ -100,4 +104,4 @@ def _draw(axes: Axes, y: int, cell: Any, values: Floats, style: Style, of_runs: 
 
 def _at_edge(axes: Axes, y: float, text: str) -> None:
     place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-    axes.annotate(text, (1, y), (24, 0), ha="right", va="center", size=SMALL, color=MUTED, **place)
+    axes.annotate(text, (1, y), (24, 0), ha="right", va="center", size=in_points(SMALL), color=MUTED, **place)

@@ -10,9 +10,10 @@ from momab_dist.analysis.parameters import group_names, without
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.stopping import stopping_times
 from momab_dist.errors import InputError
+from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.panels import PANEL_KEYS, Panels, split
 from momab_dist.plots.scales import set_scale
-from momab_dist.plots.styles import MUTED, PlotOptions, Style
+from momab_dist.plots.styles import MUTED, Style
 from momab_dist.plots.text import axis_title, count_range
 from momab_dist.text import counted
 
@@ -30,8 +31,7 @@ def plot_stopping(
     if not by_delta:
         points = points.assign(regime=without(points["regime"], "instance"))
     names = group_names(selection.dataset, "algorithm", ["delta"] if by_delta else [])
-    labels = options.styles.in_order(selection.identifying()["algorithm"].unique())
-    styles = {names[label]: options.styles[label] for label in reversed(labels)}
+    styles = options.styles.of_lines({label: names[label] for label in selection.identifying()["algorithm"]})
     panels = Panels(options, points, PANEL_KEYS)
     for panel in panels:
         for line in split(panel.rows, ["algorithm"]):
@@ -43,10 +43,8 @@ def plot_stopping(
         )
         panel.axes.set(xlabel="ln(1/delta)" if by_delta else axis_title(against), ylabel="stopping time")
 
-    drawn = [name for name in reversed(styles) if name in set(points["algorithm"])]
-    legend = {
-        name: Line2D([], [], **styles[name].line(**{} if by_delta else {"linestyle": ""})) for name in drawn
-    }
+    drawn = {name: style for name, style in styles.items() if name in set(points["algorithm"])}
+    legend = panels.legend_of(drawn, **{} if by_delta else {"linestyle": ""})
     runs = points["runs"]
     note = f"Means of {count_range(runs, 'run')}, with {confidence * 100:g}% intervals."
     note = note if runs.max() > 1 else "Single runs."

@@ -1,10 +1,10 @@
-"""The options that every figure takes, and each policy's colour, marker and dash."""
+"""Each policy's colour, marker and dash."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
-from typing import Any, TypedDict
+from typing import Any
+from zlib import crc32
 
 from matplotlib.colors import is_color_like, to_hex
 
@@ -78,28 +78,32 @@ class Styles:
     """The styles of all the policies in a folder, so that none depends on which of them are drawn.
 
     A built-in policy at its defaults has the same style in every folder. If the folder has only variants of
-    it, the first takes that style. Any other label gets the colour and the marker that are least used so far.
+    it, one of those takes that style. Any other label's colour and marker follow from its text, without the
+    version. Only if another policy has taken them does it get the next that are used least.
     """
 
     def __init__(self, labels: Iterable[str], colors: Mapping[str, Any] | None = None) -> None:
-        self._labels = labels = list(dict.fromkeys(labels))
+        self._labels = list(dict.fromkeys(labels))
+        labels = sorted(self._labels)
         self._styles = {label: _FIXED[label] for label in labels if label in _FIXED}
         for shortened in (without_version, label_name):
             for label in labels:
                 own = _FIXED.get(shortened(label))
                 if label not in self._styles and own is not None and own not in self._styles.values():
                     self._styles[label] = own
-        dashes = cycle((_LONG, _SHORT, _TWO_DOTS))
         for label in labels:
             if label not in self._styles:
-                color = _rarest(PALETTE, (style.color for style in self._styles.values()))
-                marker = _rarest(_MARKERS, (style.marker for style in self._styles.values()))
-                self._styles[label] = Style(color, marker, next(dashes))
+                number = crc32(without_version(label).encode(errors="replace"))
+                color = _rarest(PALETTE, number, (style.color for style in self._styles.values()))
+                marker = _rarest(_MARKERS, number, (style.marker for style in self._styles.values()))
+                self._styles[label] = Style(color, marker, (_LONG, _SHORT, _TWO_DOTS)[number // 256 % 3])
         meant = {text: labels_meant([text], labels, "algorithm") for text in colors or {}}
         # A colour for one label wins over one for a name or for all its versions.
         for text, color in sorted((colors or {}).items(), key=lambda item: -len(meant[item[0]])):
             if not meant[text]:
-                raise InputError(f"colors: no policy has the label {text!r}. There is {listing(labels)}")
+                raise InputError(
+                    f"colors: no policy has the label {text!r}. There is {listing(self._labels)}"
+                )
             if not is_color_like(color):
                 raise InputError(f"colors: {color!r} is no colour. Write a name, or such as '#0072B2'")
             for label in meant[text]:
@@ -112,39 +116,15 @@ class Styles:
         """As in the folder, but with the variants of one policy together."""
         return list(filter(set(labels).__contains__, grouped_by_name(self._labels)))
 
-
-def _rarest(options: Iterable[str], used: Iterable[str]) -> str:
-    return min(options, key=Counter(used).__getitem__)
-
-
-class PlotKeywords(TypedDict, total=False):
-    width: float
-    """Of the figure, in inches. Text keeps its size."""
-    columns: int
-    """Panels in a row."""
-    captions: bool
-    """False leaves out the title above and the note below, for a paper that has its own caption."""
-    colors: Mapping[str, Any]
-    """Policies' colours, by label."""
+    def of_lines(self, lines: Mapping[str, str]) -> dict[str, Style]:
+        """`lines` names each label's line. A line takes the style of its name, or of its first label."""
+        styles: dict[str, Style] = {}
+        for label in self.in_order(lines):
+            styles.setdefault(lines[label], self._styles.get(lines[label], self[label]))
+        return styles
 
 
-@dataclass(frozen=True)
-class PlotOptions:
-    """The keywords of a call, checked, with the styles of the folder's policies."""
-
-    styles: Styles
-    width: float | None = None
-    columns: int | None = None
-    captions: bool = True
-
-    @classmethod
-    def of(cls, policies: Iterable[str], keywords: PlotKeywords) -> "PlotOptions":
-        if unknown := [name for name in keywords if name not in PlotKeywords.__annotations__]:
-            raise InputError(f"this plot has no argument {unknown[0]!r}. To choose cells, call filter first")
-        width, columns = keywords.get("width"), keywords.get("columns")
-        if width is not None and not 2 <= width <= 100:
-            raise InputError(f"width is in inches, from 2 to 100, but it is {width}")
-        if columns is not None and (columns < 1 or columns != int(columns)):
-            raise InputError(f"columns must be a whole number from 1, but it is {columns}")
-        styles = Styles(policies, keywords.get("colors"))
-        return cls(styles, width, columns and int(columns), keywords.get("captions", True))
+def _rarest(options: Sequence[str], number: int, used: Iterable[str]) -> str:
+    """The first of those used least, going round from the option with this `number`."""
+    first = number % len(options)
+    return min([*options[first:], *options[:first]], key=Counter(used).__getitem__)

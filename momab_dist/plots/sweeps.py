@@ -1,6 +1,7 @@
 """`results.plot`: the figures of a sweep."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -10,10 +11,11 @@ from momab_dist.analysis.selection import Selection, as_names
 from momab_dist.plots.arms import plot_arms
 from momab_dist.plots.curves import attacked, plot_curves
 from momab_dist.plots.heatmap import plot_heatmap
+from momab_dist.plots.options import PlotKeywords, PlotOptions, drawing
 from momab_dist.plots.scaling import plot_scaling
 from momab_dist.plots.spread import plot_spread
 from momab_dist.plots.stopping import plot_stopping
-from momab_dist.plots.styles import PlotKeywords, PlotOptions
+from momab_dist.plots.tradeoff import plot_tradeoff
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,11 +23,7 @@ class SweepPlots:
     """Each method returns a matplotlib figure with a panel for each setting. Call `filter` first to choose
     them.
 
-    `metric`, `over` and `confidence` are as for `Results`. Every method also takes:
-        width: Of the figure, in inches. Text keeps its size.
-        columns: How many panels stand in a row.
-        captions: False leaves out the title above and the note below.
-        colors: Policies' colours, by label.
+    `metric`, `over` and `confidence` are as for `Results`. Every method also takes the `PlotKeywords`.
     """
 
     selection: Selection
@@ -49,8 +47,10 @@ class SweepPlots:
             start: The first round to show.
             sharey: Whether all panels of a metric have one vertical scale.
         """
-        options = self._options(keywords)
-        return plot_curves(self.selection, options, as_names(metric), over, log, start, sharey, confidence)
+        with self._drawing(keywords) as options:
+            return plot_curves(
+                self.selection, options, as_names(metric), over, log, start, sharey, confidence
+            )
 
     def attack(
         self,
@@ -64,7 +64,8 @@ class SweepPlots:
     ) -> Figure:
         """`curves` of the attack's cost and the target's pulls, for the adversaries that spent anything."""
         selection, metrics = attacked(self.selection), ("attack_cost", "target_pulls")
-        return plot_curves(selection, self._options(keywords), metrics, over, log, start, sharey, confidence)
+        with self._drawing(keywords) as options:
+            return plot_curves(selection, options, metrics, over, log, start, sharey, confidence)
 
     def scaling(
         self,
@@ -72,6 +73,7 @@ class SweepPlots:
         metric: str = "pareto_regret",
         *,
         over: str | None = None,
+        join: bool = False,
         sharey: bool = False,
         confidence: float = 0.95,
         **keywords: Unpack[PlotKeywords],
@@ -80,9 +82,33 @@ class SweepPlots:
 
         Args:
             along: "K", "D", "T" or a numeric parameter.
+            join: Whether to join the points, and fit nothing.
             sharey: Whether all panels have one vertical scale.
         """
-        return plot_scaling(self.selection, self._options(keywords), along, metric, over, sharey, confidence)
+        with self._drawing(keywords) as options:
+            return plot_scaling(self.selection, options, along, metric, over, join, sharey, confidence)
+
+    def tradeoff(
+        self,
+        x: str,
+        y: str,
+        *,
+        along: str | None = None,
+        over: str | None = None,
+        log: str = "",
+        confidence: float = 0.95,
+        **keywords: Unpack[PlotKeywords],
+    ) -> Figure:
+        """One metric's means against another's, with intervals in both.
+
+        Args:
+            x, y: The metrics, such as "attack_cost" and "stochastic_pareto_regret".
+            along: K, D, T or a parameter, along which a line joins the points. By default all adversaries
+                share a panel, and a line joins the settings of each.
+            log: Which axes are logarithmic: "xy", "x", "y" or "".
+        """
+        with self._drawing(keywords) as options:
+            return plot_tradeoff(self.selection, options, x, y, along, over, log, confidence)
 
     def stopping(
         self,
@@ -93,7 +119,8 @@ class SweepPlots:
         **keywords: Unpack[PlotKeywords],
     ) -> Figure:
         """Stopping times `against` "complexity" or "delta", as `Results.stopping` gives them."""
-        return plot_stopping(self.selection, self._options(keywords), against, over, confidence)
+        with self._drawing(keywords) as options:
+            return plot_stopping(self.selection, options, against, over, confidence)
 
     def spread(
         self,
@@ -113,7 +140,8 @@ class SweepPlots:
             log: Whether the axis of values is logarithmic.
             quantile: Which quantile of the runs to mark.
         """
-        return plot_spread(self.selection, self._options(keywords), metric, over, log, confidence, quantile)
+        with self._drawing(keywords) as options:
+            return plot_spread(self.selection, options, metric, over, log, confidence, quantile)
 
     def arms(self, objectives: Sequence[int | str] | None = None, **keywords: Unpack[PlotKeywords]) -> Figure:
         """The arms in objective space, with the front, the shares of pulls and the mean reward collected.
@@ -121,7 +149,8 @@ class SweepPlots:
         Args:
             objectives: Which to show, by number or by name. By default all. More than two get parallel axes.
         """
-        return plot_arms(self.selection, self._options(keywords), objectives)
+        with self._drawing(keywords) as options:
+            return plot_arms(self.selection, options, objectives)
 
     def pulls(self, replicate: int = 0, **keywords: Unpack[PlotKeywords]) -> Figure:
         """One run's pulls over time, with a panel for each cell. It plays those runs again.
@@ -131,7 +160,8 @@ class SweepPlots:
         """
         from momab_dist.plots.pulls import plot_pulls  # which loads the engine
 
-        return plot_pulls(self.selection, self._options(keywords), replicate)
+        with self._drawing(keywords) as options:
+            return plot_pulls(self.selection, options, replicate)
 
     def heatmap(
         self,
@@ -149,10 +179,12 @@ class SweepPlots:
             x, y: The axes or parameters of the columns and rows. By default, rows are all else that varies.
             log: Whether colours are logarithmic. By default they are if the means span two powers of ten.
         """
-        return plot_heatmap(self.selection, self._options(keywords), x, y, metric, over, log)
+        with self._drawing(keywords) as options:
+            return plot_heatmap(self.selection, options, x, y, metric, over, log)
 
-    def _options(self, keywords: PlotKeywords) -> PlotOptions:
-        return PlotOptions.of(self.selection.dataset.cells["algorithm"].unique(), keywords)
+    def _drawing(self, keywords: PlotKeywords) -> AbstractContextManager[PlotOptions]:
+        dataset = self.selection.dataset
+        return drawing(dataset.cells["algorithm"].unique(), dataset.spellings(), keywords)
 
     def __repr__(self) -> str:
         return "Plots: " + ", ".join(f".{name}()" for name in vars(SweepPlots) if not name.startswith("_"))

@@ -2,8 +2,8 @@
 
 import re
 
+from matplotlib.artist import Artist
 from matplotlib.axis import Axis
-from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, Formatter, FuncFormatter
 
@@ -19,7 +19,7 @@ _BEYOND_TEX = re.compile("[^\n -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 """Characters that LaTeX may lack without further packages."""
 
 
-def escape_for_tex(figure: Figure) -> None:
+def escape_for_tex(figure: Artist) -> None:
     """Escape all text that TeX will set. Matplotlib's own font draws a text with a letter that TeX lacks."""
     axes = figure.findobj(Axis)
     ticks = {text for axis in axes for tick in axis.get_major_ticks() for text in (tick.label1, tick.label2)}
@@ -55,6 +55,11 @@ class _Escaping(Formatter):
 
 
 def _escaped(text: str) -> str:
-    r"""`text` is as `wrap` returns it: plain, but with `\$` for a dollar sign."""
+    r"""`text` is as `wrap` returns it: plain, but with `\$` for a dollar sign. Math stays as it is."""
+    parts = re.split(r"((?<!\\)\$[^$]+\$)", text)
+    return "".join(part if place % 2 else _escaped_words(part) for place, part in enumerate(parts))
+
+
+def _escaped_words(text: str) -> str:
     text = "\n".join(map(latex_text, text.replace(r"\$", "$").split("\n"))).translate(_SYMBOLS)
     return re.sub(f"[{_RAISED}]+", lambda power: f"$^{{{power[0].translate(_LOWERED)}}}$", text)

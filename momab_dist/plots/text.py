@@ -6,22 +6,35 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+import matplotlib
 import pandas as pd
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from momab_dist.display.estimates import could_differ
+from momab_dist.display.naming import MATH, Naming
 from momab_dist.metrics import METRICS, split_entry
 from momab_dist.text import listing, number, one_line
 
-SIZE, SMALL = 8.5, 7.5
-"""Of text, in points."""
+SIZE, SMALL, LEGEND, TITLE = "axes.labelsize", "xtick.labelsize", "legend.fontsize", "axes.titlesize"
+"""The kinds of text, each by the setting of matplotlib that can change its size."""
 
+_LABELS = ("regime", "adversary", "algorithm", "space", "objective")
 _AXES = {"T": "horizon T", "K": "arms K", "D": "objectives D"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_HAS_MATH = re.compile(r"(?<!\\)[$].*[$]")
 _GLUE = "\N{NO-BREAK SPACE}"
 _BREAKS = (r"(?<= )", r"(?<=[(/])|(?=@)", r"(?<=[=_-])", r"(?<=.)")
 """Where a line may end, best first."""
+
+
+def in_points(size: str) -> float:
+    """The size of a kind of text: the user's if they have set one, and else one that suits a paper."""
+    settings: Any = matplotlib.rcParams
+    defaults: Any = matplotlib.rcParamsDefault
+    if all(settings[key] == defaults[key] for key in (size, "font.size")):
+        return 7.5 if size == SMALL else 8.5
+    return FontProperties(size=settings[size]).get_size_in_points()
 
 
 def axis_title(name: str) -> str:
@@ -51,31 +64,39 @@ def with_minus_signs(text: str) -> str:
     return text.replace("-", "−")
 
 
-def setting_title(values: Mapping[str, Any]) -> str:
+def setting_title(values: Mapping[str, Any], naming: Naming | None = None) -> str:
     """Such as "stochastic, no adversary, K = 5"."""
-    return ", ".join(_phrase(name, value) for name, value in values.items())
+    return ", ".join(_phrase(name, value, naming) for name, value in values.items())
+
+
+def text_width(text: str, size: str = SIZE) -> float:
+    """The inches that the longest line takes. Math counts as its letters, without the commands."""
+    return _width(
+        re.sub(r"\\[a-zA-Z]+|(?<!\\)[$]", "", text) if _HAS_MATH.search(text) else text, in_points(size)
+    )
 
 
 @lru_cache(maxsize=4096)
-def text_width(text: str, size: float = SIZE) -> float:
-    """The inches that the longest line takes."""
-    font = FontProperties(size=size)
+def _width(text: str, points: float) -> float:
+    font = FontProperties(size=points)
     with warnings.catch_warnings(action="ignore"):  # drawing the figure warns of missing letters
         sizes = [text_to_path.get_text_width_height_descent(line, font, False) for line in text.split("\n")]
     return max(width for width, _, _ in sizes) / 72
 
 
-def text_height(text: str, size: float = SIZE) -> float:
+def text_height(text: str, size: str = SIZE) -> float:
     """The inches that its lines take."""
-    return (text.count("\n") + 1) * size * 1.25 / 72 if text else 0.0
+    return (text.count("\n") + 1) * in_points(size) * 1.25 / 72 if text else 0.0
 
 
-def wrap(text: str, inches: float, size: float = SIZE, lines: int = 8) -> str:
+def wrap(text: str, inches: float, size: str = SIZE, lines: int = 8) -> str:
     """`text` in lines no wider than `inches`, and escaped so that matplotlib shows it as it is.
 
     Beyond `lines` lines the middle is left out, since labels differ more often at either end. Labels have few
-    spaces, so a line may also end at a bracket, a slash or an equals sign.
+    spaces, so a line may also end at a bracket, a slash or an equals sign. A text with math is not wrapped.
     """
+    if MATH in text:
+        return one_line(text).replace("$", r"\$").replace(MATH, "$")
     text = one_line(text).replace(" = ", f"{_GLUE}={_GLUE}")
     parts = [""]
     for piece in _pieces(text, inches, size, _BREAKS):
@@ -116,7 +137,7 @@ def sample_note(summary: pd.DataFrame, confidence: float | None = None) -> str:
     return " ".join(sentences)
 
 
-def _pieces(text: str, inches: float, size: float, breaks: tuple[str, ...]) -> Iterator[str]:
+def _pieces(text: str, inches: float, size: str, breaks: tuple[str, ...]) -> Iterator[str]:
     """The text cut into parts that fit a line, at the best of `breaks` that achieves that."""
     if not breaks or text_width(text.rstrip(), size) <= inches:
         yield text
@@ -125,11 +146,13 @@ def _pieces(text: str, inches: float, size: float, breaks: tuple[str, ...]) -> I
             yield from _pieces(piece, inches, size, breaks[1:])
 
 
-def _phrase(name: str, value: Any) -> str:
+def _phrase(name: str, value: Any, naming: Naming | None) -> str:
+    if naming and name in _LABELS and naming.text(value) != value:
+        return naming.text(value)
     if name == "metric":
         return axis_title(value)
     if name == "adversary" and value == "none":
         return "no adversary"
-    if name in ("regime", "adversary", "algorithm", "space", "objective"):
+    if name in _LABELS:
         return str(value)
     return f"{name} = {tick_text(value) if name == 'T' else value}"

@@ -51,7 +51,9 @@ def load(
 def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], superseded: bool = False) -> Results:
     """`load` for sweeps alone. It logs a note for whatever is missing or left out."""
     dataset = Dataset(sources)
-    cells = dataset.cells[dataset.cells["newest"] | (superseded & (dataset.cells["runs"] > 0))]
+    is_shown = dataset.cells["newest"] | (superseded & (dataset.cells["runs"] > 0))
+    dataset.hide_lone_versions(is_shown)
+    cells = dataset.cells[is_shown]
     if not cells["runs"].any():
         raise AllSuperseded(
             "the only runs are older versions, from before a plug-in, a data file or momab-dist changed. "

@@ -13,7 +13,7 @@ from momab_dist.analysis.parameters import matches
 from momab_dist.errors import InputError
 from momab_dist.store.findings import SEARCH_KEYS, Estimate, Finding, all_findings, newest_findings
 from momab_dist.store.folder import Folder
-from momab_dist.store.labels import UnversionedLabels
+from momab_dist.store.labels import UnversionedLabels, with_lone_versions_hidden
 from momab_dist.store.trials import TRIALS, read_trials
 from momab_dist.text import listing, printable
 
@@ -66,6 +66,8 @@ class Searches:
     """Each holds its worst instance, as `means` [phase][arm][objective] and `breaks`."""
     loaded: list[Finding]
     """Every finding in the folders, whatever is selected."""
+    spellings: Mapping[str, str]
+    """Their labels as they are shown, by their stored form."""
 
     @classmethod
     def read(cls, folders: Sequence[Folder]) -> Self:
@@ -84,7 +86,8 @@ class Searches:
         findings = [bare.distinct_finding(found) for found in findings]
         newest_labels = {found.search: found.algorithm for found in findings}
         findings = [_relabelled(found, newest_labels) for found in findings]
-        return cls(folders, findings, findings)
+        findings, spellings = with_lone_versions_hidden(findings)
+        return cls(folders, findings, findings, spellings)
 
     @property
     def policies(self) -> list[str]:
@@ -98,7 +101,8 @@ class Searches:
         """Figures: `.progress()`, `.worst()` and `.cross()`."""
         from momab_dist.plots.searches import SearchPlots
 
-        return SearchPlots(self.findings, self.summary(), self.cross(), self.trials, self.policies)
+        known = {label: label for label in self.spellings.values()} | dict(self.spellings)
+        return SearchPlots(self.findings, self.summary(), self.cross(), self.trials, self.policies, known)
 
     def filter(self, conditions: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
         """The searches with the given `algorithm`, `K`, `D`, `T` or other column of `summary`."""
@@ -106,7 +110,7 @@ class Searches:
         for name, wanted in {**(conditions or {}), **more}.items():
             if name not in _NAMES:
                 raise InputError(f"searches are chosen by {listing(_NAMES)}, not by {name!r}")
-            chosen = matches(frame[name], wanted, loaded[name] if name in _LABELS else None)
+            chosen = matches(frame[name], wanted, loaded[name] if name in _LABELS else None, self.spellings)
             if not chosen.any():
                 raise InputError(f"no search has that {name}. There is {listing(frame[name].unique())}")
             frame = frame[chosen]

@@ -1,15 +1,17 @@
 """`Results`: the stored runs of sweeps, and the questions that can be asked of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from momab_dist.analysis import bounds, comparison, curves, growth, stopping, summary
+from momab_dist.analysis import bounds, comparison, curves, growth, pivot, stopping, summary
 from momab_dist.analysis.cell_index import notes_on
 from momab_dist.analysis.selection import Selection, as_names
+from momab_dist.display.naming import Naming
+from momab_dist.display.pivot import PivotTable
 from momab_dist.errors import InputError
 from momab_dist.results.searches import Searches
 from momab_dist.store import findings
@@ -53,7 +55,7 @@ class Results(Selection):
     @property
     def plot(self) -> "SweepPlots":
         """Figures: `.curves()`, `.scaling()`, `.spread()`, `.arms()`, `.attack()`, `.pulls()`,
-        `.stopping()` and `.heatmap()`.
+        `.tradeoff()`, `.stopping()` and `.heatmap()`.
         """
         from momab_dist.plots.sweeps import SweepPlots
 
@@ -129,8 +131,11 @@ class Results(Selection):
                 further runs that would differ.
             capped, at_least: Beside `stopping_time`, how many runs hit the cap T, and the mean if they had
                 stopped there. If any did, `mean` is NaN and `high` is infinite.
+            alpha, budget, …: Each parameter that a label shows.
         """
-        return summary.summarize(self, as_names(metric), over, confidence, quantile, finite=False)
+        return summary.summarize(
+            self, as_names(metric), over, confidence, quantile, finite=False, with_parameters=True
+        )
 
     def curves(
         self, metric: str = "pareto_regret", *, over: str | None = None, confidence: float = 0.95
@@ -145,7 +150,7 @@ class Results(Selection):
     def compare(
         self,
         first: str,
-        second: str,
+        second: str | None = None,
         metric: str = "pareto_regret",
         *,
         over: str | None = None,
@@ -157,8 +162,30 @@ class Results(Selection):
 
         Args:
             first, second: Labels or names, as for `filter`. Each must stand for one cell in a setting.
+                Without `second`, each other policy has a row, with Holm's correction within a setting.
         """
         return comparison.compare(self, first, second, metric, over, confidence)
+
+    def table(
+        self,
+        metric: str = "pareto_regret",
+        rows: str | Sequence[str] = "algorithm",
+        columns: str | Sequence[str] = (),
+        *,
+        over: str | None = None,
+        confidence: float = 0.95,
+        labels: Mapping[str, str] | None = None,
+        order: Sequence[str] | None = None,
+    ) -> PivotTable:
+        """A paper's table of means, with the best of each setting in bold. It has `to_latex` and `to_csv`.
+
+        Args:
+            rows, columns: Axes or parameters. Whatever else varies goes into the columns too.
+            labels, order: As for the plots.
+        """
+        naming = Naming(self.dataset.spellings(), labels, order)
+        frame, keys = pivot.entries(self, metric, as_names(rows), as_names(columns), over, confidence)
+        return PivotTable.of(frame, as_names(rows), keys, naming, confidence)
 
     def growth(
         self,
@@ -179,7 +206,7 @@ class Results(Selection):
 
         Columns:
             exponent, scale: The final means are about scale · x^exponent. NaN if there are `zeros` among
-                them.
+                them, or a `hump`: if they clearly rise and then fall, or the reverse.
             law: Which of log, log², square root and linear fits, if just one does. Otherwise "zero", "none
                 fits" or "cannot tell" (see `candidates`). It takes five points over three decades to tell.
         """

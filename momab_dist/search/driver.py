@@ -22,7 +22,7 @@ from momab_dist.search.worst_case import renew_worst_case, write_worst_case
 from momab_dist.store.failures import forget_failures
 from momab_dist.store.findings import Finding, all_findings, newest_findings, record_finding
 from momab_dist.store.folder import Location
-from momab_dist.store.labels import UnversionedLabels
+from momab_dist.store.labels import UnversionedLabels, with_lone_versions_hidden
 from momab_dist.store.plans import read_plans
 from momab_dist.text import counted
 
@@ -57,8 +57,9 @@ def run_search(
         command.compute()
     findings = [command.findings[search.id] for search in command.searches if search.id in command.findings]
     failures = tuple(command.failures.values())
+    findings, spellings = with_lone_versions_hidden(findings)
     outcome = SearchOutcome(
-        [command.folder], findings, findings, command.searches, command.computed, failures
+        [command.folder], findings, findings, spellings, command.searches, command.computed, failures
     )
     command.raise_failures(
         outcome, f"{_searches(len(failures))} of {max(len(failures), len(command.searches)):,}"

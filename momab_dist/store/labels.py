@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from momab_dist.config.revisions import ENGINE, Revisions, builtin_version, revisions_of, settings_at
 from momab_dist.digests import canonical, short
+from momab_dist.labels import without_lone_versions
 from momab_dist.store.findings import Finding
 from momab_dist.store.folder import Folder
 from momab_dist.store.plans import Plan
@@ -22,6 +23,7 @@ from momab_dist.store.schema import LABELS
 
 _VERSION = re.compile(r"@[a-d][0-9a-f]{7}$")
 _RIVAL = re.compile(r" minus (.*)'s$", re.DOTALL)
+_WITH_VERSIONS = ("adversary", "space", "objective", "statistic")
 _AXIS = {"space": "regime", "rival": "algorithm"}
 """The axis of the component behind a search's label, where that is not the label's own name."""
 
@@ -89,6 +91,25 @@ class UnversionedLabels:
     def _revisions(self, role: str, label: str, name: str) -> list[tuple[int, int]]:
         makers = self._revisions_by_label.get(_key(role, label), ())
         return [revisions_of(_AXIS.get(role, role), name, revisions) for revisions in makers]
+
+
+def with_lone_versions_hidden(findings: list[Finding]) -> tuple[list[Finding], dict[str, str]]:
+    """The findings with their labels as they are shown, and those labels by their stored form."""
+    policies = without_lone_versions(label for found in findings for label in (found.algorithm, *found.cross))
+    shown = {
+        name: without_lone_versions(getattr(found, name) for found in findings) for name in _WITH_VERSIONS
+    }
+    relabelled = [
+        replace(
+            found,
+            algorithm=policies[found.algorithm],
+            cross={policies[label]: estimate for label, estimate in found.cross.items()},
+            guests={policies.get(label, label): search for label, search in found.guests.items()},
+            **{name: labels[getattr(found, name)] for name, labels in shown.items()},  # type: ignore[arg-type]
+        )
+        for found in findings
+    ]
+    return relabelled, policies | shown["adversary"] | shown["space"]
 
 
 def distinct_labels(axis: str, labels: list[str], specs: list[Mapping[str, Any]]) -> list[str]:

@@ -1,0 +1,65 @@
+"""One metric's means by rows and columns, and which policies are the best of each setting."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from momab_dist.analysis.cell_index import SETTING
+from momab_dist.analysis.comparison import differences, verdicts
+from momab_dist.analysis.parameters import with_parameters
+from momab_dist.analysis.sample import merge, require_distinct
+from momab_dist.analysis.selection import Selection
+from momab_dist.analysis.summary import summarize
+from momab_dist.errors import InputError
+from momab_dist.metrics import PSEUDO_REGRET
+
+
+def entries(
+    selection: Selection,
+    metric: str,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    over: str | None,
+    confidence: float,
+) -> tuple[pd.DataFrame, list[str]]:
+    """A summary with `best` and the parameters that were named, and the keys of the table's columns.
+
+    Those begin with whatever else varies, so that no two cells share an entry.
+    """
+    if both := set(rows) & {*columns, over} or set(columns) & {over}:
+        raise InputError(f"{both.pop()} can be only one of the rows, the columns and what is averaged over")
+    summary = summarize(selection, [metric], over, confidence, finite=False)
+    summary["best"] = _is_best(selection, summary, metric, over, confidence)
+    cells = selection.cells.loc[selection.sample(metric, over, finite=False).over(over).groups.index]
+    frame = with_parameters(summary, selection.dataset, cells, [*rows, *columns], over)
+    keys = [key for key in (*SETTING, "algorithm") if key in frame]
+    others = [key for key in keys if key not in (*rows, *columns) and frame[key].nunique() > 1]
+    require_distinct(frame, [*rows, *others, *columns] or ["algorithm"])
+    return frame, [*others, *columns]
+
+
+def _is_best(
+    selection: Selection, summary: pd.DataFrame, metric: str, over: str | None, confidence: float
+) -> np.ndarray:
+    """For each row: whether it has its setting's best mean, or a paired test cannot tell it from that."""
+    known = selection.dataset.definition(metric)
+    better = known.better if known else "lower" if metric == PSEUDO_REGRET else None
+    if better is None:
+        return np.zeros(len(summary), dtype=bool)
+    keys = [key for key in SETTING if key in summary]
+    losses = summary["at_least" if "at_least" in summary else "mean"] * (1 if better == "lower" else -1)
+    leaders = losses.groupby([summary[key] for key in keys]).transform("idxmin").to_numpy()
+    has_mean = np.isfinite(summary["mean"].to_numpy())
+    is_best = has_mean & has_mean[leaders]  # a leader that hit the cap leaves the setting undecided
+
+    sample = selection.sample(metric, over, finite=False)
+    row = merge(selection.dataset, sample.groups, over)[1] if over else np.arange(len(summary))
+    leads = (leaders == np.arange(len(summary)))[row]
+    first, others = (sample.take(np.flatnonzero(is_best[row] & side)) for side in (leads, ~leads))
+    if len(others.groups):
+        gaps = differences(first, others)[2].over(over)
+        is_beaten = verdicts(gaps, confidence, holm=True)["verdict"].to_numpy() != "cannot tell"
+        rivals = sample.groups.index.get_indexer(gaps.groups["rival_position"])
+        is_best[row[rivals[is_beaten]]] = False
+    return np.asarray(is_best)

@@ -1,0 +1,157 @@
+"""A paper's table, and one policy against all others."""
+
+import io
+import runpy
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from typer.testing import CliRunner
+
+from momab_dist import InputError, load, simulate
+from momab_dist.cli import app
+from tests.analysis.planted import cell, store
+
+NOISE = np.random.default_rng(0).normal(size=(8, 40))
+SHARED = 100 + 20 * NOISE[0]  # what pairing takes out
+HOSTILE = "50% & $x_1$ α"
+
+
+def regret(shift, row):
+    return SHARED + shift + NOISE[row] - NOISE[row].mean()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    shifts = {("a", 2): 0, ("b", 2): 0.1, (HOSTILE, 2): 2, ("a", 5): 9, ("b", 5): 3}
+    cells = [
+        cell(regret(s, row), algorithm=name, K=K) for row, ((name, K), s) in enumerate(shifts.items(), 1)
+    ]
+    store(out := tmp_path_factory.mktemp("table"), cells)
+    return out
+
+
+def test_the_best_and_those_that_a_paired_test_cannot_tell_from_it_are_bold(folder):
+    table = load(folder).table("pareto_regret", rows="algorithm", columns="K")
+    assert table.loc["b", 5] == pytest.approx(SHARED.mean() + 3)
+    assert table.low.loc["b", 5] < table.loc["a", 5] < table.high.loc["b", 5]  # only pairing tells them apart
+    assert table.best.to_numpy().tolist() == [[True, False], [True, True], [False, False]]
+    assert (str(table).count("**"), table.to_latex().count(r"\textbf")) == (6, 3)
+    assert np.isnan(table.loc[HOSTILE, 5])
+    turned = load(folder).table("pareto_regret", rows="K", columns="algorithm")
+    assert turned.best.equals(table.best.T)
+
+
+def test_what_varies_and_is_not_named_goes_into_the_columns(folder):
+    assert load(folder).table().equals(load(folder).table(columns="K"))
+    with pytest.raises(InputError, match="only one of"):
+        load(folder).table(rows="K", columns="K")
+
+
+def test_the_command_writes_each_format(folder):
+    def printed(*more):
+        return (
+            CliRunner()
+            .invoke(app, ["summary", str(folder), "--rows", "algorithm", "--columns", "K", *more])
+            .stdout
+        )
+
+    table = load(folder).table(columns="K")
+    assert (printed(), printed("--format", "latex")) == (f"{table}\n", table.to_latex())
+    read = pd.read_csv(io.StringIO(printed("--format", "csv")), index_col=0, float_precision="round_trip")
+    np.testing.assert_array_equal(read, table)
+
+
+def test_labels_and_order(folder):
+    lines = load(folder).table(labels={"b": r"B, $\epsilon_1$"}, order=["b"]).to_latex().splitlines()
+    names = [line.split(" & ")[0] for line in lines[lines.index(r"\midrule") + 1 : -2]]
+    assert names == [r"B, $\epsilon_1$", "a", r"50\% \& \$x\_1\$ $\alpha$"]
+
+
+def test_a_metric_for_which_higher_is_better_over_instances_by_a_parameter():
+    policies = ["uniform", {"name": "ucb", "alpha": 0.3}, {"name": "ucb", "alpha": 30}]
+    regimes = [{"name": "stochastic", "front_size": 1, "instance": i} for i in range(5)]
+    results = load(
+        simulate(p, regime, K=3, D=1, T=2000, replicates=8) for p in policies for regime in regimes
+    )
+    table = results.table("front_share", columns="alpha", over="instance")
+    summary = results.summary("front_share", over="instance")
+    assert table.loc["ucb", 0.3] == summary.set_index("alpha").loc[0.3, "mean"]
+    assert table.best.to_numpy().tolist() == [[False, False, False], [True, False, False]]
+    assert "instance" not in summary
+    assert results.read("alpha", "pareto_regret")["alpha"].value_counts().to_dict() == {0.3: 40, 30: 40}
+
+
+def test_a_capped_stopping_time_is_a_lower_bound_and_never_the_best():
+    regime = {"name": "stochastic", "means": [0.7, 0.3]}
+    results = load(simulate({"name": "ape", "delta": d}, regime, T=600, replicates=16) for d in (0.5, 1e-30))
+    table = results.table("stopping_time")
+    assert table.best.to_numpy().ravel().tolist() == [True, False]
+    assert ">600" in str(table)
+
+
+def test_holm_agrees_with_t_tests_on_normal_differences(tmp_path):
+    shifts = {"far": 2.0, "near": 0.47, "nearer": 0.33, "level": 0.0, "better": -1.0}
+    unit = [(row - row.mean()) / row.std(ddof=1) for row in NOISE[1:6]]
+    rivals = [
+        cell(SHARED + s + row, algorithm=name) for (name, s), row in zip(shifts.items(), unit, strict=True)
+    ]
+    store(tmp_path, [cell(SHARED, algorithm="ours"), *rivals])
+    rows = load(tmp_path).compare("ours").set_index("second")
+    p = {
+        name: stats.ttest_1samp(s + row, 0).pvalue
+        for (name, s), row in zip(shifts.items(), unit, strict=True)
+    }
+    assert p["near"] < 0.05 / 3 and 0.05 / 2 < p["nearer"] < 0.05  # noqa: PT018
+    assert rows["verdict"].to_dict() == {
+        "far": "first is lower",
+        "near": "first is lower",
+        "nearer": "cannot tell",
+        "level": "cannot tell",
+        "better": "second is lower",
+    }
+    assert rows.loc["nearer", "confidence"] == pytest.approx(1 - 0.05 / 2)
+
+
+def test_holm_keeps_the_chance_of_any_wrong_verdict(tmp_path):
+    noise = np.random.default_rng(1).normal(100, 5, (150, 6, 24))
+    store(
+        tmp_path,
+        [
+            cell(runs, algorithm=f"p{i}", seed=s)
+            for s, some in enumerate(noise)
+            for i, runs in enumerate(some)
+        ],
+    )
+    rows = load(tmp_path).compare("p0")
+    assert len(rows) == 750
+    assert (rows["verdict"] != "cannot tell").groupby(rows["seed"]).any().mean() <= 0.05
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "paper.py"))
+    return tmp_path
+
+
+def test_the_example_makes_a_figure_and_a_table_without_a_hash(example):
+    table = (example / "regret.tex").read_text()
+    assert "V-PUCB (ours) &" in table
+    assert "@" not in table
+    assert (example / "regret.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs Debian's texlive-latex-base")
+def test_tables_compile_under_pdflatex_with_no_package(example, folder):
+    load(folder).table(rows=["algorithm", "T"], columns=["D", "K"]).to_latex("other.tex")
+    Path("paper.tex").write_text(
+        r"\documentclass{article}\begin{document}\input{regret}\input{other}\end{document}"
+    )
+    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, capture_output=True, timeout=60)
+    assert Path("paper.pdf").exists()

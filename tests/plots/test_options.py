@@ -1,0 +1,179 @@
+"""What a paper needs of a figure: its own names, order, size, fonts and axes."""
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from momab_dist import InputError, load, run_sweep
+from momab_dist.plots.styles import Styles
+from tests.analysis.planted import cell, store
+from tests.plots.reading import drawn, inside, says
+
+PLUGIN = """
+from momab_dist import IndexPolicy
+class Mine(IndexPolicy, name="mine"):
+    c: float = 1
+    def index(self, run, arm):
+        return arm.mean + self.c / arm.pulls {}
+"""
+OURS = "SW-PUCB (ours)"
+SWEEP = {
+    "K": 3,
+    "D": 2,
+    "T": [100, 200, 400],
+    "replicates": 8,
+    "regime": "stochastic",
+    "adversary": {"name": "ucb_attack", "budget": [1, 5, 25]},
+    "algorithm": ["ucb", "exp3p", {"name": "mine", "label": OURS}],
+    "plugins": "mine.py",
+}
+
+
+def sweep(folder, edit="", **changes):
+    (folder / "mine.py").write_text(PLUGIN.format(edit))
+    return run_sweep(
+        SWEEP | {"plugins": folder / "mine.py"} | changes, folder / "out", workers=0, progress=False
+    )
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return load(sweep(tmp_path_factory.mktemp("paper")))
+
+
+@pytest.fixture(scope="module")
+def one(results):
+    return results.filter(T=400, budget=5)
+
+
+def legend_of(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_a_label_is_shown_as_written_until_another_version_stands_beside_it(tmp_path):
+    first = load(sweep(tmp_path, T=100, adversary="none"))
+    (stored,) = first.dataset.stored_labels
+    assert OURS in first.summary()["algorithm"].tolist()
+    assert first.compare(stored, "ucb").equals(first.compare(OURS, "ucb"))
+    assert OURS in legend_of(first.plot.curves(colors={stored: "black"}))
+    out = sweep(tmp_path, "+ 1", T=100, adversary="none")
+    assert OURS in load(out).cells["algorithm"].tolist()
+    both = load(out, superseded=True).filter(algorithm=OURS).cells["algorithm"].tolist()
+    assert len(set(both)) == 2
+    assert stored in both
+
+
+def test_versions_stay_apart_where_their_cells_could_be_joined(tmp_path):
+    store(
+        tmp_path,
+        [cell([1, 2], algorithm=name) for name in ("m(c=1)@a0000001", "m(c=2)@b0000002", "n@c0000003")],
+    )
+    assert load(tmp_path).cells["algorithm"].tolist() == ["m(c=1)@a0000001", "m(c=2)@b0000002", "n"]
+
+
+def test_a_colour_depends_on_neither_the_version_nor_the_order():
+    first = Styles(["ucb", "mine@a0000001", "other@b0000002", "ucb(alpha=1)"])
+    second = Styles(["ucb(alpha=1)", "other@c0000003", "ucb", "mine@d0000004"])
+    assert (first["mine@a0000001"], first["ucb(alpha=1)"]) == (
+        second["mine@d0000004"],
+        second["ucb(alpha=1)"],
+    )
+
+
+PLOTS = {
+    "curves": lambda results, **more: results.filter(T=400, budget=5).plot.curves(**more),
+    "scaling": lambda results, **more: results.filter(budget=5).plot.scaling(**more),
+    "spread": lambda results, **more: results.filter(T=400, budget=5).plot.spread(**more),
+    "heatmap": lambda results, **more: results.filter(T=400).plot.heatmap(**more),
+    "tradeoff": lambda results, **more: results.filter(T=400).plot.tradeoff(
+        "attack_cost", "pareto_regret", **more
+    ),
+}
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_every_plot_takes_labels_an_order_a_height_and_axes(results, plot):
+    figure = PLOTS[plot](results, labels={OURS: "Ours", "exp3p": "EXP3.P"}, order=[OURS, "exp3p"], height=4)
+    text = says(figure)
+    assert text.index("Ours") < text.index("EXP3.P")
+    assert figure.get_figheight() == 4
+    left, right = (own := Figure()).subplots(1, 2)
+    assert PLOTS[plot](results, ax=right) is own
+    assert right.has_data()
+    assert not left.has_data()
+
+
+@pytest.mark.parametrize("captions", [True, False])
+@pytest.mark.parametrize("plot", ["curves", "scaling", "tradeoff"])
+def test_a_one_column_figure_is_wider_than_tall(results, plot, captions):
+    assert PLOTS[plot](results, width=3.25, captions=captions).get_figheight() < 3.25
+
+
+def test_math_is_math_only_in_the_users_texts(one):
+    figure = one.plot.curves(labels={"ucb": r"UCB, $\alpha$ at \$5"})
+    figure.draw_without_rendering()
+    assert r"UCB, $\alpha$ at \$5" in legend_of(figure)
+
+
+def test_a_name_renames_all_its_settings_and_keeps_them_apart(results):
+    figure = results.filter(T=400).plot.curves(
+        labels={"ucb_attack": "Attack"}, order=["ucb_attack(budget=25)"]
+    )
+    assert [axes.get_title() for axes in figure.axes] == [f"Attack(budget={b})" for b in (25, 1, 5)]
+
+
+def test_the_users_font_sizes_are_kept(one):
+    def sizes(figure):
+        axes = figure.axes[0]
+        return [
+            text.get_fontsize()
+            for text in (axes.xaxis.label, axes.get_xticklabels()[0], figure.legends[0].get_texts()[0])
+        ]
+
+    assert sizes(one.plot.curves()) == [8.5, 7.5, 8.5]
+    assert sizes(one.plot.curves(fontsize=10)) == [10, 9, 10]
+    with matplotlib.rc_context({"font.size": 12, "legend.fontsize": 6}):
+        assert sizes(one.plot.curves()) == [12, 12, 6]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "reason"),
+    [
+        ({"labels": {"ubc": "UCB"}}, "labels: there is no label 'ubc'"),
+        ({"order": ["ubc"]}, "order: there is no label"),
+        ({"height": 1}, "need"),
+        ({"ax": Figure().subplots(1, 2)}, "one panel, but ax has 2"),
+        ({"ax": Figure().subplots(), "width": 3}, "no effect beside ax"),
+    ],
+)
+def test_a_mistake_is_named(one, keywords, reason):
+    with pytest.raises(InputError, match=reason):
+        one.plot.curves(**keywords)
+
+
+def test_a_tradeoff_joins_each_policys_means(results):
+    some = results.filter(T=400)
+    (axes,) = some.plot.tradeoff("attack_cost", "stochastic_pareto_regret").axes
+    x, y = (
+        some.filter(algorithm="ucb").summary(m)["mean"] for m in ("attack_cost", "stochastic_pareto_regret")
+    )
+    np.testing.assert_array_equal(drawn(axes, "ucb").get_xydata(), np.column_stack([x, y]))
+    assert inside(axes, x, y)
+    assert len(results.plot.tradeoff("attack_cost", "pareto_regret", along="T").axes) == 3
+
+
+@pytest.mark.parametrize(
+    ("means", "is_hump"), [([10, 40, 90, 30], True), ([90, 20, 80], True), ([10, 40, 39.9], False)]
+)
+def test_a_hump_gets_no_power_law(tmp_path, means, is_hump):
+    store(tmp_path, [cell(mean + np.linspace(-1, 1, 8), T=10**n) for n, mean in enumerate(means, 2)])
+    (fit,) = load(tmp_path).growth().itertuples()
+    assert fit.hump == np.isnan(fit.exponent) == is_hump
+    assert ("both rise and fall" in says(load(tmp_path).plot.scaling())) == is_hump
+
+
+def test_scaling_can_join_its_points(results):
+    figure = results.filter(budget=5).plot.scaling(join=True)
+    assert "exponent" not in says(figure)
+    assert {len(line.get_xdata()) for line in figure.axes[0].lines} == {3}
