@@ -15,7 +15,7 @@ from momab_dist.pareto import Floats
 DrawContexts = Callable[[NDArray[np.int64], np.random.Generator], ArrayLike]
 """A user's contexts. It gets the numbers of some rounds, and returns their features [rounds][K][n]."""
 
-_NUMBERS_TRIED = 2**14
+_ROUNDS_TRIED = 4
 
 
 @dataclass(frozen=True)
@@ -60,17 +60,21 @@ class Features:
             raise wrong_shape(name, drawn, f"[rounds][K][n], which is {subscripts(shape)} here")
         return drawn
 
-    def largest_means(self, K: int, T: int) -> Floats:
-        """[D]: how large a mean is in size. For a user's function, that is judged by its first rounds."""
-        if self.fixed is None and self.own is None:
-            return np.asarray(np.sqrt((self.theta * self.theta).sum(axis=1)))
-        features = self.numbers()[1]
-        if features is None:
-            rounds = range(1, min(T, max(1, _NUMBERS_TRIED // (K * self.theta.shape[1]))) + 1)
-            features, again = (self.contexts(rounds, K, np.random.default_rng(0)) for _ in range(2))
-            if not np.array_equal(features, again):
-                raise InputError("its contexts differed when drawn again: draw only from the argument `rng`")
-        return np.asarray(np.abs(means_of(features, self.theta)).reshape(-1, len(self.theta)).max(axis=0))
+    def bounds(self) -> Floats:
+        """[D]: a bound on the size of the means, which is the same for all draws from the unit ball.
+
+        Features that a user's function draws are taken to lie in that ball.
+        """
+        known = self.numbers()[1]
+        longest = 1.0 if known is None else np.sqrt((known * known).sum(axis=-1).max())
+        return np.asarray(max(1.0, longest) * np.maximum(1.0, np.sqrt((self.theta * self.theta).sum(axis=1))))
+
+    def try_contexts(self, K: int, T: int) -> None:
+        """Refuse a user's function whose first draws have the wrong shape, or cannot be repeated."""
+        rounds = range(1, min(T, _ROUNDS_TRIED) + 1)
+        drawn, again = (self.contexts(rounds, K, np.random.default_rng(0)) for _ in range(2))
+        if not np.array_equal(drawn, again):
+            raise InputError("its contexts differed when drawn again: draw only from the argument `rng`")
 
 
 @dataclass(frozen=True)

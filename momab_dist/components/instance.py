@@ -221,16 +221,18 @@ def make_instance(rewards: Rewards, K: int, D: int, T: int, ranges: ArrayLike | 
 
 
 def _linear_instance(linear: Linear, K: int, D: int, T: int, ranges: ArrayLike | None) -> Instance:
-    """By default the range is [−1, 1], or as much wider as the means need."""
     features = Features.of(linear.theta, linear.features, K, D, T)
     if features.fixed is None and linear.noise not in (*WITH_SIGMA, "none"):
         raise InputError("under changing contexts the noise must be gaussian, student_t or none")
     means = np.zeros((K, D)) if features.fixed is None else means_of(features.fixed, features.theta)
     others = {name: value for name, value in vars(linear).items() if name not in ("theta", "features")}
     instance = make_instance(Schedule(means, **others), K, D, T)
-    largest = features.largest_means(K, T)
-    ends = np.maximum(1.0, largest)[:, None] * [-1, 1] if ranges is None else ranges
-    low, high = _range(np.array([-largest, largest]), ends, are_means=True)
+    if features.own:
+        features.try_contexts(K, T)
+    widest = features.bounds() * [[-1], [1]]
+    low, high = _range(
+        widest if features.fixed is None else means, widest.T if ranges is None else ranges, are_means=True
+    )
     return replace(instance, features=features, low=low, high=high)
 
 

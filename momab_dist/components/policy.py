@@ -1,6 +1,8 @@
 """A policy: who chooses the arm."""
 
+from dis import Instruction
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
@@ -11,7 +13,7 @@ from momab_dist.components.player import Player, Problem, Run
 from momab_dist.components.regime import Regime
 from momab_dist.errors import InputError
 from momab_dist.lanes import Lanes, View, front_arm
-from momab_dist.user_code import UserCode, attributes_read
+from momab_dist.user_code import ATTRIBUTE_LOADS, UserCode, instructions
 
 _OF_FEATURES = ("features", "n_features")
 IDENTIFYING = {"should_stop": Method(("run",), returns=True), "answer": Method(("run", "chosen"))}
@@ -107,11 +109,16 @@ class BasePolicy(Player):
 def needs_features(cls: type[BasePolicy]) -> bool:
     if cls.needs_features is not None or cls.is_builtin():
         return bool(cls.needs_features)
+    steps = (step for function in UserCode(cls).functions() for step in instructions(function.__code__))
     return any(
-        not attributes_read(function, function.__code__.co_varnames.index("run")).isdisjoint(_OF_FEATURES)
-        for function in UserCode(cls).functions()
-        if "run" in function.__code__.co_varnames
+        step.opname in ATTRIBUTE_LOADS and step.argval in _OF_FEATURES and _loads_run(before)
+        for before, step in pairwise(steps)
     )
+
+
+def _loads_run(step: Instruction) -> bool:
+    """From Python 3.13, one instruction may load two variables."""
+    return bool((step.argval[-1:] if isinstance(step.argval, tuple) else (step.argval,)) == ("run",))
 
 
 class OneObjective(BasePolicy):

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from momab_dist.components.arrays import LARGEST, NumberOrMatrix, Ranges, Sigmas
 from momab_dist.components.base import Axis, Component, Method
 from momab_dist.components.conventions import without_files
-from momab_dist.components.instance import Instance, Linear, Rewards, Schedule, make_instance
+from momab_dist.components.instance import Instance, Rewards, Schedule, make_instance
 from momab_dist.components.noise import (
     DEFAULT_DF,
     DEFAULT_SIGMA,
@@ -74,13 +74,9 @@ class Regime(Component):
             raise InputError(f"{type(self).__name__} must define rewards(self, K, D, T, rng)")
         return self.rewards(K, D, T, rng)
 
-    def size(self) -> tuple[int, int] | None:
-        """(K, D) if the regime brings its own means, and so ignores the grid's."""
+    def size(self) -> tuple[Any, Any] | None:
+        """(K, D) if the regime brings its own means, and so ignores the grid's. One of them may be None."""
         return None
-
-    def own_sizes(self) -> tuple[int | None, int | None]:
-        """Like `size`, for a regime that may fix only one of K and D."""
-        return self.size() or (None, None)
 
     def instance_number(self) -> int:
         """The instance number. Regimes that differ in it get independent random numbers."""
@@ -125,19 +121,7 @@ class Regime(Component):
 
     def means_per_run(self, first: Instance, T: int, seed: int, replicates: Sequence[int]) -> Floats:
         """The means [P, run, K, D] of the instances with these numbers."""
-        return np.stack([one.means for one in self.instances(first, T, seed, replicates)], axis=1)
-
-    def instances(self, first: Instance, T: int, seed: int, replicates: Sequence[int]) -> Iterator[Instance]:
-        """The instances with these numbers. All but their means and features must be as in `first`."""
-        _, K, D = first.means.shape
-        for replicate in replicates:
-            instance = _instance(self.replace(instance=replicate), K, D, T, seed)
-            if difference := _beyond_means(self, first, instance):
-                raise InputError(
-                    f"with `instance: per_run`, the instances of {type(self).__name__} may differ only in "
-                    f"their means, but 0 and {replicate} differ in {difference}. Use `instances: N` for those"
-                )
-            yield instance
+        return np.stack([one.means for one in instances_per_run(self, first, T, seed, replicates)], axis=1)
 
     def _first(self) -> Self:
         return self.replace(instance=0) if self.is_per_run() else self
@@ -179,11 +163,6 @@ class NoisyRegime(Regime):
         sigma = self.sigma if self.sigmas is None else self.sigmas
         return Schedule(means, ends, self.noise, sigma, df=self.df, correlation=self.correlation, **names)
 
-    def linear(self, theta: ArrayLike, features: Any, **names: Any) -> Linear:
-        """A `Linear` with this regime's noise."""
-        sigma = self.sigma if self.sigmas is None else self.sigmas
-        return Linear(theta, features, self.noise, sigma, self.df, self.correlation, **names)
-
     def checked_rewards(self, K: int, D: int, T: int, rng: np.random.Generator) -> Rewards:
         rewards = super().checked_rewards(K, D, T, rng)
         is_chosen = self.noise != type(self).model_fields["noise"].default
@@ -215,6 +194,21 @@ class NoisyRegime(Regime):
         if self.correlation is not None:
             correlation_factor(self.correlation, D)
         super().check(K, D, T)
+
+
+def instances_per_run(
+    regime: Regime, first: Instance, T: int, seed: int, replicates: Sequence[int]
+) -> Iterator[Instance]:
+    """The instances with these numbers. All but their means and features must be as in `first`."""
+    _, K, D = first.means.shape
+    for replicate in replicates:
+        instance = _instance(regime.replace(instance=replicate), K, D, T, seed)
+        if difference := _beyond_means(regime, first, instance):
+            raise InputError(
+                f"with `instance: per_run`, the instances of {type(regime).__name__} may differ only in "
+                f"their means, but 0 and {replicate} differ in {difference}. Use `instances: N` for those"
+            )
+        yield instance
 
 
 def _build(regime: Regime, K: int, D: int, T: int, seed: int) -> Instance:

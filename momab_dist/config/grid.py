@@ -195,7 +195,7 @@ def _own_sizes(regime: Option) -> tuple[list[int], list[int]]:
     component: Any = regime[1].component
     try:
         with without_files(type(component)):
-            K, D = ([] if size is None else [int(size)] for size in component.own_sizes())
+            K, D = ([] if size is None else [int(size)] for size in component.size() or (None, None))
     except InputError as error:
         raise regime[0].place.error(str(error)) from None
     except Exception as error:

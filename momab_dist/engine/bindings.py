@@ -72,6 +72,9 @@ class Binding:
             self.common |= {"features": ReadOnly(block.features.in_lanes)}
         elif block.features:
             self.common |= {"features": PerRun(block.features.by_run, False)}
+        elif getattr(player, "needs_features", None) is False:  # it says that it can do without
+            none = np.zeros((setup.K, 0)) if player.single_run else InLanes(setup.K, 0, width=self.width)
+            self.common |= {"features": none, "n_features": 0}
         self._has_played = False
 
     def methods(self) -> Iterator[tuple[str, Method, str]]:

@@ -20,6 +20,7 @@ from momab_dist.components.features import Features
 from momab_dist.components.instance import Instance
 from momab_dist.components.player import AnyPlayer, Player, Problem, versioned
 from momab_dist.components.policy import BasePolicy, OneObjective
+from momab_dist.components.regime import instances_per_run
 from momab_dist.components.version import code_version, value_digest
 from momab_dist.engine.seeds import Use
 from momab_dist.engine.setup import Setup, checkpoint_rounds
@@ -178,7 +179,9 @@ class ResolvedSetup:
         """Those of the same runs as in `means_of`, or none if the regime has none."""
         instances: Iterable[Instance] = [self.instance]
         if self.per_run and self.n_features:
-            instances = self.given.regime.instances(self.instance, self.T, self.given.seed, replicates)
+            instances = instances_per_run(
+                self.given.regime, self.instance, self.T, self.given.seed, replicates
+            )
         return [instance.features for instance in instances if instance.features]
 
     def gaps_of(self, means: pareto.Floats) -> pareto.Floats:

@@ -28,7 +28,7 @@ def plot_arms(selection: Selection, options: PlotOptions, objectives: Sequence[i
     if cells.empty:
         raise InputError(
             "with `instance: per_run` or changing contexts, every run has other arms, so there are none to "
-            "draw. To see those of replicate r, run the regime with `instance: r`"
+            "draw. Without contexts, to see those of replicate r, run the regime with `instance: r`"
         )
     require_distinct(cells, [*AXES, "seed"])
     panels = Panels(options, cells, [*PANEL_KEYS, "algorithm"], across=2.25)

@@ -1,11 +1,12 @@
 """Means that are linear in the arms' features."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from momab_dist.components.arrays import Matrix, as_floats, wrong_shape
+from momab_dist.components.arrays import Matrix, Ranges, as_floats, wrong_shape
 from momab_dist.components.features import check_size
 from momab_dist.components.instance import Linear
 from momab_dist.components.regime import NoisyRegime
@@ -14,6 +15,9 @@ from momab_dist.limits import MAX_FEATURES
 from momab_dist.pareto import Floats
 from momab_dist.regimes._from_file import FileRegime
 from momab_dist.regimes._generated import InstanceNumber
+from momab_dist.text import listed
+
+_NO_FEATURE = r"|id|arm|index|unnamed: \d+|__index_level_\d+__"
 
 
 def _features(value: Any) -> Any:
@@ -33,14 +37,15 @@ def _theta(value: Any) -> Any:
 class LinearRegime(FileRegime, NoisyRegime, name="linear", has_features=True):
     """Each arm has a vector x of n features, and the means theta·x. Policies see x, but not theta.
 
-    Features come from `features`, or from a `file` with a row for each arm and a column for each feature.
-    Either fixes K, and `theta` fixes D. Whatever is not given is drawn uniformly from the unit ball, each
-    row by itself.
+    Features come from `features`, or from a `file` with a row for each arm, whose `columns` are then the
+    features. Either fixes K, and `theta` fixes D. Whatever is not given is drawn uniformly from the unit
+    ball, each row by itself.
 
     With `contexts: fresh`, every arm gets new features from that ball in every round of every run, the same
     under every policy. An arm's number then means nothing, so the one regret is `dynamic_pareto_regret`.
 
-    Rewards reach policies unscaled, since a shift would break linearity.
+    Rewards reach policies unscaled, since a shift would break linearity. So `normalize` and
+    `minimize` are refused.
     """
 
     layout = "means"
@@ -57,6 +62,11 @@ class LinearRegime(FileRegime, NoisyRegime, name="linear", has_features=True):
         "gaussian", description="The law around the means."
     )
     instance: InstanceNumber = 0
+    range: Ranges | None = Field(
+        None,
+        description="Where a bounded attack stops, and hypervolumes start. Policies' rewards are not "
+        "scaled to it. By default ±max(1, longest features)·max(1, length of theta).",
+    )
 
     @property
     def iid(self) -> bool:  # type: ignore[override]
@@ -66,13 +76,9 @@ class LinearRegime(FileRegime, NoisyRegime, name="linear", has_features=True):
         given = self.table().values if self.file else self.features
         return None if given is None else np.asarray(given)
 
-    def own_sizes(self) -> tuple[int | None, int | None]:
+    def size(self) -> tuple[int | None, int | None]:
         features = self.given_features()
         return None if features is None else len(features), len(self.theta) if self.theta else None
-
-    def size(self) -> tuple[int, int] | None:
-        K, D = self.own_sizes()
-        return (K, D) if K and D else None
 
     def check(self, K: int, D: int, T: int) -> None:
         check_size(K, self._count())
@@ -83,8 +89,9 @@ class LinearRegime(FileRegime, NoisyRegime, name="linear", has_features=True):
         if features is None and self.contexts == "fixed":
             features = _in_ball(K, self._count(), rng)
         names = self.table().arm_names if self.file else None
-        return self.linear(
-            self.theta or drawn_theta, "fresh" if features is None else features, arm_names=names
+        noise = self.noise, self.sigma if self.sigmas is None else self.sigmas, self.df, self.correlation
+        return Linear(
+            self.theta or drawn_theta, "fresh" if features is None else features, *noise, arm_names=names
         )
 
     def unused(self) -> dict[str, str]:
@@ -111,6 +118,15 @@ class LinearRegime(FileRegime, NoisyRegime, name="linear", has_features=True):
             raise InputError("`normalize` would shift the rewards, which would then not be linear: remove it")
         if (features := self.given_features()) is None:
             return self
+        if self.file and self.columns is None:
+            table = self.table()
+            if others := [
+                name for name in table.unused_columns if not re.fullmatch(_NO_FEATURE, name.lower())
+            ]:
+                raise InputError(
+                    f"{self.file.name}: {listed(others)} may be a feature, beside "
+                    f"{listed(table.objective_names or ())}. List the features under `columns`"
+                )
         if self.contexts == "fresh":
             raise InputError("with `contexts: fresh` the features are drawn in every round: give none")
         if self.theta and len(self.theta[0]) != features.shape[1]:

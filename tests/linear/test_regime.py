@@ -18,6 +18,7 @@ from momab_dist import (
     VectorPolicy,
     check_policy,
     load,
+    replay,
     run_search,
     run_sweep,
     simulate,
@@ -228,6 +229,24 @@ def test_features_from_a_file_fix_only_k(tmp_path):
     )
 
 
+@pytest.mark.parametrize("header", ["dose", "year"])
+def test_a_column_that_may_be_a_feature_is_not_dropped_unasked(header, tmp_path):
+    (tmp_path / "arms.csv").write_text(f"{header},a,b\n1,0.2,0.3\n2,0.5,0.1\n3,0.7,0.9\n")
+    regime = {"name": "linear", "file": tmp_path / "arms.csv"}
+    with pytest.raises(InputError, match=f"'{header}' may be a feature"):
+        simulate("linucb", regime, D=1, T=5, replicates=1)
+    rows = simulate("linucb", regime | {"columns": [header, "a", "b"]}, D=1, T=5, replicates=1)
+    assert "features_2_2" in replay(rows, state=True)
+
+
+@pytest.mark.parametrize(
+    "given", [{"theta": [[1, 1], [1, -1]]}, {"features": [[1, 0.1], [1, 2], [1, 0.2]]}], ids=str
+)
+def test_each_run_can_draw_what_was_not_given(given):
+    rows = simulate("ucb", {"name": "linear", "instance": "per_run"} | given, K=3, D=2, T=5, replicates=200)
+    assert np.unique(np.stack(rows["range_floor"]), axis=0).shape == (1, 2)
+
+
 @pytest.mark.parametrize(
     ("regime", "algorithm", "reason"),
     [
@@ -246,6 +265,7 @@ def test_features_from_a_file_fix_only_k(tmp_path):
         ),
         ("{name: linear, features: [[1], [2]], contexts: fresh}", "ucb", "give none"),
         ("{name: linear, theta: [1, 2], n_features: 3}", "ucb", "has no effect"),
+        ("{name: linear, features: [[1], [2]], theta: [-9], range: [0, 1]}", "ucb", "all lie outside it"),
         ("{name: linear, normalize: true}", "ucb", "would then not be linear"),
         ("{name: linear, contexts: fresh}", "ape", "stay fixed"),
     ],
@@ -258,9 +278,24 @@ def test_bad_input_is_refused_before_any_work(regime, algorithm, reason, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
-def test_a_users_policy_that_reads_features_needs_them():
+class InALambda(VectorPolicy, compile=False):
+    def choose(self, run):
+        return max(range(run.K), key=lambda k: run.features[k, 0])
+
+
+class DoesWithout(VectorPolicy, needs_features=False):
+    def choose(self, run):
+        return np.argmax(run.features[:, 0]) if run.n_features else 1
+
+
+@pytest.mark.parametrize("policy", [Plain, InALambda])
+def test_a_users_policy_that_reads_features_needs_them(policy):
     with pytest.raises(InputError, match="needs the arms' features"):
-        simulate(Plain, "stochastic", K=3, D=2, T=5, replicates=1)
+        simulate(policy, "stochastic", K=3, D=2, T=5, replicates=1)
+
+
+def test_unless_it_says_that_it_can_do_without():
+    assert simulate(DoesWithout, "stochastic", K=3, D=2, T=5, replicates=1)["pulls"][0].tolist() == [0, 5, 0]
 
 
 class Broken(Regime, has_features=True):

@@ -32,7 +32,7 @@ OF_ANSWERS = ("curve_correct", "curve_jaccard")  # tests/identification has thos
 def cell(policy, regime="stochastic", adversary="none", *, K=5, D=2, T=500, seed=0, checkpoints=6):
     """A `Setup` from names, dicts, classes or instances. A regime with means of its own sets K and D."""
     regime = _component("regime", regime)
-    K, D = regime.size() or (K, D)
+    K, D = (own or given for own, given in zip(regime.size() or (K, D), (K, D), strict=True))
     policy, adversary = _component("algorithm", policy), _component("adversary", adversary)
     return Setup(policy, regime, adversary, K, D, T, seed, checkpoints)
 
