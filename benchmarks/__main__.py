@@ -1,4 +1,4 @@
-"""Run benchmarks one after another, and put what each prints into its place in docs/performance.md.
+"""Run benchmarks one after another, and put what each prints into its place on one of the `PAGES`.
 
 python -m benchmarks [PART ...]
 """
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "performance.md"
+PAGES = ROOT / "docs" / "performance.md", ROOT / "benchmarks" / "README.md"
 USUAL = ["headline", "short", "components", "plugins", "commands"]
 
 
@@ -18,15 +18,16 @@ def place(part: str) -> re.Pattern[str]:
 
 
 def main(parts: list[str]) -> None:
-    if unknown := [part for part in parts if not place(part).search(PAGE.read_text())]:
-        sys.exit(f"docs/performance.md has no part called {unknown[0]}")
+    pages = {part: page for part in parts for page in PAGES if place(part).search(page.read_text())}
+    if unknown := [part for part in parts if part not in pages]:
+        sys.exit(f"there is no benchmark called {unknown[0]}")
     for part in parts:
         print(f"timing {part}", file=sys.stderr)
         printed = subprocess.check_output([sys.executable, "-m", f"benchmarks.{part}"], cwd=ROOT, text=True)
         print(printed)
         section = printed if "| ---" in printed else f"```text\n{printed}```\n"
-        before, after = place(part).split(PAGE.read_text(), maxsplit=1)
-        PAGE.write_text(before + section + after)
+        before, after = place(part).split(pages[part].read_text(), maxsplit=1)
+        pages[part].write_text(before + section + after)
 
 
 if __name__ == "__main__":

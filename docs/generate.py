@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from docs import components
+from docs import components, reference
 from momab_dist.metrics import METRICS, Definition
 from momab_dist.metrics.definitions import DISTANCE
 
@@ -15,7 +15,8 @@ def pages() -> dict[Path, str]:
     """Each generated page with its text as it should be."""
     table = components.table(["metric", "type", "curve", "meaning"], list(map(_row, METRICS.values())))
     dataset = _METRICS.sub(lambda _: f"{DISTANCE}\n\n{table}\n", DATASET.read_text(encoding="utf-8"))
-    return {components.PAGE: components.page(), DATASET: dataset}
+    references = {reference.API: reference.api_page(), reference.COMMANDS: reference.commands_page()}
+    return {components.PAGE: components.page(), DATASET: dataset} | references
 
 
 def _row(metric: Definition) -> list[str]:

@@ -18,7 +18,7 @@ sweep = {
     "T": 10_000,
     "replicates": 64,
 }
-results = load(run_sweep(sweep, out="results/paper", workers=0))
+results = load(run_sweep(sweep, out="results/ours", workers=0))
 
 metric = "stochastic_pareto_regret"
 names = {

@@ -1,4 +1,4 @@
-"""A row of the page, and the rules that turn measurements into verdicts."""
+"""A claim's section of the page, and the rules that turn measurements into verdicts."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace

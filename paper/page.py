@@ -19,14 +19,14 @@ def page(findings: list[Finding], sweeps: Iterable[Results], long_run: str) -> s
         runs=sum(some["runs"].sum() for some in cells),
         rounds=sum((some["runs"] * some["T"]).sum() for some in cells) / 1e9,
         exceptions="\n".join(f"- **{verdict}:** {'; '.join(by_verdict[verdict])}." for verdict in verdicts),
-        rows="\n".join(map(_row, findings)),
+        claims="\n\n".join(map(_section, findings)),
         margin=MARGIN,
         long_run=long_run,
     )
 
 
-def _row(finding: Finding) -> str:
-    experiment = f"{finding.experiment} ([file](../sweeps/paper/{finding.sweep}.yaml))"
+def _section(finding: Finding) -> str:
     verdict = f"**{finding.verdict}.**" + (f" {finding.remark}." if finding.remark else "")
-    measurements = "<br>".join(finding.measurements)
-    return f"| {finding.name} | {finding.claim} | {experiment} | {measurements} | {verdict} |"
+    experiment = f"{finding.experiment} ([file](../sweeps/paper/{finding.sweep}.yaml))"
+    measurements = "\n".join(f"- {measurement}" for measurement in finding.measurements)
+    return "\n\n".join([f"### {finding.name}", f"> {finding.claim}", verdict, experiment, measurements])

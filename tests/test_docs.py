@@ -11,7 +11,7 @@ import yaml
 from momab_dist import run_sweep
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
@@ -23,8 +23,12 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "sweeps", tmp_path / "sweeps")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("momab_dist.components.base._registered", registry_copy())
-    if page.name == "README.md":
+    if page == ROOT / "README.md":
         run_part_of_the_quickstart()
+    for content, name in re.findall(
+        r"^```\w+\n(# (\w+\.(?:py|yaml))\n.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+    ):
+        Path(name).write_text(content)  # a file that the page asks its reader to save
     script = tmp_path / "example.py"
     script.write_text("\n".join(examples(page)))
     runpy.run_path(str(script), run_name="__main__")
@@ -47,9 +51,15 @@ def registry_copy():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_their_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (
+            file,
+            anchor,
+        )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

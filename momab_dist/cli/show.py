@@ -47,7 +47,12 @@ def summary(
     folders: Annotated[list[str], typer.Argument(metavar="DIR...", help="Results folders or s3:// URLs.")],
     metric: Metrics = None,
     format: Annotated[
-        Format, typer.Option(case_sensitive=False, help="Without --rows or --columns, LaTeX needs booktabs.")
+        Format,
+        typer.Option(
+            metavar="|".join(Format),
+            case_sensitive=False,
+            help="Without --rows or --columns, LaTeX needs booktabs.",
+        ),
     ] = Format.table,
     where: Where = None,
     over: Over = None,

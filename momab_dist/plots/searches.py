@@ -30,7 +30,7 @@ from momab_dist.store.trials import BASELINE
 class SearchPlots:
     """Each call returns a matplotlib figure. `filter` first to choose the searches.
 
-    Every call takes the `PlotKeywords`.
+    Every call takes the same keywords as the plots of a sweep.
     """
 
     findings: list[Finding]

@@ -18,6 +18,7 @@ BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = "#0072B2", "#D55E00", "#009E73", "#E
 INDIGO, BROWN, VIOLET, SAND, BLACK, GREY = "#332288", "#661100", "#785EF0", "#DDCC77", "#000000", "#555555"
 PALETTE = (VIOLET, BROWN, SKY, INDIGO, BLACK, ORANGE, PINK, GREEN, BLUE, VERMILION, SAND, GREY)
 """Okabe and Ito's colours but for their yellow, and five that stay as far apart for the colour-blind."""
+_STRONG = PALETTE[:-2]
 
 _SOLID, _DASHED, _MIXED, _DOTTED = "-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.3))
 _LONG, _SHORT, _TWO_DOTS = (0, (8, 1.5)), (0, (2.2, 1.2)), (0, (4, 1.2, 1, 1.2, 1, 1.2))
@@ -94,8 +95,10 @@ class Styles:
         for label in labels:
             if label not in self._styles:
                 number = crc32(without_version(label).encode(errors="replace"))
-                color = _rarest(PALETTE, number, (style.color for style in self._styles.values()))
-                marker = _rarest(_MARKERS, number, (style.marker for style in self._styles.values()))
+                color = _rarest(
+                    [*_from(_STRONG, number), SAND, GREY], (style.color for style in self._styles.values())
+                )
+                marker = _rarest(_from(_MARKERS, number), (style.marker for style in self._styles.values()))
                 self._styles[label] = Style(color, marker, (_LONG, _SHORT, _TWO_DOTS)[number // 256 % 3])
         meant = {text: labels_meant([text], labels, "algorithm") for text in colors or {}}
         # A colour for one label wins over one for a name or for all its versions.
@@ -124,7 +127,11 @@ class Styles:
         return styles
 
 
-def _rarest(options: Sequence[str], number: int, used: Iterable[str]) -> str:
-    """The first of those used least, going round from the option with this `number`."""
+def _from(options: Sequence[str], number: int) -> list[str]:
+    """All the options, going round from the one with this number."""
     first = number % len(options)
-    return min([*options[first:], *options[:first]], key=Counter(used).__getitem__)
+    return [*options[first:], *options[:first]]
+
+
+def _rarest(options: Iterable[str], used: Iterable[str]) -> str:
+    return min(options, key=Counter(used).__getitem__)

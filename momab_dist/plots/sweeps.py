@@ -23,7 +23,8 @@ class SweepPlots:
     """Each method returns a matplotlib figure with a panel for each setting. Call `filter` first to choose
     them.
 
-    `metric`, `over` and `confidence` are as for `Results`. Every method also takes the `PlotKeywords`.
+    `metric`, `over` and `confidence` are as for `Results`. Every method also takes the keywords `width`,
+    `height`, `columns`, `captions`, `labels`, `order`, `colors`, `fontsize` and `ax`.
     """
 
     selection: Selection

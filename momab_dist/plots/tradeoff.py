@@ -32,7 +32,7 @@ def plot_tradeoff(
 ) -> Figure:
     log = check_log_axes(log)
     of_x, of_y = (_with_lines(selection, metric, along, over, confidence) for metric in (x, y))
-    points = of_x.join(of_y[_ESTIMATE], how="inner", lsuffix="_x", rsuffix="_y")
+    points = of_x.merge(of_y[_ESTIMATE], left_index=True, right_index=True)  # as mean_x, mean_y and so on
     if points.empty:
         raise InputError(f"no cell has both {x} and {y}")
     within = ("adversary",) if along is None else (along,)

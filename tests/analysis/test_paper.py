@@ -160,7 +160,7 @@ def test_the_page_is_what_the_sweeps_give(tmp_path):
 
     def verdicts(folder):
         return re.findall(
-            r"^\| (.+?) \|.*\| \*\*(.+?)\*\*", (folder / "paper.md").read_text("utf-8"), re.MULTILINE
+            r"^### (.+)\n\n> .*\n\n\*\*(.+?)\*\*", (folder / "paper.md").read_text("utf-8"), re.MULTILINE
         )
 
     assert len(verdicts(tmp_path)) == 17
