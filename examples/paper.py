@@ -13,7 +13,7 @@ sweep = {
         "mo_us",
     ],
     "regime": {"name": "stochastic", "front": "random", "instance": "per_run"},
-    "K": [5, 10, 20],
+    "K": [10, 20],
     "D": 2,
     "T": 10_000,
     "replicates": 64,

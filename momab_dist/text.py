@@ -22,6 +22,12 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
     }
 )
+LATEX_SIGNS = str.maketrans(
+    {"−": "$-$", "·": r"$\cdot$", "×": r"$\times$", "±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$"}
+    | {"≈": r"$\approx$", "≠": r"$\neq$", "∞": r"$\infty$", "√": r"$\surd$"}
+    | {"…": r"\ldots{}", "–": "--", '"': r"\texttt{\char34}"}
+)
+"""The commands for signs that plain LaTeX lacks as characters."""
 
 
 def printable(text: str) -> str:

@@ -30,6 +30,8 @@ def entries(
     if both := set(rows) & {*columns, over} or set(columns) & {over}:
         raise InputError(f"{both.pop()} can be only one of the rows, the columns and what is averaged over")
     summary = summarize(selection, [metric], over, confidence, finite=False)
+    if over:
+        _require_same_cells(selection, summary, metric, over)
     summary["best"] = _is_best(selection, summary, metric, over, confidence)
     cells = selection.cells.loc[selection.sample(metric, over, finite=False).over(over).groups.index]
     frame = with_parameters(summary, selection.dataset, cells, [*rows, *columns], over)
@@ -37,6 +39,19 @@ def entries(
     others = [key for key in keys if key not in (*rows, *columns) and frame[key].nunique() > 1]
     require_distinct(frame, [*rows, *others, *columns] or ["algorithm"])
     return frame, [*others, *columns]
+
+
+def _require_same_cells(selection: Selection, summary: pd.DataFrame, metric: str, over: str) -> None:
+    """Means over different instances, or seeds, do not rank the policies."""
+    groups = selection.sample(metric, over, finite=False).groups
+    row = merge(selection.dataset, groups, over)[1]
+    averaged = groups["regime" if over == "instance" else "seed"].groupby(row).agg(frozenset)
+    kinds = averaged.groupby([summary[key] for key in SETTING if key in summary]).nunique()
+    if (kinds > 1).any():
+        raise InputError(
+            f"the policies of a setting ran on different {over}s, so their means cannot stand side by side. "
+            f"Run the missing cells, or keep the shared ones with filter({over}=[…])"
+        )
 
 
 def _is_best(
@@ -59,7 +74,9 @@ def _is_best(
     first, others = (sample.take(np.flatnonzero(is_best[row] & side)) for side in (leads, ~leads))
     if len(others.groups):
         gaps = differences(first, others)[2].over(over)
-        is_beaten = verdicts(gaps, confidence, holm=True)["verdict"].to_numpy() != "cannot tell"
-        rivals = sample.groups.index.get_indexer(gaps.groups["rival_position"])
-        is_best[row[rivals[is_beaten]]] = False
+        verdict = verdicts(gaps, confidence, holm=True)["verdict"].to_numpy()
+        rivals = row[sample.groups.index.get_indexer(gaps.groups["rival_position"])]
+        won, lost = ("first is lower", "second is lower")[:: 1 if better == "lower" else -1]
+        is_best[rivals[verdict == won]] = False
+        is_best[leaders[rivals[verdict == lost]]] = False  # its lead came from runs that the rival lacks
     return np.asarray(is_best)

@@ -36,6 +36,10 @@ class Selection:
         """The positions in `dataset.cells` of the selected cells that have runs."""
         return np.asarray(self.cells.index)
 
+    def labels(self) -> list[str]:
+        """The labels of the regimes, adversaries and policies that have runs."""
+        return [label for axis in LABELS for label in self.cells[axis].unique()]
+
     def filter(self, conditions: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
         """The cells that meet every condition: `filter(K=5, alpha=[1, 2], T=lambda T: T > 1e4)`.
 

@@ -69,6 +69,7 @@ def summary(
 ) -> None:
     """Print each cell's mean, with a bootstrap interval, an upper quantile, the zeros and the worst run."""
     from momab_dist.analysis.parameters import has_instances
+    from momab_dist.display.pivot import PivotTable
     from momab_dist.display.searches import by_study, study_tables
     from momab_dist.display.summary import EACH_INSTANCE, summary_table
     from momab_dist.display.table import as_csv, as_latex, as_text
@@ -92,12 +93,14 @@ def summary(
         return
     if rows or columns:
         down = rows or [name for name in ["algorithm"] if name not in (columns or ())]
-        for name in metric or ["pareto_regret"]:
-            table = results.table(name, down, columns or (), over=over, confidence=confidence)
-            write = {Format.table: table.__str__, Format.csv: table.to_csv, Format.latex: table.to_latex}[
-                format
-            ]
-            print(write().rstrip("\n"))
+        names = metric or results.summary(over=over)["metric"].unique().tolist()
+        if is_csv and len(names) > 1:
+            raise InputError(f"a CSV file holds one table: choose one --metric, such as {names[0]}")
+        write = {Format.table: str, Format.csv: PivotTable.to_csv, Format.latex: PivotTable.to_latex}[format]
+        tables = (
+            results.table(name, down, columns or (), over=over, confidence=confidence) for name in names
+        )
+        print("\n\n".join(write(table).rstrip("\n") for table in tables))
         return
     frame = results.summary(metric or (), over=over, confidence=confidence, quantile=quantile)
     print(as_csv(frame) if is_csv else renderers[format](summary_table(frame, confidence, quantile)))

@@ -1,10 +1,10 @@
 """The user's own texts and order for labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from momab_dist.errors import InputError
-from momab_dist.labels import label_name
+from momab_dist.labels import label_name, without_lone_versions
 from momab_dist.text import listing
 
 MATH = "\ue000"
@@ -18,6 +18,7 @@ class Naming:
 
     Args:
         known: Every label that there is, by the spellings that stand for just that one.
+        shown: Those in this figure or table. Each keeps its version only if another stands beside it.
     """
 
     def __init__(
@@ -25,8 +26,11 @@ class Naming:
         known: Mapping[str, str],
         texts: Mapping[str, str] | None = None,
         order: Sequence[str] | None = None,
+        shown: Iterable[str] = (),
     ) -> None:
         texts, order = texts or {}, [order] if isinstance(order, str) else order or ()
+        self._short = without_lone_versions(list(shown))
+        known = {short: label for label, short in self._short.items()} | dict(known)
         names = dict.fromkeys(known.values())
         for what, given in ("labels", texts), ("order", order):
             for key in given:
@@ -37,7 +41,9 @@ class Naming:
 
     def text(self, label: str) -> str:
         """Any math in it stands between two of `MATH`, which keeps it apart from a label's own $."""
-        name = label if label in self._texts else label_name(label)
+        if label in self._texts:
+            return self._texts[label]
+        name = label_name(label := self._short.get(label, label))
         return self._texts.get(name, name) + label[len(name) :]
 
     def rank(self, label: str) -> int:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from math import floor, isfinite, log10
 from typing import Any, NamedTuple
@@ -11,22 +12,24 @@ import pandas as pd
 from momab_dist.display.estimates import CAPPED_NOTE, CARRIED, CARRIED_NOTE, CLIPPED, CLIPPED_NOTE
 from momab_dist.display.naming import MATH, Naming
 from momab_dist.display.table import Column, Table, as_text, axis_text, setting_text
+from momab_dist.errors import InputError
 from momab_dist.labels import grouped_by_name
 from momab_dist.store.schema import AXES, LABELS
-from momab_dist.text import MISSING, latex_text, number, spreadsheet_text
+from momab_dist.text import LATEX_SIGNS, MISSING, latex_text, number, spreadsheet_text
 
 _WITHOUT_BOOKTABS = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 _LIKE_LATIN = "ΑΒΕΖΗΙΚΜΝΟΡΤΧοςϵ"  # TeX has no command of their names
 
 
 class _Entry(NamedTuple):
+    exact: float | str
     mean: str
     margin: str = ""
     is_best: bool = False
 
 
 class PivotTable(pd.DataFrame):  # type: ignore[misc]
-    """A DataFrame of means. Whatever is computed from it is a plain DataFrame.
+    """A DataFrame of means. Whatever is computed from it is a plain DataFrame, without bold or intervals.
 
     Attributes:
         low, high: Frames of the same shape, with the ends of the means' intervals.
@@ -34,7 +37,7 @@ class PivotTable(pd.DataFrame):  # type: ignore[misc]
             from it.
     """
 
-    _metadata = ["low", "high", "best", "_entries", "_naming", "_title", "_notes"]  # noqa: RUF012
+    _metadata = ["low", "high", "best", "_means", "_entries", "_naming", "_title", "_notes"]  # noqa: RUF012
 
     @classmethod
     def of(
@@ -59,8 +62,9 @@ class PivotTable(pd.DataFrame):  # type: ignore[misc]
             return pd.DataFrame(cells, index, header)
 
         table = cls(spread("mean", float("nan")))
+        table._means = table.copy()
         table.low, table.high = (spread(end, float("nan")) for end in ("low", "high"))
-        table.best, table._entries = spread("best", False), spread("entry", _Entry(MISSING))
+        table.best, table._entries = spread("best", False), spread("entry", _Entry(float("nan"), MISSING))
         shared = {
             key: frame[key].iloc[0]
             for key in (*AXES, "seed")
@@ -72,6 +76,8 @@ class PivotTable(pd.DataFrame):  # type: ignore[misc]
 
     def __str__(self) -> str:
         """As text, with the best between two stars, as in Markdown."""
+        if not self._means.equals(self):
+            return str(self.copy())
 
         def text(entry: _Entry) -> str:
             mean = f"**{entry.mean}**" if entry.is_best else entry.mean
@@ -92,18 +98,31 @@ class PivotTable(pd.DataFrame):  # type: ignore[misc]
         """A notebook then shows the text, which has the intervals and the best."""
 
     def to_csv(self, *arguments: Any, **options: Any) -> Any:
-        """The means with all their digits, as `DataFrame.to_csv` writes them. Labels stay text."""
+        """The means with all their digits, as `DataFrame.to_csv` writes them. Labels stay text.
 
-        def safe(value: Any) -> Any:
-            return spreadsheet_text(value) if isinstance(value, str) else value
+        A stopping time whose runs hit the cap is `>` and its least possible mean.
+        """
+        self._require_unchanged()
 
-        return pd.DataFrame(self).rename(index=safe, columns=safe).to_csv(*arguments, **options)
+        def heading(key: str | None, value: Any, with_key: bool) -> Any:
+            if key in LABELS or key is None:
+                return spreadsheet_text(self._naming.text(value).replace(MATH, "$"))
+            text = f"{key}={value}" if with_key else value
+            return spreadsheet_text(text) if isinstance(text, str) else text
+
+        frame = self._entries.map(lambda entry: entry.exact)
+        for axis, index in enumerate(frame.axes):
+            for level, key in enumerate(index.names):
+                mapper = partial(heading, key, with_key=axis == 1 and index.nlevels == 1)
+                frame = frame.rename(mapper, axis=axis, level=level)
+        return frame.to_csv(*arguments, **options)
 
     def to_latex(self, file: Any = None) -> str:
         """A `tabular`, which is also written to `file` if that is given. Comments hold what a caption needs.
 
         It has the rules of booktabs if that is loaded, and compiles without.
         """
+        self._require_unchanged()
         keys, headings = self.index.nlevels, self._headings(self.columns, with_keys=True)
         lines = [f"% {latex_text(note)}" for note in (self._title, *self._notes)]
         lines += [_WITHOUT_BOOKTABS, rf"\begin{{tabular}}{{{'l' * keys}{'r' * len(headings)}}}", r"\toprule"]
@@ -122,6 +141,13 @@ class PivotTable(pd.DataFrame):  # type: ignore[misc]
             with open(file, "w", encoding="utf-8") as opened:  # noqa: PTH123
                 opened.write(text)
         return text
+
+    def _require_unchanged(self) -> None:
+        if not self._means.equals(self):
+            raise InputError(
+                "this table was changed in place, so its bold and intervals no longer fit. "
+                "Use filter, labels and order, or write table.copy(), which has the means alone"
+            )
 
     def _headings(self, index: pd.Index, with_keys: bool = False) -> list[tuple[str, ...]]:
         def heading(key: str | None, value: Any) -> str:
@@ -166,12 +192,12 @@ def _entry(row: Any) -> _Entry:
     """The margin is the longer side of the interval. The mean gets at least the digits that show it."""
     marks = CLIPPED * bool(row.clipping_differs and row.clipped_share) + CARRIED * bool(row.carried)
     if row.high == float("inf"):
-        return _Entry(f"{marks}>{number(row.at_least)}")
+        return _Entry(f">{row.at_least}", f"{marks}>{number(row.at_least)}")
     margin = max(row.high - row.mean, row.mean - row.low)
     if not (isfinite(margin) and margin > 0):
-        return _Entry(marks + number(row.mean), is_best=row.best)
+        return _Entry(row.mean, marks + number(row.mean), is_best=row.best)
     places = max(0, -floor(log10(margin)), 2 - floor(log10(max(abs(row.mean), margin))))
-    return _Entry(f"{marks}{row.mean:z,.{places}f}", f"{margin:,.{places}f}", row.best)
+    return _Entry(row.mean, f"{marks}{row.mean:z,.{places}f}", f"{margin:,.{places}f}", row.best)
 
 
 def _notes(frame: pd.DataFrame, confidence: float) -> list[str]:
@@ -197,7 +223,7 @@ def _latex_entry(entry: _Entry) -> str:
 def _latex(text: str) -> str:
     """Math stays math, and Greek letters become it, since pdflatex has none in text."""
     parts = text.split(MATH)
-    plain = ("".join(map(_letter, latex_text(part))) for part in parts[::2])
+    plain = ("".join(map(_letter, latex_text(part).translate(LATEX_SIGNS))) for part in parts[::2])
     return "".join(
         part + (f"${math}$" if math else "") for part, math in zip(plain, [*parts[1::2], ""], strict=True)
     )

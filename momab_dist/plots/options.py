@@ -56,9 +56,9 @@ class PlotOptions:
 
 @contextmanager
 def drawing(
-    policies: Iterable[str], spellings: Mapping[str, str], keywords: PlotKeywords
+    policies: Iterable[str], spellings: Mapping[str, str], keywords: PlotKeywords, shown: Iterable[str] = ()
 ) -> Iterator[PlotOptions]:
-    """A context in which to make a figure. `spellings` are the folder's labels, as `Naming` takes them."""
+    """A context in which to make a figure. `spellings` and `shown` are as `Naming` takes them."""
     if unknown := [name for name in keywords if name not in PlotKeywords.__annotations__]:
         raise InputError(f"this plot has no argument {unknown[0]!r}. To choose cells, call filter first")
     given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
@@ -79,7 +79,7 @@ def drawing(
     with matplotlib.rc_context(sizes):
         yield PlotOptions(
             Styles(policies, colors),
-            Naming(spellings, given.get("labels"), given.get("order")),
+            Naming(spellings, given.get("labels"), given.get("order"), shown),
             given.get("width"),
             given.get("height"),
             int(columns) if "columns" in given else None,

@@ -20,7 +20,17 @@ from momab_dist.errors import InputError
 from momab_dist.plots.options import PlotOptions
 from momab_dist.plots.styles import FAINT, INK, MUTED, Style
 from momab_dist.plots.tex import escape_for_tex
-from momab_dist.plots.text import LEGEND, SIZE, SMALL, TITLE, in_points, setting_title, text_height, wrap
+from momab_dist.plots.text import (
+    LEGEND,
+    SIZE,
+    SMALL,
+    TITLE,
+    in_points,
+    setting_title,
+    text_height,
+    text_width,
+    wrap,
+)
 from momab_dist.store.schema import LABELS
 
 MOST_PANELS = 48
@@ -29,6 +39,7 @@ PAGE = 6.75
 PANEL_KEYS = ("regime", "adversary", "K", "D", "T", "seed")
 _TALLEST = 0.9  # of a figure's width
 _LEAST_PANEL = 0.8  # inches
+_BELOW_AXES = 0.35  # inches of a panel, for its ticks and label
 _LEGEND: dict[str, Any] = {
     "loc": "center",
     "labelcolor": INK,
@@ -207,6 +218,11 @@ class Panels:
         elif self.rows == 1 and not has_rows:
             height = min(height, max(_TALLEST * self.width, around + 1.5 * _LEAST_PANEL))
         figure.set_size_inches(self.width, height)
+        for panel in self:
+            label, inches = panel.axes.yaxis.label, (height - around) * heights[panel.row] / sum(heights)
+            if max(text_width(line, SIZE) for line in label.get_text().split("\n")) > inches - _BELOW_AXES:
+                text = label.get_text().replace("\n", " ").replace(r"\$", "$")
+                label.set_text(wrap(text, max(inches - _BELOW_AXES, _LEAST_PANEL)))
         bottom = (below + legend_height) / height
         area = (0.0, bottom, 1.0, 1 - bottom)
         figure.set_layout_engine("constrained", rect=area, h_pad=0.06, w_pad=0.06, hspace=0, wspace=gap)

@@ -33,7 +33,14 @@ def check_log_axes(log: str) -> str:
 
 
 def set_scale(
-    axes: Axes, side: Side, values: ArrayLike, *, log: bool, ends: ArrayLike = (), origin: bool = True
+    axes: Axes,
+    side: Side,
+    values: ArrayLike,
+    *,
+    log: bool,
+    ends: ArrayLike = (),
+    origin: bool = True,
+    says_zero: bool = True,
 ) -> bool:
     """Set one axis's scale, limits and ticks so that every value shows. Returns whether it is a symlog axis.
 
@@ -41,6 +48,7 @@ def set_scale(
         log: Whether it is logarithmic. With values of 0 or less it is symlog, which is linear near 0.
         ends: The ends of the values' intervals. On a log axis, one that reaches down to 0 runs off the edge.
         origin: Whether a linear axis must show 0.
+        says_zero: Whether the panel says so if all values are 0.
     """
     values, ends = (np.asarray(some, dtype=float).ravel() for some in (values, ends))
     every = np.concatenate([values, ends[np.isfinite(ends)]])
@@ -52,9 +60,16 @@ def set_scale(
     if not every.any():
         axis.set_major_locator(FixedLocator([0]))
         low, high = 0.0, 1.0
-        axes.text(
-            0.5, 0.5, "all are 0", transform=axes.transAxes, ha="center", color=MUTED, size=in_points(SIZE)
-        )
+        if says_zero:
+            axes.text(
+                0.5,
+                0.5,
+                "all are 0",
+                transform=axes.transAxes,
+                ha="center",
+                color=MUTED,
+                size=in_points(SIZE),
+            )
     elif not log or not values.any():
         low, high = (min(every.min(), 0), max(every.max(), 0)) if origin else (every.min(), every.max())
         axis.set_major_locator(MaxNLocator(most - 2, steps=[1, 2, 5, 10]))

@@ -47,11 +47,11 @@ def plot_scaling(
             _draw(axes, fit, styles[fit.algorithm], join)
         x, (means, *ends) = _joined(panel.rows["x"]), (_joined(scaled[c]) for c in ("means", "lows", "highs"))
         has_zeros |= set_scale(axes, "x", x, log=True) | set_scale(axes, "y", means, log=True, ends=ends)
-        if along != "T" and len(np.unique(x)) <= 6:
+        if along != "T" and _have_room(np.unique(x)):
             axes.xaxis.set_major_locator(FixedLocator(np.unique(x).tolist()))
         axes.set(xlabel=wrap(axis_title(along), 2), ylabel=wrap(axis_title(metric), 1.9))
-        axes.title.set(x=0, ha="left")
         if not (join or in_legend):
+            axes.title.set(x=0, ha="left")
             _list_exponents(axes, panel.rows, styles, beside)
 
     note = _note(selection, fits, along, metric, over, confidence, join)
@@ -125,6 +125,12 @@ def _draw(axes: Axes, fit: Any, style: Style, join: bool) -> None:
         axes.plot(x, fit.scale * x**fit.exponent, **style.line(marker=""))
     axes.vlines(fit.x, fit.lows, fit.highs, color=style.color, linewidth=0.8)
     axes.plot(fit.x, fit.means, label=fit.algorithm, **style.line(linestyle="", zorder=3))
+
+
+def _have_room(ticks: np.ndarray) -> bool:
+    """Whether these rising values can each have a tick on a log axis."""
+    steps = np.diff(np.log(ticks[ticks > 0]))
+    return len(ticks) <= 6 and bool((steps >= steps.sum() / 12).all())
 
 
 def _list_exponents(axes: Axes, fits: pd.DataFrame, styles: dict[str, Style], beside: bool) -> None:

@@ -78,7 +78,7 @@ _FIXED = {
 class Styles:
     """The styles of all the policies in a folder, so that none depends on which of them are drawn.
 
-    A built-in policy at its defaults has the same style in every folder. If the folder has only variants of
+    A policy in `_FIXED` has the same style in every folder. If the folder has only variants of
     it, one of those takes that style. Any other label's colour and marker follow from its text, without the
     version. Only if another policy has taken them does it get the next that are used least.
     """

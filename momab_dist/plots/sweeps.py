@@ -104,8 +104,8 @@ class SweepPlots:
 
         Args:
             x, y: The metrics, such as "attack_cost" and "stochastic_pareto_regret".
-            along: K, D, T or a parameter, along which a line joins the points. By default all adversaries
-                share a panel, and a line joins the settings of each.
+            along: K, D, T or a parameter, along which a line joins the points. By default it is the
+                one number in which the adversaries differ, if there is just one.
             log: Which axes are logarithmic: "xy", "x", "y" or "".
         """
         with self._drawing(keywords) as options:
@@ -185,7 +185,9 @@ class SweepPlots:
 
     def _drawing(self, keywords: PlotKeywords) -> AbstractContextManager[PlotOptions]:
         dataset = self.selection.dataset
-        return drawing(dataset.cells["algorithm"].unique(), dataset.spellings(), keywords)
+        return drawing(
+            dataset.cells["algorithm"].unique(), dataset.spellings(), keywords, self.selection.labels()
+        )
 
     def __repr__(self) -> str:
         return "Plots: " + ", ".join(f".{name}()" for name in vars(SweepPlots) if not name.startswith("_"))

@@ -7,14 +7,10 @@ from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, Formatter, FuncFormatter
 
-from momab_dist.text import latex_text
+from momab_dist.text import LATEX_SIGNS, latex_text
 
 _RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LOWERED = str.maketrans(_RAISED, "-0123456789")
-_SYMBOLS = str.maketrans(
-    {"−": "$-$", "·": r"$\cdot$", "×": r"$\times$", "±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$"}
-    | {"…": r"\ldots{}", "–": "--", '"': r"\texttt{\char34}"}
-)
 _BEYOND_TEX = re.compile("[^\n -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 """Characters that LaTeX may lack without further packages."""
 
@@ -61,5 +57,5 @@ def _escaped(text: str) -> str:
 
 
 def _escaped_words(text: str) -> str:
-    text = "\n".join(map(latex_text, text.replace(r"\$", "$").split("\n"))).translate(_SYMBOLS)
+    text = "\n".join(map(latex_text, text.replace(r"\$", "$").split("\n"))).translate(LATEX_SIGNS)
     return re.sub(f"[{_RAISED}]+", lambda power: f"$^{{{power[0].translate(_LOWERED)}}}$", text)

@@ -183,7 +183,7 @@ class Results(Selection):
             rows, columns: Axes or parameters. Whatever else varies goes into the columns too.
             labels, order: As for the plots.
         """
-        naming = Naming(self.dataset.spellings(), labels, order)
+        naming = Naming(self.dataset.spellings(), labels, order, self.labels())
         frame, keys = pivot.entries(self, metric, as_names(rows), as_names(columns), over, confidence)
         return PivotTable.of(frame, as_names(rows), keys, naming, confidence)
 

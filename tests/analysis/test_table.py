@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 from typer.testing import CliRunner
 
-from momab_dist import InputError, load, simulate
+from momab_dist import InputError, load, run_sweep, simulate
 from momab_dist.cli import app
 from tests.analysis.planted import cell, store
 
@@ -56,7 +56,20 @@ def test_the_command_writes_each_format(folder):
     def printed(*more):
         return (
             CliRunner()
-            .invoke(app, ["summary", str(folder), "--rows", "algorithm", "--columns", "K", *more])
+            .invoke(
+                app,
+                [
+                    "summary",
+                    str(folder),
+                    "--rows",
+                    "algorithm",
+                    "--columns",
+                    "K",
+                    "--metric",
+                    "pareto_regret",
+                    *more,
+                ],
+            )
             .stdout
         )
 
@@ -155,3 +168,56 @@ def test_tables_compile_under_pdflatex_with_no_package(example, folder):
     )
     subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, capture_output=True, timeout=60)
     assert Path("paper.pdf").exists()
+
+
+def test_means_over_different_instances_do_not_stand_side_by_side(tmp_path):
+    def sweep(algorithm, instances):
+        regime = {"name": "stochastic", "instances": instances}
+        grid = {"algorithm": algorithm, "regime": regime, "K": 3, "D": 2, "T": 100, "replicates": 4}
+        return load(run_sweep(grid, tmp_path, workers=0).out)
+
+    sweep("ucb", 5)
+    with pytest.raises(InputError, match="different instances"):
+        (results := sweep("uniform", 3)).table(over="instance")
+    assert results.filter(instance=[0, 1, 2]).table(over="instance").shape == (2, 1)
+
+
+def test_a_lead_from_runs_that_the_rival_lacks_is_not_bold(tmp_path):
+    short, long = regret(0, 1)[:20], np.r_[regret(-5, 2)[:20], np.full(20, 500)]
+    store(tmp_path, [cell(short, algorithm="short"), cell(long, algorithm="long")])
+    assert load(tmp_path).table().best.iloc[:, 0].to_dict() == {"short": False, "long": True}
+
+
+def test_a_table_that_was_changed_in_place_shows_no_entry_beside_the_wrong_policy(folder):
+    table = load(folder).table(columns="K")
+    table.index = table.index[::-1]
+    assert str(table) == str(pd.DataFrame(table))
+    for write in table.to_latex, table.to_csv:
+        with pytest.raises(InputError, match="changed in place"):
+            write()
+
+
+def test_csv_has_the_users_labels_and_names_its_columns(folder):
+    lines = load(folder).table(columns="K", labels={"a": "Ours"}).to_csv().splitlines()
+    assert (lines[0], lines[1].split(",")[0]) == ("algorithm,K=2,K=5", "Ours")
+    assert load(folder).table(rows="K", columns=["T", "algorithm"]).to_csv().startswith("T,")
+
+
+def test_signs_in_a_label_become_math(folder):
+    assert r"$\epsilon$-UCB $\geq$1" in load(folder).table(labels={"a": "ε-UCB ≥1"}).to_latex()
+
+
+def test_identifiers_get_their_own_tables_and_a_capped_time_is_no_number(tmp_path):
+    grid = {"algorithm": "ape", "regime": "stochastic", "K": 3, "D": 2, "T": 50, "replicates": 4}
+    out = str(run_sweep(grid, tmp_path, workers=0).out)
+    printed = CliRunner().invoke(app, ["summary", out, "--rows", "algorithm"]).stdout
+    assert ("Mean correct" in printed, "Mean stopping_time" in printed) == (True, True)
+    assert load(out).table("stopping_time").to_csv().splitlines()[1] == "ape,>50.0"
+
+
+def test_a_version_that_stands_alone_in_a_table_is_not_shown(tmp_path):
+    store(tmp_path, [cell([1, 2], algorithm=name, K=K) for name, K in (("m@a0000001", 2), ("m@b0000002", 3))])
+    results = load(tmp_path)
+    assert str(results.table()).count("m@") == 2
+    assert "@" not in str(results.filter(K=3).table())
+    assert "\nOurs " in str(results.filter(K=3).table(labels={"m": "Ours"}))

@@ -177,3 +177,20 @@ def test_scaling_can_join_its_points(results):
     figure = results.filter(budget=5).plot.scaling(join=True)
     assert "exponent" not in says(figure)
     assert {len(line.get_xdata()) for line in figure.axes[0].lines} == {3}
+
+
+def test_a_tradeoff_joins_no_points_of_different_attacks(tmp_path):
+    attack = {"name": "ucb_attack", "budget": [2, 8], "bounded": [True, False]}
+    grid = {"algorithm": "ucb", "regime": "stochastic", "adversary": ["none", attack]}
+    results = load(run_sweep(grid | {"K": 3, "D": 2, "T": 400, "replicates": 4}, tmp_path, workers=0))
+    figure = results.plot.tradeoff("attack_cost", "stochastic_pareto_regret")
+    assert [len(drawn(axes, "ucb").get_xdata()) for axes in figure.axes] == [1, 2, 2]
+    assert len({axes.get_xlim() for axes in figure.axes}) == 1
+    assert "all are 0" not in says(figure)
+
+
+@pytest.mark.parametrize("more", [{"height": 2}, {"fontsize": 11}])
+def test_a_low_panel_has_room_for_its_label(one, more):
+    figure = one.plot.curves("stochastic_pareto_regret", width=3.25, captions=False, **more)
+    figure.draw_without_rendering()
+    assert figure.axes[0].yaxis.label.get_window_extent().y1 <= figure.bbox.y1
