@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: sweep test test-slow test-services check wheel notebooks paper published bench pins
+.PHONY: sweep test test-slow test-browser test-services check wheel notebooks paper published bench pins
 
 sweep: .venv/.core
 	$(BIN)/momab sweep sweeps/quickstart.yaml
@@ -13,6 +13,11 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow --numprocesses 2
+
+# Drives the report in Chromium. Playwright's own browsers are not needed.
+test-browser: .venv/.dev
+	@command -v chromium > /dev/null || { echo "These tests need chromium on the PATH. On Debian: apt-get install chromium"; exit 1; }
+	$(BIN)/pytest -m slow tests/report
 
 # Starts a real Slurm and a real S3 server for the tests that need them. The script says what to install.
 test-services: .venv/.dev

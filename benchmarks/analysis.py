@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 MOMAB = str(Path(sys.executable).with_name("momab"))
-SUMMARY_SECONDS, SUMMARY_GB, REPORT_SECONDS = 10, 2, 60
+SUMMARY_SECONDS, SUMMARY_GB, REPORT_SECONDS = 10, 2, 15
 COMMANDS = [
     ["summary"],
     ["summary", "--format", "csv"],

@@ -8,7 +8,9 @@ import matplotlib
 
 from momab_dist.digests import short
 from momab_dist.errors import InputError
-from momab_dist.report.page import Page, origins_of_findings, origins_of_plans
+from momab_dist.report.code import Request
+from momab_dist.report.origins import origins_of_findings, origins_of_plans
+from momab_dist.report.page import Page
 from momab_dist.report.searches import add_searches
 from momab_dist.report.sweeps import add_failures, add_sweep
 from momab_dist.results import AllSuperseded, load_runs
@@ -43,9 +45,10 @@ def report(
     if conditions:
         chosen = "; ".join(f"{name} = {' or '.join(map(str, values))}" for name, values in conditions.items())
         page.notices.append(f"Only a part of the folder is shown: {chosen}.")
+    request = Request(folder.address(), conditions, metrics, over, superseded)
     if swept:
         try:
-            add_sweep(page, load_runs([folder], conditions, superseded), metrics, over)
+            add_sweep(page, load_runs([folder], conditions, superseded), request)
         except AllSuperseded as error:
             if not (searched or failures):
                 raise
@@ -54,7 +57,11 @@ def report(
     page.origins += origins_of_plans(read_plans(folder))
     if searched:
         searches = Searches.read([folder]).filter({} if swept else conditions)
-        add_searches(page, searches)
+        if swept:  # without `superseded`, a sweep of nothing but older versions would not load
+            loading = f"{Request(request.address, superseded=True).loading()}.searches"
+        else:
+            loading = request.loading()
+        add_searches(page, searches, loading)
         page.origins += origins_of_findings(searches.findings)
     return page.render()
 

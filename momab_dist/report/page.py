@@ -4,74 +4,41 @@ import base64
 import hashlib
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.resources import files
+from typing import Any
 
 import matplotlib
+import pandas as pd
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from momab_dist import __version__
 from momab_dist.display.table import Table
+from momab_dist.report.origins import Origin
+from momab_dist.report.packing import packed
 from momab_dist.store.failures import Failure
-from momab_dist.store.findings import Finding
-from momab_dist.store.plans import Plan
-from momab_dist.text import counted, printable
-
-_MOST_LETTERS = 20_000
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A sweep or search file that made some of the results, and the versions that ran it."""
-
-    name: str
-    time: datetime
-    versions: dict[str, str]
-    text: str
-
-
-def origins_of_plans(plans: Sequence[Plan]) -> list[Origin]:
-    """Newest first."""
-    return [
-        Origin(
-            f"{plan.name}, {counted(plan.cells.num_rows, 'cell')}", plan.time, plan.versions, _cut(plan.text)
-        )
-        for plan in reversed(plans)
-    ]
-
-
-def origins_of_findings(findings: Sequence[Finding]) -> list[Origin]:
-    """Newest first, with one entry for the searches of one file."""
-    by_time = sorted(findings, key=lambda found: found.time)
-    last = {(found.text, *found.versions.items()): found for found in by_time}
-    return [
-        Origin("search", found.time, found.versions, _cut(found.text)) for found in reversed(last.values())
-    ]
-
-
-def _cut(text: str) -> str:
-    rest = len(text) - _MOST_LETTERS
-    return text if rest <= 0 else f"{text[:_MOST_LETTERS]}\n[and {counted(rest, 'more character')}]"
-
+from momab_dist.text import one_line, printable
 
 _PIXELS_AN_INCH = 124
+_SCRIPTS = ("elements", "address", "files", "filter", "printing", "table", "chart", "chooser", "main")
 
 
 @dataclass(frozen=True)
 class Picture:
     heading: str
-    call: str
-    """The Python that draws such a figure."""
+    code: str
+    """The Python that draws it."""
     scope: str
     """What it leaves out, if anything."""
     address: str
     width: int
+    data: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, figure: Figure, heading: str, call: str, scope: str = "") -> "Picture":
+    def of(cls, figure: Figure, data: pd.DataFrame, heading: str, code: str, scope: str) -> "Picture":
         """The browser sets the text, so it can show letters that matplotlib's font lacks."""
         image = io.BytesIO()
         svg = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "momab"})
@@ -81,7 +48,53 @@ class Picture:
             )
             figure.savefig(image, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
         address = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
-        return cls(heading, call, scope, address, round(figure.get_figwidth() * _PIXELS_AN_INCH))
+        return cls(
+            heading, code, scope, address, round(figure.get_figwidth() * _PIXELS_AN_INCH), packed(data)
+        )
+
+
+@dataclass(frozen=True)
+class PageTable:
+    """A table that the reader can sort, filter and save.
+
+    Attributes:
+        name: Stands for it in the page's address, and names its CSV file.
+        frame: What that file holds. Its index is the row of `table` to which each line belongs.
+        shared: The axes that have no column since all rows have one value. Filters know them too.
+        best: For the position of a column, the rows in which it is marked as the best.
+    """
+
+    name: str
+    table: Table
+    frame: pd.DataFrame
+    shared: Mapping[str, object] = field(default_factory=dict)
+    best: Mapping[int, list[int]] = field(default_factory=dict)
+    heading: str = ""
+    text: str = ""
+    page_length: int = 50
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "rows": self.table.rows,
+            "shared": {name: one_line(str(value)) for name, value in self.shared.items()},
+            "best": self.best,
+            "pageLength": self.page_length,
+            "frame": packed(self.frame),
+            "frameRows": self.frame.index.tolist(),
+        }
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """Text for the reader to copy, such as a command or a sweep file."""
+
+    heading: str
+    text: str
+    note: str = ""
+    file: str = ""
+    """If it can be saved, the file's name."""
 
 
 @dataclass
@@ -89,7 +102,10 @@ class Section:
     title: str
     text: str = ""
     pictures: list[Picture] = field(default_factory=list)
-    table: Table | None = None
+    tables: list[PageTable] = field(default_factory=list)
+    curves: dict[str, Any] | None = None
+    """The data of `scripts/chooser.js`."""
+    snippets: list[Snippet] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     glossary: list[tuple[str, str]] = field(default_factory=list)
     """Terms with their definitions."""
@@ -105,9 +121,10 @@ class Page:
     origins: list[Origin] = field(default_factory=list)
 
     def render(self) -> str:
-        template, style, script = (
-            files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-        )
+        own = files(__package__)
+        scripts = ["\n".join(own.joinpath("scripts", f"{name}.js").read_text("utf-8") for name in _SCRIPTS)]
+        if any(section.curves for section in self.sections):
+            scripts.insert(0, files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8"))
         environment = Environment(
             autoescape=True,
             undefined=StrictUndefined,
@@ -116,11 +133,11 @@ class Page:
             finalize=lambda value: printable(value) if type(value) is str else value,
         )
         environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        return environment.from_string(template).render(
+        return environment.from_string(own.joinpath("page.html").read_text("utf-8")).render(
             page=self,
-            style=style,
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            style=own.joinpath("page.css").read_text("utf-8"),
+            scripts=scripts,
+            hashes=[base64.b64encode(hashlib.sha256(one.encode()).digest()).decode() for one in scripts],
             version=__version__,
             now=datetime.now(UTC),
         )

@@ -1,8 +1,17 @@
 """A search's part of the page."""
 
+import re
+from math import nan
+
 from momab_dist.display.searches import estimate_columns
 from momab_dist.display.table import Column, Table, axis_column, setting_text
-from momab_dist.report.page import Page, Picture, Section
+from momab_dist.metrics import METRICS
+from momab_dist.report import figure_data
+from momab_dist.report.code import arguments, drawing
+from momab_dist.report.glossary import glossary
+from momab_dist.report.page import Page, PageTable, Picture, Section
+from momab_dist.report.tables import is_best, shared_values
+from momab_dist.report.worst_cases import worst_case_text
 from momab_dist.results.searches import Searches
 from momab_dist.store import trials
 from momab_dist.store.files import scan
@@ -10,10 +19,11 @@ from momab_dist.store.findings import SEARCH_KEYS, Finding
 from momab_dist.text import MISSING, counted, listing, number
 
 _MOST_SEARCHES, _MOST_STUDIES = 12, 4
+_LOWER = "Lower values are better for the policy: a metric for which higher is better has a minus sign."
 
 
-def add_searches(page: Page, searches: Searches) -> None:
-    """Add the facts, figures and tables of finished searches."""
+def add_searches(page: Page, searches: Searches, loading: str) -> None:
+    """Add the facts, figures and tables of finished searches. `loading` is the Python that loads them."""
     findings, frame = searches.findings, searches.summary()
     page.facts.append(("searches", f"{len(findings):,}, with {counted(int(frame['trials'].sum()), 'trial')}"))
     page.facts += [(name, listing(frame[name].unique().tolist(), 20)) for name in ("algorithm", *SEARCH_KEYS)]
@@ -29,28 +39,36 @@ def add_searches(page: Page, searches: Searches) -> None:
     keys = [name for name in SEARCH_KEYS if frame[name].nunique() > 1]
     text = (
         "Each value is from new runs, which had no part in choosing the instance. A search shows that a "
-        "policy can do this badly, never that it cannot do worse. Each file is a sweep."
+        f"policy can do this badly, never that it cannot do worse. {_LOWER} ★ marks the lowest "
+        "among the policies that had the same search."
     )
-    page.sections.append(Section("Worst cases", text, table=_scores(searches, keys)))
+    files = [worst_case_text(searches.folders[0], found, keys) for found in findings]
+    page.sections.append(Section("Worst cases", text, tables=[_scores(searches, keys)], snippets=files))
 
     with_means = [found for found in findings if found.means]
     studies = list(dict.fromkeys(found.study for found in findings))[-_MOST_STUDIES:]
     crossed = [found for found in findings if found.study in studies]
-    for title, plot, shown, every in (
-        ("Instances", "worst", with_means[-_MOST_SEARCHES:], with_means),
-        ("Progress", "progress", findings[-_MOST_SEARCHES:], findings),
-        ("Cross table", "cross", crossed, findings),
+    for title, plot, data, shown, every in (
+        ("Instances", "worst", figure_data.worst, with_means[-_MOST_SEARCHES:], with_means),
+        ("Progress", "progress", figure_data.progress, findings[-_MOST_SEARCHES:], findings),
+        ("Cross table", "cross", Searches.cross, crossed, findings),
     ):
         if shown:
-            figure = getattr(searches.filter(search=[found.search for found in shown]).plot, plot)()
+            choice = {"search": [found.search for found in shown]}
+            chosen = searches.filter(choice)
             scope = "" if shown == every else f"Shows {len(shown)} of {len(every):,} searches: the largest."
-            page.sections.append(
-                Section(title, pictures=[Picture.of(figure, "", f"results.plot.{plot}()", scope)])
-            )
-    page.sections[-1].table = _cross(searches, keys)
+            code = drawing(loading, "" if shown == findings else arguments(choice), plot, {})
+            picture = Picture.of(getattr(chosen.plot, plot)(), data(chosen), "", code, scope)
+            page.sections.append(Section(title, pictures=[picture]))
+    page.sections[-1].text = f"{_LOWER} In the table, ★ marks the lowest on each worst case."
+    page.sections[-1].tables = [_cross(searches, keys)]
+
+    bounded = [found.bound.statistic for found in findings if found.bound]
+    words = re.findall(r"\w+", " ".join([*frame["objective"], *bounded]))
+    page.sections.append(glossary("Objectives", map(METRICS.get, words)))
 
 
-def _scores(searches: Searches, keys: list[str]) -> Table:
+def _scores(searches: Searches, keys: list[str]) -> PageTable:
     findings, frame = searches.findings, searches.summary()
     columns = [
         *(axis_column(frame, key) for key in (*keys, "algorithm")),
@@ -63,14 +81,22 @@ def _scores(searches: Searches, keys: list[str]) -> Table:
     if any(found.attack or found.regime for found in findings):
         texts = [setting_text(found.attack | found.regime) for found in findings]
         columns.append(Column("parameters", texts, "text"))
-    return Table([*columns, Column("file", frame["file"].tolist(), "code")])
+    table = Table([*columns, Column("file", frame["file"].tolist(), "code")])
+    best = is_best(frame["value"], [frame[key] for key in ("study", *SEARCH_KEYS)])
+    marked = {len(keys) + 1: frame.index[best].tolist()}
+    ends = [(found.random.low, found.random.high) if found.random else (nan, nan) for found in findings]
+    frame[["random_low", "random_high"]] = ends
+    return PageTable("worst-cases", table, frame, shared_values(frame, SEARCH_KEYS), marked)
 
 
-def _cross(searches: Searches, keys: list[str]) -> Table:
+def _cross(searches: Searches, keys: list[str]) -> PageTable:
     frame = searches.cross()
     columns = [axis_column(frame, key) for key in (*keys, "worst_case_of", "algorithm", "statistic")]
     estimates = [(one, found) for found in searches.findings for one in found.cross.values()]
-    return Table(columns + estimate_columns("value", estimates))
+    table = Table(columns + estimate_columns("value", estimates))
+    best = is_best(frame["value"], [frame[key] for key in ("study", *SEARCH_KEYS, "worst_case_of")])
+    marked = {len(columns): frame.index[best].tolist()}
+    return PageTable("cross", table, frame, shared_values(frame, SEARCH_KEYS), marked)
 
 
 def _bounded(found: Finding) -> str:

@@ -178,7 +178,7 @@ def test_the_command_line_and_the_report_show_it(sweep, tmp_path, momab):  # noq
     assert momab("report", out, "--metric", "switches", "--metric", "kl_unfairness").code == 0
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert "The cost of changing arms. Lower is better." in page
-    assert "plot.curves(metric=&#39;switches&#39;)" in page
+    assert '"name":"switches","title":"switches"' in page, "its curves can be chosen"
 
 
 @pytest.mark.parametrize(

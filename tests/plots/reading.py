@@ -68,8 +68,10 @@ def table_of(axes):
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.elements, self.tables, self.scripts, self._words, self._open = [], [], [], [], None
+        self.elements, self.scripts, self.data, self._words, self._open = [], [], [], [], None
         self.feed(html)
+        tables = [data for data in self.data if "rows" in data]
+        self.tables = [data["rows"] for data in tables if not data["name"].startswith("overview")]
         self.text = " ".join(" ".join(self._words).split())
         sources = [attributes["src"] for tag, attributes in self.elements if tag == "img"]
         self.figures = [" ".join(svg_texts(base64.b64decode(source.partition(",")[2]))) for source in sources]
@@ -83,7 +85,7 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         if self._open == "application/json":
-            self.tables.append(json.loads(data))
+            self.data.append(json.loads(data))
         elif self._open == "script":
             self.scripts.append(data)
         elif self._open != "style":

@@ -38,14 +38,14 @@ def test_a_real_sweep_gives_one_page_that_needs_nothing_else(tmp_path, report):
     run_sweep(sweep, out=tmp_path, workers=0, progress=False)
     page = report(tmp_path)
 
-    assert len(page.figures) == 10
+    assert len(page.figures) == 5
     assert all("ucb" in figure and "exp3p" in figure for figure in page.figures)
     links = [value for _, given in page.elements for name, value in given.items() if name in ("src", "href")]
     assert all(link.startswith(("#", "data:")) for link in links)
     (policy,) = (given["content"] for _, given in page.elements if "http-equiv" in given)
-    (script,) = page.scripts
-    assert "default-src 'none'" in policy
-    assert base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() in policy
+    hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in page.scripts]
+    assert policy.startswith("default-src 'none';")
+    assert policy.endswith("script-src " + " ".join(f"'sha256-{one}'" for one in hashes))
 
     means = pd.read_parquet(tmp_path / "runs").groupby("cell")["front_share"].mean()
     (rows,) = page.tables
@@ -63,7 +63,7 @@ def test_labels_stay_text(tmp_path, report):
     assert all(label in page.text for label in [*HOSTILE, r"<i>\x1b", "</pre><u>c"])
     assert not {tag for tag, _ in page.elements} & {"i", "u"}
     assert not any("onerror" in given for _, given in page.elements)
-    assert len(page.scripts) == 1
+    assert len(page.scripts) == 2
 
 
 def test_failed_missing_and_older_runs_are_said(tmp_path, report):
@@ -114,7 +114,7 @@ def test_a_large_grid_says_what_its_figures_leave_out(tmp_path, report):
     ]
     out = store(tmp_path, cells)
     page = report(out, "--metric", "front_share")
-    assert "Shows 24 of 60 settings: the first seeds, the first instances." in page.text
+    assert "Shows 6 of 60 settings: the first seeds, the first instances." in page.text
     assert "--over instance" in page.text
     assert len(page.tables[0]) == 60
     assert "These are 50 of 60 rows" in page.text

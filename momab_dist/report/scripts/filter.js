@@ -1,0 +1,67 @@
+// Which rows a typed filter means. It matches whole values, never a part of one.
+
+// One spelling of "10,000", "1e4" and "10000", and of upper and lower case.
+function plain(text) {
+  const digits = /^\d{1,3}(,\d{3})+$/.test(text) ? text.replaceAll(",", "") : text;
+  return digits.trim() !== "" && isFinite(digits) ? String(Number(digits)) : text.toLowerCase();
+}
+
+const wordsOf = (text) => text.replace(/\s*=\s*/g, "=").split(/\s+/).filter(Boolean);
+
+function term(text) {
+  const [, name, value] = wordsOf(text).join(" ").match(/^([\w.]+=)?(.*)$/s);
+  return (name ?? "").toLowerCase() + plain(value);
+}
+
+// The terms that find a value in a column, each with what it is a value of: the column, or a parameter.
+// A label such as "ucb(alpha=2)@a93f10cd" is also found without its version, by its name and by "alpha=2".
+function termsOf(column, value) {
+  const bare = value.replace(/@[0-9a-f]{8}$/, "");
+  const name = bare.replace(/(?<=\S)\(.*/s, "");
+  const spellings = [value, bare, name, ...name.split("+")];
+  const parameters = [...bare.slice(name.length).matchAll(/([\w.]+)=([^,()]+)/g)];
+  return [
+    ...spellings.flatMap((text) => [text, `${column}=${text}`]).map((text) => [term(text), column]),
+    ...parameters.map(([text, parameter]) => [term(text), `${column}.${parameter}`]),
+  ];
+}
+
+// `columns` have a name, their distinct values, and a function from a row to its value. Returns a function
+// from a typed filter to a test of a row, and the words that are no value.
+function filterOf(columns) {
+  const index = new Map();
+  for (const column of columns) {
+    for (const value of column.values) {
+      for (const [text, subject] of termsOf(column.name, value)) {
+        if (!index.has(text)) index.set(text, []);
+        index.get(text).push({ subject, column, value });
+      }
+    }
+  }
+
+  return (typed) => {
+    const words = wordsOf(typed);
+    const unknown = [];
+    const wanted = new Map(); // a row needs one value of each subject, so "K=5 K=10" finds both
+    while (words.length) {
+      const spellings = (length) => {
+        const text = words.slice(0, length).join(" ");
+        return index.get(term(text)) ?? index.get(term(text.replace(/,$/, "")));
+      };
+      const length = range(1, words.length + 1).findLast(spellings); // a label may have spaces
+      if (length) {
+        const found = spellings(length);
+        const subjects = [...new Set(found.map(({ subject }) => subject))].join();
+        if (!wanted.has(subjects)) wanted.set(subjects, new Map());
+        const values = wanted.get(subjects);
+        for (const { column, value } of found) values.set(column, (values.get(column) ?? new Set()).add(value));
+      } else {
+        unknown.push(words[0]);
+      }
+      words.splice(0, length ?? 1);
+    }
+    const needs = [...wanted.values()].map((values) => [...values]);
+    const has = (row) => needs.every((need) => need.some(([column, values]) => values.has(column.of(row))));
+    return { unknown, test: unknown.length ? () => false : has };
+  };
+}
