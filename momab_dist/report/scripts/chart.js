@@ -59,8 +59,7 @@ function traces(lines, isLog, letters) {
 }
 
 // `log` holds the letters of the logarithmic axes. The legend is below, and the figure grows to hold it.
-function drawChart(element, { lines, title, yTitle, log }) {
-  const width = element.clientWidth;
+function drawChart(element, { lines, title, yTitle, log, width }) {
   const letters = Math.floor((width - 130) / 7.5);
   const longest = Math.min(letters, Math.max(1, ...lines.map(({ label }) => label.length)));
   const across = Math.max(1, Math.floor((width - 90) / (55 + 7.5 * longest)));
@@ -72,6 +71,7 @@ function drawChart(element, { lines, title, yTitle, log }) {
     type: log.includes(letter) ? "log" : "linear",
     exponentformat: "power",
     minexponent: 5,
+    minorloglabels: "complete",
     separatethousands: true,
     gridcolor: "#e8e8e8",
     linecolor: "#666",
@@ -90,6 +90,7 @@ function drawChart(element, { lines, title, yTitle, log }) {
     showlegend: true,
     legend: { orientation: "h", x: 0, y: -55 / PLOT_HEIGHT, yanchor: "top", maxheight: below, traceorder: "normal" },
     hovermode: "closest",
+    uirevision: [title, yTitle, log].join(), // a new width keeps the zoom and the hidden policies
   };
   return Plotly.react(element, traces(lines, log.includes("y"), letters), layout, { displayModeBar: false });
 }

@@ -8,7 +8,8 @@ class Chooser {
     this.addControls();
     address.watch(["metric", "log", ...this.data.axes], () => this.show());
     new ResizeObserver(() => this.fit()).observe(this.chart);
-    matchMedia("print").addEventListener("change", () => this.fit());
+    addEventListener("beforeprint", () => this.draw(PAPER_PIXELS));
+    addEventListener("afterprint", () => this.draw());
   }
 
   addControls() {
@@ -30,7 +31,7 @@ class Chooser {
       ...this.boxes.map((box) => make("label", {}, box, ` log ${box.value}`)),
     );
     const svg = async () => saveSvg(this.fileWords(), await chartAsSvg(this.chart));
-    this.root.querySelector(".actions").append(button("Save SVG", svg), button("Save CSV", () => this.save()));
+    this.root.querySelector(".actions").prepend(button("Save SVG", svg), button("Save CSV", () => this.save()));
   }
 
   // The setting that has the values in `changes`, and most of the `wanted` ones. A grid can have gaps.
@@ -73,10 +74,10 @@ class Chooser {
     this.draw();
   }
 
-  draw() {
+  draw(width = this.chart.clientWidth) {
     const title = this.data.axes.map((axis, at) => `${axis}=${this.setting.values[at]}`).join(", ");
-    this.width = this.chart.clientWidth;
-    drawChart(this.chart, { lines: this.lines, title, yTitle: this.metric.title, log: this.log });
+    this.width = width;
+    drawChart(this.chart, { lines: this.lines, title, yTitle: this.metric.title, log: this.log, width });
   }
 
   fit() {
@@ -100,7 +101,6 @@ class Chooser {
       lacking.length && `No such curve: ${lacking.map((policy) => this.data.policies[policy].label).join(", ")}.`,
       !means.every(isFinite) && "Infinite and undefined means are not drawn.",
       this.log.includes("y") && means.some((mean) => mean <= 0) && "A log axis does not show means of 0 or less.",
-      "Drag to zoom, double-click to go back, and click the legend to hide a policy.",
     ];
   }
 

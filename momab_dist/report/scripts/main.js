@@ -14,3 +14,5 @@ for (const link of document.querySelectorAll("nav a")) {
     section.focus({ preventScroll: true });
   };
 }
+
+addEventListener("beforeprint", () => document.querySelectorAll(".snippet").forEach((one) => (one.open = true)));
