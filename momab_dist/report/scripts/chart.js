@@ -69,10 +69,8 @@ function drawChart(element, { lines, title, yTitle, log, width }) {
   const axis = (letter, text) => ({
     title: { text: wrapped(text, 48) },
     type: log.includes(letter) ? "log" : "linear",
-    exponentformat: "power",
-    minexponent: 5,
-    minorloglabels: "complete",
-    separatethousands: true,
+    tickformat: ",.12~g",
+    nticks: log.includes(letter) ? 5 : 0,
     gridcolor: "#e8e8e8",
     linecolor: "#666",
     zeroline: false,
