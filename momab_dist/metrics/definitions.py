@@ -223,7 +223,14 @@ def dimension_regret(collected: Floats, arm_totals: Floats) -> Floats:
 total(
     "collected", "The sum of the true rewards of the pulled arms.", shape=("D",), better="higher", bounds=_ANY
 )
-total("expected_collected", "The sum of their means.", shape=("D",), better="higher", bounds=_ANY, curve=True)
+total(
+    "expected_collected",
+    "The sum of the means of the pulled arms.",
+    shape=("D",),
+    better="higher",
+    bounds=_ANY,
+    curve=True,
+)
 total("pulls", "Pulls of each arm.", shape=("K",), dtype=int, better=None, curve=True, stores="final")
 
 

@@ -40,6 +40,8 @@ def best_means(summary: pd.DataFrame, dataset: Dataset) -> pd.Series:
         {metric: signs[one.better if one else None] for metric, one in known.items()}
     )
     groups = [summary[key] for key in (*SETTING, "metric") if key in summary]
+    for count in {"instances", "seeds"} & set(summary):
+        sign = sign.where(summary[count].groupby(groups).transform("nunique") == 1)
     return is_best(sign.astype(float) * summary["mean"], groups, summary.get("at_least"))
 
 

@@ -131,3 +131,8 @@ def test_a_worst_case_runs_wherever_it_is_saved(tmp_path):
 
     (out / found.file).write_text("K: 9")
     assert "was edited" in html_of(out)
+
+
+def test_means_over_unequal_numbers_of_instances_get_no_mark(tmp_path):
+    results = load(store(tmp_path / "out", instances(3, algorithm="a") + instances(2, algorithm="b")))
+    assert not best_means(results.summary("pareto_regret", over="instance"), results.dataset).any()
