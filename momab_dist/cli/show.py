@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from enum import StrEnum
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -69,7 +70,6 @@ def summary(
 ) -> None:
     """Print each cell's mean, with a bootstrap interval, an upper quantile, the zeros and the worst run."""
     from momab_dist.analysis.parameters import has_instances
-    from momab_dist.display.pivot import PivotTable
     from momab_dist.display.searches import by_study, study_tables
     from momab_dist.display.summary import EACH_INSTANCE, summary_table
     from momab_dist.display.table import as_csv, as_latex, as_text
@@ -96,7 +96,9 @@ def summary(
         names = metric or results.summary(over=over)["metric"].unique().tolist()
         if is_csv and len(names) > 1:
             raise InputError(f"a CSV file holds one table: choose one --metric, such as {names[0]}")
-        write = {Format.table: str, Format.csv: PivotTable.to_csv, Format.latex: PivotTable.to_latex}[format]
+        write = methodcaller(
+            {Format.table: "__str__", Format.csv: "to_csv", Format.latex: "to_latex"}[format]
+        )
         tables = (
             results.table(name, down, columns or (), over=over, confidence=confidence) for name in names
         )

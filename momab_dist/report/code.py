@@ -58,7 +58,7 @@ class Choices:
     """Writes the arguments with which `results.filter` gives some of its cells."""
 
     def __init__(self, results: Results) -> None:
-        self._cells = results.cells
+        self._cells, self._stored = results.cells, results.dataset.stored_labels
         self._labels = {axis: results.dataset.cells[axis].drop_duplicates() for axis in LABELS}
         self._axes = {axis: self._cells[axis].factorize() for axis in (*SETTING, "algorithm")}
         self._written: dict[tuple[Any, ...], str] = {}
@@ -84,7 +84,7 @@ class Choices:
         if len(values) == 1 and bare != values:  # one instance, which is found without a look at the others
             labels = labels[labels.str.startswith(values[0])]
         for texts in (bare, values) if len(bare) < len(values) else (values,):
-            if set(every[matches(every, texts, labels)].tolist()) == set(values):
+            if set(every[matches(every, texts, labels, self._stored)].tolist()) == set(values):
                 return _literal(texts)
         return f"lambda label: label in {values!r}"
 
