@@ -48,15 +48,15 @@ def mean_curves(selection: Selection, metric: str, over: str | None, confidence:
             ends = interval_of(series, confidence) if needs_interval else (series.mean(axis=2),)
             pairs = zip(rounds[defined, 0], np.stack(ends, axis=1), strict=True)
             found.update(zip(cells[defined].tolist(), pairs, strict=True))
+    lacking = selection.without(selection.cells.loc[list(found)])
+    error = _not_kept(lacking, metric) if len(lacking.cells) else None
     if over is not None:  # the instances or seeds that have a curve are no fair sample of all
         group = merge(selection.dataset, selection.cells, over)[1]
         is_partial = np.isin(group, group[~np.isin(selection.positions, list(found))])
         found = {cell: found[cell] for cell in selection.positions[~is_partial].tolist()}
     if not found:
-        raise _not_kept(selection, metric) or undefined(metric)
-    if len(found) < len(selection.positions) and (
-        error := _not_kept(selection.without(selection.cells.loc[list(found)]), metric)
-    ):
+        raise error or undefined(metric)
+    if error:
         _log.warning("note: left out: %s", error)
 
     groups = selection.cells.loc[sorted(found)]

@@ -193,7 +193,7 @@ class Panels:
         """Lay the figure out, with so many inches for each row of panels, not counting their titles.
 
         `gap` is the share of the width that is left free between panels. Unless a panel `has_rows` of text,
-        which need their height, a single row of panels is kept wider than it is tall.
+        which need their height, a single row of panels of a given width is kept wider than it is tall.
         """
         if self.options.axes:
             return self._finish_on_users_axes(legend)
@@ -215,7 +215,7 @@ class Panels:
                 raise InputError(
                     f"height is {height:g}, but the panels and their text need {least:.1f} inches"
                 )
-        elif self.rows == 1 and not has_rows:
+        elif self.options.width and self.rows == 1 and not has_rows:
             height = min(height, max(_TALLEST * self.width, around + 1.5 * _LEAST_PANEL))
         figure.set_size_inches(self.width, height)
         for panel in self:

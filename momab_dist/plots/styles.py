@@ -98,8 +98,10 @@ class Styles:
                 color = _rarest(
                     [*_from(_STRONG, number), SAND, GREY], (style.color for style in self._styles.values())
                 )
-                marker = _rarest(_from(_MARKERS, number), (style.marker for style in self._styles.values()))
-                self._styles[label] = Style(color, marker, (_LONG, _SHORT, _TWO_DOTS)[number // 256 % 3])
+                dash, taken = (_LONG, _SHORT, _TWO_DOTS)[number // 256 % 3], set(self._styles.values())
+                markers = _from(_MARKERS, number)
+                free = [marker for marker in markers if Style(color, marker, dash) not in taken] or markers
+                self._styles[label] = Style(color, _rarest(free, (style.marker for style in taken)), dash)
         meant = {text: labels_meant([text], labels, "algorithm") for text in colors or {}}
         # A colour for one label wins over one for a name or for all its versions.
         for text, color in sorted((colors or {}).items(), key=lambda item: -len(meant[item[0]])):

@@ -102,7 +102,7 @@ def test_two_versions_both_match_and_compare_does_not_choose(tmp_path):
     store(tmp_path, [cell([1, 2]), cell([3, 4], algorithm=f"mine(c=2){OLD}"), *others])
     store(tmp_path, [cell([2, 4], algorithm=f"ucb{NEW}"), cell([5, 7], algorithm=f"mine(c=2){NEW}")])
     (row,) = load(tmp_path).compare("ucb", "mine(c=2)").itertuples()
-    assert (row.first, row.second, row.difference) == (f"ucb{NEW}", f"mine(c=2){NEW}", -3)
+    assert (row.first, row.second, row.difference) == (f"ucb{NEW}", "mine(c=2)", -3)
 
     both = load(tmp_path, superseded=True)
     assert set(both.filter(algorithm="ucb").cells["algorithm"]) == {"ucb", f"ucb{NEW}"}
@@ -150,7 +150,7 @@ def test_searches_match_without_versions(tmp_path):
     outcome = run_search(search, out=tmp_path / "out", workers=0)
     found = load(outcome)
     for text, label in zip(("mine", "mine(c=2)"), found.summary()["algorithm"], strict=True):
-        assert label.startswith(f"{text}@")
+        assert label == text
         assert found.filter(algorithm=text).summary()["algorithm"].tolist() == [label]
         assert label in outcome.study(text).study_name
     with pytest.raises(InputError, match="no search has that algorithm"):

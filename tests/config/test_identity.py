@@ -158,7 +158,10 @@ def test_every_built_in_comes_back_from_its_spec(axis):
     written = [
         {"name": name, **more} for name in builtins(axis) if (more := needs_data.get(name, {})) is not None
     ]
-    sweep = read_sweep(BASE | {axis: written, "checkpoints": [50, 5]})
+    sweep = read_sweep(
+        BASE
+        | {"regime": "linear" if axis == "algorithm" else "stochastic", axis: written, "checkpoints": [50, 5]}
+    )
     assert len(sweep.cells) == len(written)
     for original in sweep.cells:
         restored = Restorer(sweep.blobs).cell(original.spec)

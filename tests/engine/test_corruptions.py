@@ -131,7 +131,7 @@ def test_a_combination_with_a_plug_in_is_swept_replayed_and_exported(tmp_path):
     (tmp_path / "sweep.yaml").write_text(json.dumps(sweep))
     results = load(run_sweep(tmp_path / "sweep.yaml", tmp_path / "out", 0))
     chosen = results.filter(budget=5)
-    assert chosen.cells["adversary"].item().startswith("halve+flip(arm=1, budget=5)@")
+    assert chosen.cells["adversary"].item() == "halve+flip(arm=1, budget=5)"
     assert chosen.runs["attack_cost"].tolist() == [5] * 3
     assert chosen.runs["dynamic_pareto_regret"].isna().all()
     rounds = replay(tmp_path / "out", chosen.cells["cell"].item(), 0)

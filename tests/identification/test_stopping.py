@@ -126,7 +126,7 @@ def test_there_is_no_answer_without_every_objective_or_a_fixed_front(policy, reg
     assert rows[["correct", "jaccard", "stopped", "stopping_time", "hypervolume_gap"]].isna().all(axis=None)
 
 
-@pytest.mark.parametrize("adversary", ["none", {"name": "ace_attack", "budget": 50}], ids=["none", "attack"])
+@pytest.mark.parametrize("adversary", ["none", {"name": "ace_attack", "budget": 5}], ids=["none", "attack"])
 def test_putting_slow_runs_off_changes_no_row(adversary, monkeypatch):
     setup, passes = (
         ResolvedSetup(cell({"name": "ape", "epsilon": 0.03}, RANDOM, adversary, K=4, T=60_000)),

@@ -92,7 +92,7 @@ def test_labels_stay_text(tmp_path, plot):
 @pytest.mark.parametrize("plot", PLOTS[:4])
 def test_twelve_long_labels_fit_the_figure_and_leave_the_panels_free(tmp_path, plot):
     labels = [
-        f"a policy with a long name(exploration_constant={n}, offset=0.125)@0123abcd" for n in range(12)
+        f"a policy with a long name(exploration_constant={n}, offset=0.125)@0123abc{n:x}" for n in range(12)
     ]
     figure = figure_of(load(folder(tmp_path, labels, regime="long " * 30)), plot)
     figure.draw_without_rendering()

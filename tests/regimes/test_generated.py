@@ -132,6 +132,6 @@ def test_defaults_are_valid_at_every_size(name):
         assert len(instance.ends) <= 100
         assert instance.ends[-1] == T
         assert (np.diff(instance.ends, prepend=0) > 0).all()
-        assert 0 <= instance.means.min() <= instance.means.max() <= 1
+        assert (-1 if name == "linear" else 0) <= instance.means.min() <= instance.means.max() <= 1
         assert instance.means.flags.carray
         assert instance.ends.dtype == np.int64

@@ -97,7 +97,7 @@ HALF = np.full((2, 2), 0.5)
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (HALF, "must return a Schedule, Table or Samples, not ndarray"),
+        (HALF, "must return a Schedule, Table, Samples or Linear, not ndarray"),
         (Schedule(np.zeros((3, 2))), r"shape \[3\]\[2\].*K = 2 and D = 2"),
         (Schedule([[0, np.nan], [0, 0]]), r"means\[0\]\[1\] is nan"),
         (Schedule(HALF * 1e300, noise="none"), "finite number"),

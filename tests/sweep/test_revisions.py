@@ -8,14 +8,24 @@ import pytest
 import yaml
 
 from momab_dist import InputError, load, replay, run_search, run_sweep, simulate
+from momab_dist.analysis import dataset
 from momab_dist.components.base import builtins
 from momab_dist.config import cell, component
+from momab_dist.store import labels as stored_labels
 from momab_dist.sweep.driver import SweepCommand
 
 SWEEP = {"K": 3, "D": 2, "T": 20, "replicates": 2, "regime": "stochastic", "algorithm": ["ucb", "uniform"]}
 SEARCH = {"K": 2, "D": 2, "T": 20, "space": "stochastic", "trials": 2, "algorithm": ["ucb", "uniform"]}
 AXES = {"ucb": "algorithm", "pareto_ucb": "algorithm", "stochastic": "regime", "adversarial": "regime"}
 AXES["ucb_attack"] = "adversary"
+
+
+@pytest.fixture(autouse=True)
+def with_every_version(request, monkeypatch):
+    """These tests are about the versions that labels get, so none is hidden for standing alone."""
+    if "hidden" not in request.node.name:
+        for module in (dataset, stored_labels):
+            monkeypatch.setattr(module, "without_lone_versions", lambda labels: {one: one for one in labels})
 
 
 @pytest.fixture
@@ -87,6 +97,16 @@ def test_a_sweep_goes_on_after_each_revision(tmp_path, revise, revised, computed
         assert len(rows) == len(load(tmp_path, superseded=True).runs) == 4 + revisions * computed
         assert (rows.groupby(["regime", "algorithm"])["cell"].nunique() == 1).all()
     assert len(replay(tmp_path, load(tmp_path).cells["cell"].iloc[0], 0)) == 20
+
+
+@pytest.mark.parametrize("run", [sweep, search])
+def test_a_revisions_version_is_hidden_where_it_stands_alone(tmp_path, revise, run):
+    run(tmp_path)
+    revise("engine")
+    assert labels(load(run(tmp_path)).summary(), "algorithm") == {"ucb", "uniform"}
+    assert labels(load(run(tmp_path, T=30), superseded=True).summary(), "algorithm") >= (
+        {"ucb", "ucb@"} if run is sweep else {"ucb"}
+    )
 
 
 def test_going_back_to_an_earlier_revision(tmp_path, revise):

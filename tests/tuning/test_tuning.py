@@ -147,7 +147,7 @@ def test_a_plug_in_without_a_default_by_a_metric_for_which_higher_is_better(tmp_
     outcome = run_tuning(tmp_path / "tuning.yaml", tmp_path / "out", workers=0, progress=False)
     (winner,), summary = outcome.winners, outcome.summary()
     assert winner.seen == outcome.trials().value.max() > 290
-    assert summary.algorithm.tolist() == [winner.label]
+    assert summary.algorithm.tolist() == [winner.label.partition("@")[0]]
     (tmp_path / "mine.py").unlink()
     (tmp_path / "arms.csv").unlink()
     alone = run_sweep(tmp_path / "out" / "tuned.yaml", tmp_path / "alone", workers=0, progress=False)
