@@ -13,7 +13,7 @@ from momab_dist.analysis.dataset import Dataset
 from momab_dist.errors import InputError
 from momab_dist.labels import PER_RUN, labels_meant, without_parameter
 from momab_dist.store.schema import AXES, LABELS
-from momab_dist.text import listing
+from momab_dist.text import listing, printable
 
 _COLUMNS = (*AXES, "seed", "cell")
 
@@ -58,8 +58,9 @@ def labelled_parameters(cells: pd.DataFrame, taken: Container[str]) -> pd.DataFr
         for key in dict.fromkeys(re.findall(r"(\w+)=", " ".join(cells[axis].unique()))):
             values = [one[axis].get(key) for one in parsed]
             if (axis, key) in known and not any(isinstance(value, list | dict) for value in values):
+                shown = [printable(value) if isinstance(value, str) else value for value in values]
                 is_plain = key not in taken and [name for _, name in known].count(key) == 1
-                columns[key if is_plain else f"{axis}.{key}"] = pd.Series(values).array[codes]
+                columns[key if is_plain else f"{axis}.{key}"] = pd.Series(shown).array[codes]
     return pd.DataFrame(columns, cells.index)
 
 

@@ -52,7 +52,8 @@ def load_runs(sources: Sequence[Source], conditions: Mapping[str, Any], supersed
     """`load` for sweeps alone. It logs a note for whatever is missing or left out."""
     dataset = Dataset(sources)
     is_shown = dataset.cells["newest"] | (superseded & (dataset.cells["runs"] > 0))
-    dataset.hide_lone_versions(is_shown)
+    if not superseded:
+        dataset.hide_lone_versions(is_shown)
     cells = dataset.cells[is_shown]
     if not cells["runs"].any():
         raise AllSuperseded(

@@ -65,6 +65,7 @@ def test_a_sweep(tmp_path, undisturbed, kills):
 
 
 @how_often
+@pytest.mark.slow
 def test_a_search(tmp_path, kills):
     search = {"K": 3, "D": 2, "T": 2000, "algorithm": "ucb", "space": "stochastic", "trials": 400}
     (tmp_path / "search.yaml").write_text(json.dumps(search))

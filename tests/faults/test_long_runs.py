@@ -143,6 +143,7 @@ def test_a_slow_plug_in_s_finished_runs_are_kept_and_an_unsaved_state_is_announc
 
 
 @pytest.mark.parametrize("options", [(), ("--workers", 0)], ids=["default", "in this process"])
+@pytest.mark.slow
 def test_an_endless_loop_is_named_holds_up_no_other_cell_and_can_be_stopped(tmp_path, options):
     write(tmp_path, algorithm=["endless", "ucb"], plugins=["mine.py"], K=[2, 3], T=100, replicates=4096)
     with sweep(tmp_path, *options) as command:

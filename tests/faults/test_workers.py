@@ -14,6 +14,7 @@ from tests.sweep.helpers import dataset
 pytestmark = needs_proc
 
 
+@pytest.mark.slow
 def test_three_nodes_of_which_one_is_killed_and_one_added(tmp_path, monkeypatch, undisturbed):
     machines, driver = tmp_path / "machines", tmp_path / "driver"
     machines.mkdir()
@@ -61,6 +62,7 @@ def test_actors_killed_at_random(tmp_path, undisturbed):
     assert dataset(tmp_path / "out").equals(undisturbed)
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_actor_fails_alone_and_is_retried_alone(tmp_path, undisturbed):
     (tmp_path / "crash.5").touch()
     with sweep(tmp_path, "--workers", 2) as command:

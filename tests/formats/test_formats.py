@@ -62,7 +62,10 @@ def test_a_newer_curve_is_null_with_a_note(stored):
 
 def test_a_search_has_its_trials_and_the_cross_table_that_its_release_gave(stored):
     searches = load(stored / "search")
-    assert_same_table(searches.cross(), stored / "search_cross.csv")
+    with_versions = searches.cross().replace(
+        {shown: label for label, shown in searches.spellings.items() if "@" in label}
+    )
+    assert_same_table(with_versions, stored / "search_cross.csv")
     assert len(searches.trials()) == len(pd.read_parquet(stored / "search/trials")) == 240
 
 

@@ -185,6 +185,7 @@ def test_the_command_line_and_the_report_show_it(sweep, tmp_path, momab):  # noq
     ("objective", "sign"),
     [("switches", 1), ("entropy", -1), ("gini_regret", 1), ("kl_unfairness", 1), ("front_share", -1)],
 )
+@pytest.mark.slow
 def test_a_search_finds_its_worst_case(objective, sign, tmp_path):
     search = {"K": 2, "D": 2, "T": 100, "algorithm": "ucb", "space": "stochastic", "trials": 60}
     outcome = run_search(search | {"objective": objective, "plugins": PLUGIN}, tmp_path, 0, progress=False)

@@ -255,6 +255,7 @@ def test_a_policy_from_a_notebook_cell_is_compiled_afresh_when_the_cell_is_run_a
 
 
 @pytest.mark.parametrize("name", ["ucb_v", "elimination", "pareto_greedy"])
+@pytest.mark.slow
 def test_the_shipped_examples_keep_the_contract(name):
     file = Path(__file__).parents[2] / "sweeps" / "custom_policy.py"
     assert "learns an easy instance" in momab_dist.check_policy(name, plugins=file)

@@ -35,6 +35,7 @@ def test_phases_that_do_nothing_are_merged_and_the_rules_survive(tmp_path):
     assert swept(tmp_path / found.file, tmp_path / "again")["mean"] == pytest.approx(found.score.value)
 
 
+@pytest.mark.slow
 def test_ucb_is_trapped_by_phases_far_beyond_random_search(tmp_path):
     space = {"name": "adversarial", "phases": 3}
     (found,) = search(tmp_path, algorithm="ucb", D=1, T=1000, space=space, trials=600).findings

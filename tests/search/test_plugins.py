@@ -40,7 +40,7 @@ def test_a_worst_case_carries_its_plugin_and_label(mine, tmp_path, momab):
     shutil.rmtree(mine)
     (worst,) = (tmp_path / "out/worst").glob("stubborn-K2-D1-T4-*.yaml")
     runs = load(run_sweep(worst, tmp_path / "again", workers=0, progress=False)).runs
-    assert runs.algorithm[0].rpartition("@")[0] == label
+    assert runs.algorithm[0] == label
     assert runs.algorithm[0].rpartition("@")[2] in result.out
     assert (runs.pareto_regret == 4).all()
 

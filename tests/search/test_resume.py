@@ -54,6 +54,7 @@ def test_ctrl_c_in_the_middle_of_a_restart_loses_nothing(tmp_path, monkeypatch, 
     assert contents(tmp_path) == undisturbed
 
 
+@pytest.mark.slow
 def test_shards_of_changing_splits_fill_one_folder_and_damage_is_mended(tmp_path, undisturbed, caplog):
     first = search(tmp_path, shard="1/3")
     assert (first.computed, first.findings) == (pytest.approx(TRIALS / 3, abs=100), [])
