@@ -6,6 +6,8 @@ import random
 import shutil
 import signal
 
+import pytest
+
 from tests.faults.scene import LAST, LEVELS, REPLICATES, reached, sweep
 from tests.pool.loopback import Cluster
 from tests.pool.processes import actors_in, needs_proc

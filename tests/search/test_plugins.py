@@ -41,7 +41,8 @@ def test_a_worst_case_carries_its_plugin_and_label(mine, tmp_path, momab):
     (worst,) = (tmp_path / "out/worst").glob("stubborn-K2-D1-T4-*.yaml")
     runs = load(run_sweep(worst, tmp_path / "again", workers=0, progress=False)).runs
     assert runs.algorithm[0] == label
-    assert runs.algorithm[0].rpartition("@")[2] in result.out
+    (with_version,) = load(tmp_path / "again").dataset.stored_labels
+    assert with_version in load(tmp_path / "out").spellings
     assert (runs.pareto_regret == 4).all()
 
 
