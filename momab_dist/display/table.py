@@ -136,7 +136,7 @@ def as_latex(table: Table) -> str:
 def as_csv(summary: pd.DataFrame) -> str:
     """Numbers keep all their digits."""
     texts = {
-        name: column.map({text: spreadsheet_text(text) for text in column.unique()})
+        name: column.map({text: spreadsheet_text(text) for text in column.dropna().unique()})
         for name, column in summary.select_dtypes("str").items()
     }
     table = summary.assign(**texts).rename(columns=spreadsheet_text)

@@ -14,8 +14,8 @@ from momab_dist.lanes import Lanes, View, broadcast, fma, kernel
 class RidgePolicy(BasePolicy, needs_features=True):
     """Keeps V = ridge·I + Σ x·xᵀ, and the estimate θ̂ = V⁻¹ Σ x·r for each objective that it reads.
 
-    V is kept as its Cholesky factor L, which a pull updates by rotations. Unlike updates of V⁻¹, these lose
-    no accuracy over a long run.
+    V is kept as its Cholesky factor L, which a pull updates by rotations. L and Σ x·r are sums of many small
+    steps, so each keeps what rounding lost, as in Kahan's summation.
     """
 
     ridge: float = Field(1, ge=1e-12, description="λ, the weight of the prior.")
@@ -25,6 +25,8 @@ class RidgePolicy(BasePolicy, needs_features=True):
     factor = State("n_features", "n_features")
     """L, which is lower triangular."""
     _moments = State("_objectives", "n_features")
+    _lost_of_factor = State("n_features", "n_features")
+    _lost_of_moments = State("_objectives", "n_features")
     _inverse_diagonal = State("n_features")
     _pulled = State("n_features")
     _solved = State("n_features")
@@ -44,14 +46,17 @@ class RidgePolicy(BasePolicy, needs_features=True):
         for j in range(run.n_features):
             length = np.sqrt(fma(L[j, j], L[j, j], x[j] * x[j]))
             self._inverse_diagonal[j] = inverse = 1 / length
-            cosine, sine, L[j, j] = L[j, j] * inverse, x[j] * inverse, length
+            cosine, sine, growth = L[j, j] * inverse, x[j] * inverse, x[j] * x[j] / (L[j, j] + length)
+            _add(L[j], self._lost_of_factor[j], j, growth)
             for i in range(j + 1, run.n_features):
-                L[i, j], x[i] = fma(cosine, L[i, j], sine * x[i]), fma(cosine, x[i], -sine * L[i, j])
+                step = fma(sine, x[i], -growth * inverse * L[i, j])  # growth · inverse is 1 − cosine
+                x[i] = fma(cosine, x[i], -sine * L[i, j])
+                _add(L[i], self._lost_of_factor[i], j, step)
 
     def add_reward(self, run: Run, d: int, reward: Lanes) -> None:
         """After `add_features`, bring one objective's θ̂ up to date."""
         for i in range(run.n_features):
-            self._moments[d, i] = fma(self._pulled[i], reward, self._moments[d, i])
+            _add(self._moments[d], self._lost_of_moments[d], i, self._pulled[i] * reward)
         self.solve(self._moments[d], self.theta[d])
         self.solve_transposed(self.theta[d])
 
@@ -89,6 +94,14 @@ class OptimisticRidgePolicy(RidgePolicy):
             bonus = self.alpha * gamma * np.sqrt(self.solve(run.features[k], self._solved))
             for d in range(self._objectives):
                 self.index[k, d] = add_product(self.theta[d], run.features[k], bonus)
+
+
+@kernel
+def _add(sums: View, lost: View, i: int, step: Lanes) -> None:
+    """sums[i] += step, together with what earlier additions lost."""
+    old, step = sums[i], step + lost[i]
+    sums[i] = new = old + step
+    lost[i] = step - (new - old)
 
 
 @kernel

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from momab_dist import InputError, load, run_sweep, simulate
 from momab_dist.cli import app
+from momab_dist.display.table import as_csv
 from tests.analysis.planted import cell, store
 
 NOISE = np.random.default_rng(0).normal(size=(8, 40))
@@ -221,3 +222,15 @@ def test_a_version_that_stands_alone_in_a_table_is_not_shown(tmp_path):
     assert str(results.table()).count("m@") == 2
     assert "@" not in str(results.filter(K=3).table())
     assert "\nOurs " in str(results.filter(K=3).table(labels={"m": "Ours"}))
+
+
+def test_a_summary_s_csv_takes_a_text_parameter_that_some_cells_lack():
+    regimes = (
+        "stochastic",
+        {"name": "adversarial", "noise": "gaussian"},
+        {"name": "linear", "contexts": "fresh"},
+    )
+    summary = load(simulate("uniform", one, K=2, D=1, T=9, replicates=2) for one in regimes).summary(
+        "attack_cost"
+    )
+    assert pd.read_csv(io.StringIO(as_csv(summary)))["contexts"].isna().sum() == 2
