@@ -5,6 +5,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import matplotlib
 import pytest
 import yaml
 
@@ -19,6 +20,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@matplotlib.rc_context()  # Optuna's plots change matplotlib's style for the whole process
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "sweeps", tmp_path / "sweeps")
     monkeypatch.chdir(tmp_path)

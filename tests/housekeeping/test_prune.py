@@ -40,7 +40,8 @@ def test_without_yes_it_only_says_what_would_go(out, momab):
 
 def test_what_goes_and_what_stays(out, worn, momab):
     assert listed(momab("prune", out, "--yes")) == WASTE
-    assert rows(out, superseded=True) == rows(worn)
+    assert rows(out) == rows(worn)
+    assert len(load(out, superseded=True).runs) == len(load(worn).runs)
     assert load(out, superseded=True).notes == []
     assert len(plain_runs(out)) == len(set(plain_runs(out))) == 16
     assert [b"0.6" in path.read_bytes() for path in (out / "blobs").iterdir()] == [True]
@@ -110,7 +111,8 @@ def test_it_waits_for_every_shard(out, momab):
 
 def test_s3(worn, s3_url, momab):
     assert momab("prune", upload(worn, s3_url), "--yes").code == 0
-    assert rows(s3_url, superseded=True) == rows(worn)
+    assert rows(s3_url) == rows(worn)
+    assert len(load(s3_url, superseded=True).runs) == len(load(worn).runs)
     assert [len(Folder(s3_url).names(name)) for name in ("blobs", "damaged", "trials")] == [1, 0, 0]
 
 
