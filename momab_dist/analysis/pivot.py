@@ -8,7 +8,7 @@ import pandas as pd
 from momab_dist.analysis.cell_index import SETTING
 from momab_dist.analysis.comparison import differences, verdicts
 from momab_dist.analysis.parameters import with_parameters
-from momab_dist.analysis.sample import merge, require_distinct
+from momab_dist.analysis.sample import Sample, merge, require_distinct
 from momab_dist.analysis.selection import Selection
 from momab_dist.analysis.summary import summarize
 from momab_dist.errors import InputError
@@ -30,10 +30,12 @@ def entries(
     if both := set(rows) & {*columns, over} or set(columns) & {over}:
         raise InputError(f"{both.pop()} can be only one of the rows, the columns and what is averaged over")
     summary = summarize(selection, [metric], over, confidence, finite=False)
+    sample = selection.sample(metric, over, finite=False)
+    row = merge(selection.dataset, sample.groups, over)[1] if over else np.arange(len(summary))
     if over:
-        _require_same_cells(selection, summary, metric, over)
-    summary["best"] = _is_best(selection, summary, metric, over, confidence)
-    cells = selection.cells.loc[selection.sample(metric, over, finite=False).over(over).groups.index]
+        _require_same_cells(summary, sample, row, over)
+    summary["best"] = _is_best(summary, sample, row, over, confidence)
+    cells = selection.cells.loc[sample.over(over).groups.index]
     frame = with_parameters(summary, selection.dataset, cells, [*rows, *columns], over)
     keys = [key for key in (*SETTING, "algorithm") if key in frame]
     others = [key for key in keys if key not in (*rows, *columns) and frame[key].nunique() > 1]
@@ -41,11 +43,12 @@ def entries(
     return frame, [*others, *columns]
 
 
-def _require_same_cells(selection: Selection, summary: pd.DataFrame, metric: str, over: str) -> None:
-    """Means over different instances, or seeds, do not rank the policies."""
-    groups = selection.sample(metric, over, finite=False).groups
-    row = merge(selection.dataset, groups, over)[1]
-    averaged = groups["regime" if over == "instance" else "seed"].groupby(row).agg(frozenset)
+def _require_same_cells(summary: pd.DataFrame, sample: Sample, row: np.ndarray, over: str) -> None:
+    """Refuse a setting whose policies were averaged over different instances, or seeds.
+
+    `row` holds the row of `summary` into which each cell of `sample` went.
+    """
+    averaged = sample.groups["regime" if over == "instance" else "seed"].groupby(row).agg(frozenset)
     kinds = averaged.groupby([summary[key] for key in SETTING if key in summary]).nunique()
     if (kinds > 1).any():
         raise InputError(
@@ -55,10 +58,11 @@ def _require_same_cells(selection: Selection, summary: pd.DataFrame, metric: str
 
 
 def _is_best(
-    selection: Selection, summary: pd.DataFrame, metric: str, over: str | None, confidence: float
+    summary: pd.DataFrame, sample: Sample, row: np.ndarray, over: str | None, confidence: float
 ) -> np.ndarray:
     """For each row: whether it has its setting's best mean, or a paired test cannot tell it from that."""
-    known = selection.dataset.definition(metric)
+    metric = summary["metric"].iloc[0]
+    known = sample.dataset.definition(metric)
     better = known.better if known else "lower" if metric == PSEUDO_REGRET else None
     if better is None:
         return np.zeros(len(summary), dtype=bool)
@@ -68,8 +72,6 @@ def _is_best(
     has_mean = np.isfinite(summary["mean"].to_numpy())
     is_best = has_mean & has_mean[leaders]  # a leader that hit the cap leaves the setting undecided
 
-    sample = selection.sample(metric, over, finite=False)
-    row = merge(selection.dataset, sample.groups, over)[1] if over else np.arange(len(summary))
     leads = (leaders == np.arange(len(summary)))[row]
     first, others = (sample.take(np.flatnonzero(is_best[row] & side)) for side in (leads, ~leads))
     if len(others.groups):

@@ -40,7 +40,7 @@ class Naming:
         self._ranks = {known.get(key, key): rank for rank, key in enumerate(order)}
 
     def text(self, label: str) -> str:
-        """Any math in it stands between two of `MATH`, which keeps it apart from a label's own $."""
+        """What to show for a label. Any math stands between two of `MATH`, so a label's own $ stays text."""
         if label in self._texts:
             return self._texts[label]
         name = label_name(label := self._short.get(label, label))

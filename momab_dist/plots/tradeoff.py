@@ -66,7 +66,11 @@ def _strength(selection: Selection) -> str | None:
 def _with_lines(
     selection: Selection, metric: str, along: str | None, over: str | None, confidence: float
 ) -> pd.DataFrame:
-    """A summary by first cell, with each row's `place` on its line, and its policy's own `label`."""
+    """A summary with a row for each point, indexed by the position of its first cell.
+
+    Labels lose the parameter `along`, so that the points of one line share them, and `label` keeps the
+    policy's whole one. `place` is the value of `along`, which orders a line's points.
+    """
     frame = summarize(selection, [metric], over, confidence)
     frame.index = selection.sample(metric, over).over(over).groups.index
     frame = frame.assign(label=frame["algorithm"], place=0)
